@@ -1,0 +1,1 @@
+"""Matches, statistics, leagues and plots."""

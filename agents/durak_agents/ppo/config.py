@@ -1,0 +1,186 @@
+"""Every setting of a training run. Importing this loads neither torch nor the kernels."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import BeforeValidator, Field
+
+from durak_agents.ppo.tables import weighted_tables
+from durak_env.checks import known_keys, located
+from durak_env.files import AnyPath, check_version, read_toml
+from durak_env.rules import OPTIONS, Rules
+
+VERSION = 1
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _mixes(value: Any) -> Any:
+    named = ({"preset": mix} if isinstance(mix, str) else mix for mix in _listed(value))
+    return [dataclasses.asdict(mix) if isinstance(mix, Rules) else mix for mix in named]
+
+
+_Number = BeforeValidator(_not_a_switch)
+_Word = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_Path = BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)
+Count = Annotated[int, Field(ge=1), _Number]
+Size = Annotated[int, Field(ge=1, le=8192), _Number]
+Positive = Annotated[float, Field(gt=0), _Number]
+Weight = Annotated[float, Field(ge=0), _Number]
+Share = Annotated[float, Field(ge=0, le=1), _Number]
+
+
+@pydantic.dataclasses.dataclass(
+    frozen=True,
+    kw_only=True,
+    config=pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True),
+)
+class TrainConfig:
+    """The settings of a run. Each is a key in a TOML recipe and a flag of `durak train`."""
+
+    # The run
+    out: Annotated[str | None, _Path] = None
+    """the run's folder; by default the first free runs/run-N"""
+    minutes: Positive = 3.0
+    """how long to train, counted from the first rollout"""
+    steps: Count | None = None
+    """train for this many decisions instead, which makes the run repeatable"""
+    seed: Annotated[int, Field(ge=0), _Number] = 0
+    """fixes the first weights, the deals and the sampled moves"""
+    init: Annotated[str | None, _Path] = None
+    """start from this trained agent's weights, and take its network's shape"""
+
+    # The tables
+    rules: Annotated[tuple[dict[str, Any], ...], BeforeValidator(_mixes)] = ({},)
+    """one or more tables of options, in which a list mixes its values"""
+    opponents: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """agent specs to train against"""
+    opponent_share: Share = 0.0
+    """share of games in which one of `opponents` fills the other seats"""
+    snapshot_share: Share = 0.0
+    """share of games in which a past snapshot fills the other seats"""
+
+    # The network
+    width: Size = 128
+    """units in each layer of the trunk"""
+    depth: Annotated[int, Field(ge=0, le=64), _Number] = 2
+    """residual layers in the trunk"""
+    move_width: Size = 64
+    """units in each layer of the head that scores a move"""
+    network: str | None = None
+    """your own network, as module:Name, in place of the built-in one"""
+
+    # PPO
+    games: Annotated[int, Field(ge=1, le=2**18), _Number] = 2048
+    """games played at once, over all cores and ranks"""
+    rollout_steps: Annotated[int, Field(ge=1, le=1024), _Number] = 16
+    """decisions in each game between updates"""
+    keep: Annotated[float, Field(gt=0, le=1), _Number] = 0.5
+    """share of turns that are learnt from: those with the largest |advantage|"""
+    epochs: Count = 1
+    """passes over each rollout"""
+    minibatches: Count = 8
+    """gradient steps in each pass"""
+    learning_rate: Positive = 3e-3
+    """at the start; it falls linearly to 0"""
+    entropy: Weight = 0.1
+    """weight of the entropy bonus at the start"""
+    final_entropy: Weight = 0.02
+    """and at the end; it falls geometrically"""
+    gae_lambda: Share = 0.7
+    """λ of the advantage estimate; nothing is discounted"""
+    clip: Positive = 0.2
+    """how far the probability ratio may leave 1"""
+    value_weight: Weight = 1.0
+    """weight of the value loss"""
+    max_grad_norm: Positive = 0.5
+    """gradients are scaled down to this norm"""
+
+    # Hardware
+    device: Annotated[Literal["cpu", "cuda"], _Word] = "cpu"
+    """cpu or cuda"""
+    precision: Annotated[Literal["auto", "bf16", "fp32"], _Word] = "auto"
+    """bf16 or fp32; auto takes bf16 where the hardware has it"""
+    threads: Annotated[int, Field(ge=1, le=1024), _Number] | None = None
+    """cores for each process; by default all that it is given"""
+
+    # Output
+    checkpoint_steps: Count = 5_000_000
+    """steps between checkpoints"""
+    snapshots: Annotated[int, Field(ge=0, le=1000), _Number] = 8
+    """copies of the weights to keep, spread evenly over the run"""
+    eval_seconds: Positive = 20.0
+    """seconds between measurements against `random` and `lowest`"""
+    eval_deals: Annotated[int, Field(ge=0), _Number] = 500
+    """deals in each measurement; 0 turns them off"""
+
+    def __post_init__(self) -> None:
+        with located("rules"):
+            _ = self.tables
+        if self.opponent_share + self.snapshot_share > 1:
+            raise ValueError("opponent_share and snapshot_share add up to more than 1")
+        if bool(self.opponents) != bool(self.opponent_share):
+            raise ValueError("opponents and an opponent_share above 0 must be given together")
+        if self.snapshot_share and not self.snapshots:
+            raise ValueError("snapshot_share needs snapshots of 1 or more")
+        if self.games * self.rollout_steps > 2**24:
+            raise ValueError(f"games × rollout_steps is limited to {2**24:,}")
+
+    @functools.cached_property
+    def tables(self) -> dict[Rules, float]:
+        """Every rule set of the run, with its share of the games."""
+        return weighted_tables(self.rules)
+
+    @property
+    def deck_size(self) -> int:
+        return next(iter(self.tables)).deck_size
+
+    @classmethod
+    def load(cls, path: AnyPath) -> Self:
+        """Read a TOML recipe."""
+        return cls().with_recipe(path)
+
+    def with_recipe(self, path: AnyPath) -> Self:
+        settings = read_toml(path)
+        with located(path):
+            check_version(settings, VERSION)
+            settings.pop("version", None)
+            return self.replace(**settings)
+
+    def replace(self, **settings: Any) -> Self:
+        """A copy with some settings changed. An option of the rules changes in every mix."""
+        options = {name: settings.pop(name) for name in ("preset", *OPTIONS) if name in settings}
+        known_keys(settings, [*self.to_dict(), "preset", *OPTIONS], "setting")
+        if "minutes" in settings and settings.get("steps") is not None:
+            raise ValueError("give minutes or steps, not both")
+        merged = self.to_dict() | ({"steps": None} if "minutes" in settings else {}) | settings
+        mixes = _mixes(merged["rules"])
+        merged["rules"] = [mix | options if isinstance(mix, dict) else mix for mix in mixes]
+        return self.from_dict(merged)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_dict(cls, settings: Mapping[str, Any]) -> Self:
+        """Like the constructor, with an error of one line."""
+        try:
+            return cls(**settings)
+        except pydantic.ValidationError as errors:
+            error = errors.errors()[0]
+            cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            if error["loc"]:
+                cause = f"{error['loc'][0]} {cause}, not {error['input']!r}"
+            raise ValueError(cause) from None

@@ -1,0 +1,51 @@
+"""The mix of rule sets on which a run trains."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from durak_env.checks import known_keys
+from durak_env.rules import OPTIONS, Rules, read_rules
+
+# Options by name, `preset` among them. A list stands for each of its values in equal shares.
+Mix: TypeAlias = Mapping[str, Any]
+
+MAX_TABLES = 100_000
+
+
+def weighted_tables(mixes: Sequence[Mix]) -> dict[Rules, float]:
+    """Every rule set of the mixes, with its share of the games."""
+    weights: dict[Rules, float] = {}
+    for mix in mixes:
+        known_keys(mix, ("preset", "weight", *OPTIONS), "option")
+        weight = mix.get("weight", 1)
+        if type(weight) not in (int, float) or not 0 < weight < math.inf:
+            raise ValueError(f"weight must be a number above 0, not {weight!r}")
+        choices = {
+            name: value if isinstance(value, list | tuple) else [value]
+            for name, value in mix.items()
+            if name != "weight"
+        }
+        combinations = math.prod(map(len, choices.values()))
+        if not 0 < combinations <= MAX_TABLES:
+            raise ValueError(f"a mix must have 1 to {MAX_TABLES:,} rule sets, not {combinations:,}")
+        for values in itertools.product(*choices.values()):
+            rules = read_rules(dict(zip(choices, values, strict=True)))
+            weights[rules] = weights.get(rules, 0) + weight / combinations
+    if len({rules.deck_size for rules in weights}) != 1:
+        raise ValueError("one network plays with one deck, so a run needs exactly one deck_size")
+    total = sum(weights.values())
+    return {rules: weight / total for rules, weight in weights.items()}
+
+
+def share_out(tables: Mapping[Rules, float], games: int, seed: int) -> list[Rules]:
+    """The rules for each of `games` games, in random order and as near to their shares as can be."""
+    random = np.random.default_rng(seed)
+    rules = list(tables)
+    order = random.permutation(len(rules))
+    bounds = np.array(list(tables.values()))[order].cumsum()
+    picks = order[bounds.searchsorted((np.arange(games) + 0.5) / games)]
+    return [rules[pick] for pick in random.permutation(picks)]

@@ -1,0 +1,72 @@
+"""`pimc`: perfect-information Monte Carlo, the stronger yardstick. Its play never changes."""
+
+import numpy as np
+
+from durak_agents.bots.lowest import lowest_action
+from durak_env.batched import BatchedAgent
+from durak_env.checks import whole_number
+from durak_env.core.chance import subkey
+from durak_env.core.hidden import redeal, unseen
+from durak_env.core.jit import Array, kernel
+from durak_env.core.legal import legal_actions
+from durak_env.core.play import play
+from durak_env.core.state import NOBODY, OVER, STATE, State, States
+from durak_env.states import scratch
+from durak_env.view import Views
+
+
+class Pimc(BatchedAgent):
+    """Plays each legal move in sampled worlds, with `lowest` in all seats to the end."""
+
+    name = "pimc"
+
+    def __init__(self, worlds: int = 100, seed: int | None = 0) -> None:
+        super().__init__(seed)
+        self.worlds = whole_number("worlds", worlds, 1, 100_000)
+
+    def _choose(self, views: Views) -> Array:
+        key, space = self._next_key(), (np.empty(2, STATE), scratch(), scratch(), scratch())
+        # One call a view, so that Ctrl-C is heard between them.
+        return np.array(
+            [
+                _best_action(view, self.worlds, subkey(key, row), *space)
+                for row, view in enumerate(views.states)
+            ]
+        )
+
+
+@kernel
+def _best_action(
+    view: State, worlds: int, key: int, games: States, cards: Array, legal: Array, totals: Array
+) -> int:
+    options = legal_actions(view, legal)
+    if options == 1:
+        return legal[0]
+    if view.players == 2 and view.stock_size <= 1 or not unseen(view):
+        worlds = 1  # they would all be the same
+    for option in range(options):
+        totals[option] = 0
+    for world in range(worlds):
+        games[0] = view
+        redeal(games[0], subkey(key, world), cards)
+        for option in range(options):
+            games[1] = games[0]
+            totals[option] += _play_out(games[1], legal[option])
+
+    best, habit = 0, lowest_action(view)
+    for option in range(options):
+        if (totals[option], legal[option] == habit) > (totals[best], legal[best] == habit):
+            best = option
+    return legal[best]
+
+
+@kernel
+def _play_out(game: State, action: int) -> int:
+    """The mover's payoff times (players - 1): a whole number, so that ties are exact."""
+    seat = game.to_move
+    play(game, action)
+    while game.phase != OVER:
+        play(game, lowest_action(game))
+    if game.durak == NOBODY:
+        return 0
+    return 1 - game.players if game.durak == seat else 1

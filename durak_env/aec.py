@@ -1,0 +1,159 @@
+"""The PettingZoo AEC environment."""
+
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from durak_env.checks import one_of
+from durak_env.core.jit import Array
+from durak_env.core.observe import observe_all, observe_seat
+from durak_env.core.state import STATE
+from durak_env.game import Game, numbered_deck
+from durak_env.moves import IllegalMove
+from durak_env.observation import observation_size, observation_space, state_size
+from durak_env.rules import Rules, checked_rules
+from durak_env.seeds import stream
+from durak_env.states import copy_of, scratch
+
+
+def env(
+    rules: Rules | None = None,
+    render_mode: str | None = None,
+    on_illegal: str = "forfeit",
+    **options: Any,
+) -> "DurakEnv":
+    """The environment. An illegal move makes its player the durak, or raises if so asked."""
+    return DurakEnv(checked_rules(rules, **options), render_mode, on_illegal)
+
+
+def raw_env(
+    rules: Rules | None = None, render_mode: str | None = None, **options: Any
+) -> "DurakEnv":
+    """The environment in which an illegal move raises IllegalMove."""
+    return env(rules, render_mode, "raise", **options)
+
+
+class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
+    """Seat i is the agent "player_i". All end together; a seat that is out is never selected."""
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc, unused-ignore]
+        "name": "durak_v0",
+        "render_modes": ["human", "ansi"],
+        "is_parallelizable": False,
+        "render_fps": 2,
+    }
+
+    def __init__(self, rules: Rules, render_mode: str | None, on_illegal: str) -> None:
+        super().__init__()
+        self.rules = rules
+        modes = self.metadata["render_modes"]
+        self.render_mode = render_mode and one_of("render_mode", render_mode, modes)
+        self.on_illegal = one_of("on_illegal", on_illegal, ("forfeit", "raise"))
+        self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
+        self.observation_spaces = {name: observation_space(rules) for name in self.possible_agents}
+        self.action_spaces = {name: spaces.Discrete(len(rules.moves)) for name in self.possible_agents}
+        self.state_space = spaces.Box(0, 1, (state_size(rules.deck_size),), np.float32)
+        self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
+        self._sizes = observation_size(rules.deck_size), len(rules.moves)
+        self._view, self._scratch = np.zeros(1, STATE), scratch()
+        self._key, self._dealt = stream(None), 0
+        self._game: Game | None = None
+        self._ended = False
+
+    @property
+    def game(self) -> Game:
+        """The game itself, with all its cards. Play through `step`, not through this."""
+        if self._game is None:
+            raise ValueError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal the first game of `seed`, or else the next of the last seed. No options are read."""
+        if seed is not None:
+            self._key, self._dealt = stream(seed, "deals"), 0
+        self._game = Game._begin(self.rules, numbered_deck(self.rules, self._key, self._dealt))
+        self._dealt += 1
+        self._ended = False
+        self.agents = list(self.possible_agents)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {name: {} for name in self.agents}
+        self.agent_selection = self.agents[self._game.to_move or 0]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        observation, mask = np.empty(self._sizes[0], np.float32), np.empty(self._sizes[1], np.int8)
+        seat = self._seats[agent]
+        observe_seat(self.game._state, seat, self._view, self._scratch, observation, mask)
+        if self._ended:  # by a forfeit, the game itself could go on
+            mask[:] = 0
+        return {"observation": observation, "action_mask": mask}
+
+    def state(self) -> Array:
+        """The mover's observation, then the hidden cards."""
+        state = np.empty(state_size(self.rules.deck_size), np.float32)
+        observe_all(copy_of(self.game._state), state)
+        return state
+
+    def step(self, action: Any) -> None:
+        game = self.game
+        if self._ended:
+            if not self.agents:
+                raise ValueError("the game is over; call reset()")
+            self._was_dead_step(action)
+            return
+        try:
+            game.play(action)
+        except IllegalMove as refusal:
+            if self.on_illegal == "raise":
+                raise
+            self._end(forfeit(self.rules, self._seats[self.agent_selection], refusal), False)
+            return
+        seat = game.to_move
+        if seat is None:
+            self._end(game.payoffs, game.truncated)
+        else:
+            self.agent_selection = self.possible_agents[seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> Any:
+        """The table with all hands open: printed for "human", returned for "ansi"."""
+        if self.render_mode is None:
+            warnings.warn("render() needs a render_mode, given to env()", stacklevel=2)
+        elif self.render_mode == "human":
+            print(self.game, end="\n\n")
+        else:
+            return str(self.game)
+        return None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _end(self, payoffs: tuple[float, ...], truncated: bool) -> None:
+        self._ended = True
+        self.rewards = dict(zip(self.agents, payoffs, strict=True))
+        self._cumulative_rewards = dict(self.rewards)
+        self.terminations = dict.fromkeys(self.agents, not truncated)
+        self.truncations = dict.fromkeys(self.agents, truncated)
+
+
+def forfeit(rules: Rules, offender: int, refusal: IllegalMove) -> tuple[float, ...]:
+    """Warn of an illegal move, and return the payoffs that make its player the durak."""
+    warnings.warn(
+        f"seat {offender} forfeits the game ({refusal}); choose among the actions in the mask",
+        stacklevel=3,
+    )
+    return tuple(-1.0 if s == offender else 1 / (rules.players - 1) for s in range(rules.players))

@@ -1,0 +1,114 @@
+"""Thousands of games stepped by one call, for trainers."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from durak_env.checks import whole_number
+from durak_env.core import batch
+from durak_env.core.jit import Array
+from durak_env.core.state import STATE
+from durak_env.games import Games
+from durak_env.observation import observation_size, state_size
+from durak_env.rules import Rules
+from durak_env.states import scratch
+from durak_env.view import Views
+
+MAX_HISTORY = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Step:
+    """What each game asks next, and how the game that just ended in its place came out."""
+
+    observation: Array  # (games, observation size) float32, of the seat to move
+    action_mask: Array  # (games, actions) int8
+    seat: Array  # (games,) the seat to move
+    rewards: Array  # (games, players) float32, by seat; 0 unless a game has just ended
+    terminated: Array  # (games,) bool
+    truncated: Array  # (games,) bool
+    history: Array  # (games, history, 2): (relative seat, action id), newest last, -1 before
+
+
+class BatchEnv:
+    """`num_games` games at once. A game that ends is dealt again in the same call.
+
+    `rules` may be a list with one deck size: game i then follows `rules[i % len(rules)]`.
+    `skip_forced` plays turns that have one legal move. `history` is the length of `Step.history`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | list[Rules] | tuple[Rules, ...] | None = None,
+        num_games: int = 4096,
+        seed: int | None = 0,
+        skip_forced: bool = False,
+        history: int = 0,
+    ) -> None:
+        self.rules = Rules() if rules is None else rules
+        self._tables = list(self.rules) if isinstance(self.rules, list | tuple) else [self.rules]
+        self._games = Games(self._tables, num_games, seed, skip_forced)
+        self._games.deal(self._games.all)
+        self._started = False
+        self.num_games = games = len(self._games)
+        self._arrays: dict[str, tuple[tuple[int, ...], Any]] = {
+            "observation": ((games, observation_size(self._tables[0].deck_size)), np.float32),
+            "action_mask": ((games, len(self._tables[0].moves)), np.int8),
+            "seat": ((games,), np.int64),
+            "rewards": ((games, self._games.seats), np.float32),
+            "terminated": ((games,), np.bool_),
+            "truncated": ((games,), np.bool_),
+            "history": ((games, whole_number("history", history, 0, MAX_HISTORY), 2), np.int64),
+        }
+
+    def reset(self, seed: int | None = None) -> Step:
+        """Start all games: the first deals of `seed` if it is given, and otherwise new ones."""
+        if seed is not None:
+            self._games = Games(self._tables, self.num_games, seed, self._games.skip_forced)
+        if seed is not None or self._started:
+            self._games.deal(self._games.all)
+        self._started = True
+        return self._fill(self._new_step())
+
+    def step(self, actions: Any, out: Step | None = None) -> Step:
+        """Play one action id in each game. If any is illegal, raise and change no game.
+
+        The arrays returned are fresh unless `out` is an earlier step, which is then overwritten.
+        """
+        if not self._started:
+            raise ValueError("call reset() before step()")
+        step = self._new_step() if out is None else self._reusable(out)
+        self._games.play(self._games.all, actions)
+        return self._fill(step)
+
+    def views(self) -> Views:
+        """The view of the seat to move in each game."""
+        return self._games.views(self._games.all)
+
+    def state(self) -> Array:
+        """(games, state size) float32: the mover's observation, then the hidden cards."""
+        states = np.empty((self.num_games, state_size(self._tables[0].deck_size)), np.float32)
+        batch.write_full_states(self._games.states, states)
+        return states
+
+    def _new_step(self) -> Step:
+        return Step(**{name: np.empty(*kind) for name, kind in self._arrays.items()})
+
+    def _reusable(self, step: Step) -> Step:
+        for name, kind in self._arrays.items():
+            array = getattr(step, name, None)
+            if not isinstance(array, np.ndarray) or (array.shape, array.dtype) != kind:
+                raise ValueError(f"out must be an earlier step of this BatchEnv: {name} differs")
+        return step
+
+    def _fill(self, step: Step) -> Step:
+        games = self._games
+        batch.write_endings(games.states, step.rewards, step.terminated, step.truncated)
+        games.deal(games.finished())
+        view = np.empty(1, STATE)
+        batch.write_turns(games.states, view, scratch(), step.observation, step.action_mask)
+        step.seat[:] = games.to_move
+        if step.history.size:
+            step.history[:] = self.views().history(step.history.shape[1])
+        return step

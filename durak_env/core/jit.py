@@ -1,0 +1,62 @@
+"""The `kernel` decorator: Numba compilation with a disk cache that cannot go stale."""
+
+import functools
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import is_jitted
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_settings: Any = numba.config
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call. It runs without the GIL and cannot allocate arrays.
+
+    Callers pass in every buffer, which lets Numba drop reference counting (`_nrt`).
+    """
+    folder = _cache_folder(function.__module__)
+    shared_folder, _settings.CACHE_DIR = _settings.CACHE_DIR, folder
+    try:
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+        return cast(Function, numba.njit(cache=bool(folder), **options)(function))
+    finally:
+        _settings.CACHE_DIR = shared_folder
+
+
+@functools.cache
+def _cache_folder(module: str) -> str:
+    """Where this module's kernels are cached; empty if nothing can be written there."""
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("durak-rl")
+    try:
+        folder = Path(root, _fingerprint(module))
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return ""
+    return str(folder)
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """A hash of the core, the module, and the modules whose kernels it imports by name.
+
+    Numba's own key covers only the caller's file, so it would miss a change in a callee.
+    """
+    names = vars(sys.modules[module])
+    digest = hashlib.sha256(f"bounds checks: {_settings.BOUNDSCHECK}".encode())
+    for source in [*sorted(Path(__file__).parent.glob("*.py")), Path(names.get("__file__", ""))]:
+        digest.update(source.read_bytes())
+    for callee in sorted({each.__module__ for each in names.values() if is_jitted(each)} - {module}):
+        digest.update(_fingerprint(callee).encode())
+    return digest.hexdigest()[:16]

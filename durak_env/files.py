@@ -1,0 +1,86 @@
+"""Reading files as people save them, and writing files that are never left half done."""
+
+import codecs
+import contextlib
+import os
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from durak_env.checks import located, whole_number
+
+AnyPath: TypeAlias = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 16 * 2**20  # of a config, a position or one record
+_TYPED_AS = str.maketrans("“”„«»‘’\u00a0", "\"\"\"\"\"'' ")
+
+
+def open_text(path: AnyPath) -> IO[str]:
+    """Open UTF-8 or UTF-16 text, with or without a byte order mark, with any line ends."""
+    with Path(path).open("rb") as file:
+        start = file.read(2)
+    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        encoding = "utf-16"
+    else:
+        encoding = {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8-sig")
+    return Path(path).open(encoding=encoding)
+
+
+@contextlib.contextmanager
+def reading(path: AnyPath) -> Iterator[IO[str]]:
+    """Open a user's text file. Every ValueError raised inside names the file."""
+    with located(path), open_text(path) as file:
+        try:
+            yield file
+        except UnicodeError:
+            raise ValueError("this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+
+
+def parse(text: str, loads: Callable[[str], Any]) -> Any:
+    """Parse `text` as it is or, failing that, with a word processor's quotes made plain."""
+    if len(text) > MAX_TEXT_BYTES:
+        raise ValueError(f"this is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+    try:
+        with contextlib.suppress(ValueError):
+            return loads(text)
+        return loads(text.translate(_TYPED_AS))
+    except RecursionError:
+        raise ValueError("this is nested too deeply") from None
+    except ValueError as error:
+        raise ValueError(f"cannot be read: {error}") from None
+
+
+def read_toml(path: AnyPath) -> dict[str, Any]:
+    with reading(path) as file:
+        return parse(file.read(MAX_TEXT_BYTES + 1), tomllib.loads)
+
+
+def check_version(data: Mapping[str, Any], newest: int, key: str = "version") -> None:
+    """Refuse a file from a newer release. A typed file may leave its version out."""
+    version = whole_number(key, data.get(key, 1), 1)
+    if version > newest:
+        raise ValueError(
+            f"this is from a newer durak-rl ({key} {version}; this one reads up to {newest}); "
+            "upgrade durak-rl"
+        )
+
+
+@contextlib.contextmanager
+def writing(path: AnyPath) -> Iterator[IO[bytes]]:
+    """Write a file atomically: on any error, what was at `path` stays as it was."""
+    target = Path(path)
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            raise OSError(error.errno, error.strerror, str(target)) from None
+        raise
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,146 @@
+"""One game, with all its cards."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Self, TypeAlias
+
+from durak_env.cards import CARDS, Card, from_set
+from durak_env.checks import located
+from durak_env.core.deal import shuffled_deck
+from durak_env.core.hidden import censor
+from durak_env.core.play import play
+from durak_env.moves import IllegalMove, Move
+from durak_env.position import Position, dealt_state, read_deck
+from durak_env.public import History, Public
+from durak_env.refusals import legal_action
+from durak_env.rules import AnyMove, Rules, checked_rules
+from durak_env.seeds import stream
+from durak_env.states import copy_of, scratch
+from durak_env.view import View
+
+if TYPE_CHECKING:
+    from durak_env.record import Record
+
+Start: TypeAlias = tuple[Card, ...] | Position  # a deck, front card first, or a position
+
+
+class Game(Public):
+    """A game dealt from `seed`, from `deck` (front card first), or else at random."""
+
+    __slots__ = ("_history", "_start", "_start_length")
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        *,
+        deck: str | Iterable[str] | None = None,
+    ) -> None:
+        rules = checked_rules(rules)
+        if deck is None:
+            self._set_up(rules, numbered_deck(rules, stream(seed, "deals"), 0), ())
+        elif seed is None:
+            self._set_up(rules, read_deck(rules, deck), ())
+        else:
+            raise ValueError("give a seed or a deck, not both")
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: Rules,
+        hands: Sequence[str | Iterable[str]],
+        stock: str | Iterable[str] = (),
+        trump: str | None = None,
+        leader: int = 0,
+        bouts_played: int = 1,
+    ) -> Self:
+        """The beginning of a bout. The stock ends with the face-up trump; other cards are gone."""
+        given = {"hands": hands, "stock": stock, "trump": trump, "leader": leader}
+        position = Position.read(checked_rules(rules), given | {"bouts_played": bouts_played})
+        return cls._begin(rules, position)
+
+    @classmethod
+    def _begin(cls, rules: Rules, start: Start, earlier: History = ()) -> Self:
+        """A game from a start that is known to be valid, after the `earlier` moves."""
+        game = cls.__new__(cls)
+        game._set_up(rules, start, earlier)
+        return game
+
+    def _set_up(self, rules: Rules, start: Start, earlier: History) -> None:
+        self._rules, self._start, self._history = rules, start, list(earlier)
+        if isinstance(start, Position):
+            self._state = start.state(rules)
+            play_all(self, start.moves)
+        else:
+            self._state = dealt_state(rules, start)
+        self._start_length = len(self._history)
+
+    @property
+    def history(self) -> History:
+        return tuple(self._history)
+
+    @property
+    def stock(self) -> tuple[Card, ...]:
+        """The top first, the face-up trump last."""
+        return tuple(CARDS[card] for card in self._state["stock"][: self.stock_size][::-1])
+
+    def hand(self, seat: int) -> tuple[Card, ...]:
+        return from_set(self._state["hands"][self._seat(seat)])
+
+    def view(self, seat: int) -> View:
+        state = copy_of(self._state)
+        censor(state, self._seat(seat))
+        return View(self._rules, state, self.history)
+
+    def is_legal(self, move: AnyMove) -> bool:
+        """Raises ValueError for what is no move at all."""
+        try:
+            legal_action(self._state, self._rules, move)
+        except IllegalMove:
+            return False
+        return True
+
+    def play(self, move: AnyMove) -> None:
+        """Play a Move, its text or its id. An illegal one raises IllegalMove, changing nothing."""
+        action = legal_action(self._state, self._rules, move)
+        self._history.append((int(self._state["to_move"]), self._rules.moves[action]))
+        play(self._state, action)
+
+    def undo(self) -> None:
+        """Take back the last move."""
+        moves = self._moves_played()
+        if not moves:
+            raise ValueError("there is no move to undo")
+        lead_in = len(self._start.moves) if isinstance(self._start, Position) else 0
+        self._set_up(self._rules, self._start, self.history[: self._start_length - lead_in])
+        for move in moves[:-1]:
+            self.play(move)
+
+    def copy(self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin._rules, twin._start, twin._start_length = self._rules, self._start, self._start_length
+        twin._state, twin._history = copy_of(self._state), list(self._history)
+        return twin
+
+    __copy__ = copy
+
+    def record(self) -> "Record":
+        from durak_env.record import Record
+
+        return Record(self._rules, self._start, self._moves_played())
+
+    def _moves_played(self) -> tuple[Move, ...]:
+        return tuple(move for _, move in self._history[self._start_length :])
+
+
+def numbered_deck(rules: Rules, key: int, number: int) -> tuple[Card, ...]:
+    """Deal `number` of the stream `key`."""
+    cards = scratch()
+    shuffled_deck(rules.deck_size, key, number, cards)
+    return tuple(CARDS[card] for card in cards[: rules.deck_size].tolist())
+
+
+def play_all(game: Game, moves: Iterable[AnyMove]) -> None:
+    """Play moves from a file, naming the one that is refused."""
+    for number, move in enumerate(moves, 1):
+        with located(f"move {number}"):
+            game.play(move)

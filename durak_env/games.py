@@ -1,0 +1,136 @@
+"""The one batch of games under BatchEnv, the vector environment, rollouts and matches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from durak_env.checks import located, whole_number
+from durak_env.core import batch
+from durak_env.core.jit import Array
+from durak_env.core.log import EMPTY, compact
+from durak_env.core.state import STATE
+from durak_env.game import numbered_deck
+from durak_env.record import Record
+from durak_env.refusals import legal_action
+from durak_env.rules import Rules, checked_rules
+from durak_env.seeds import stream
+from durak_env.states import blank, from_bytes, scratch
+from durak_env.view import Views, read_history
+
+MAX_GAMES = 2**20
+
+
+class Games:
+    """Games that each have their own rules, deal and history. Any subset can be stepped.
+
+    Game i is played under `rules[i % len(rules)]`. Its cards depend only on the seed, the deck
+    size and its deal's number. `which` is always an int64 array of distinct game indices.
+    """
+
+    def __init__(
+        self, rules: Sequence[Rules], count: int, seed: int | None, skip_forced: bool = False
+    ) -> None:
+        count = whole_number("num_games", count, 1, MAX_GAMES)
+        tables = [checked_rules(each) for each in rules]
+        if len({each.deck_size for each in tables}) != 1:
+            raise ValueError("the games of one batch must have one deck size")
+        self.rules = [tables[game % len(tables)] for game in range(count)]
+        self.seats = max(each.players for each in tables)
+        self.skip_forced = skip_forced
+        self.all = np.arange(count)
+        self.states = from_bytes(b"".join(map(blank, self.rules)))
+        self.serials = np.zeros(count, np.int64)  # how many games were started before each
+        self.deals = np.zeros(count, np.int64)  # the number of each game's deal
+        self.lengths = np.zeros(count, np.int64)  # moves so far
+        self._key = stream(seed, "deals")
+        self._dealt = 0
+        self._heads = np.full(count, EMPTY)
+        self._log = np.zeros(1, np.int64)
+
+    def __len__(self) -> int:
+        return len(self.all)
+
+    @property
+    def to_move(self) -> Array:
+        """The seat to move in each game, or -1 where it is over. Live, not a copy."""
+        return self.states["to_move"]
+
+    def deal(self, which: Array, numbers: Array | None = None) -> None:
+        """Start new games: with the deals `numbers`, or else their serials."""
+        self.serials[which] = np.arange(self._dealt, self._dealt + len(which))
+        self._dealt += len(which)
+        numbers = self.serials[which] if numbers is None else numbers
+        batch.deal_games(self.states, which, self._key, numbers, scratch())
+        self.deals[which], self.lengths[which], self._heads[which] = numbers, 0, EMPTY
+
+    def play(self, which: Array, actions: Any) -> None:
+        """Play one action id in each game. If any is illegal, raise and change no game."""
+        actions = action_array(actions, len(which))
+        row = batch.first_illegal(self.states, which, actions)
+        if row >= 0:
+            with located(f"game {which[row]}"):
+                legal_action(self.states[which[row]], self.rules[which[row]], actions[row])
+        while True:
+            played = batch.play_games(
+                self.states, which, actions, self.skip_forced, self._log, self._heads, self.lengths
+            )
+            if played == len(which):
+                return
+            which, actions = which[played:], actions[played:]
+            self._renew_log()
+
+    def views(self, which: Array, seats: Array | None = None) -> Views:
+        """The views of `seats`, or else of the seats to move in games that are not over."""
+        views = np.empty(len(which), STATE)
+        batch.write_views(self.states, which, self.to_move[which] if seats is None else seats, views)
+        return Views(views, self._log, self._heads[which])
+
+    def finished(self) -> Array:
+        """The games that are over."""
+        found = np.empty(len(self), np.int64)
+        return found[: batch.find_finished(self.states, found)]
+
+    def payoffs(self, which: Array) -> Array:
+        """(games, seats) float32."""
+        payoffs = np.empty((len(which), self.seats), np.float32)
+        batch.write_payoffs(self.states, which, payoffs)
+        return payoffs
+
+    def record(self, game: int) -> Record:
+        rules = self.rules[game]
+        moves = tuple(move for _, move in read_history(rules, self._log, self._heads[game]))
+        return Record(rules, numbered_deck(rules, self._key, self.deals[game]), moves)
+
+    def state_dict(self) -> dict[str, Array]:
+        """Plain arrays from which an equal batch can go on, in this version of the kernels."""
+        self._renew_log()
+        return {
+            "states": np.frombuffer(self.states.tobytes(), np.uint8).copy(),
+            "counters": np.stack([self.serials, self.deals, self.lengths, self._heads]),
+            "log": self._log[: self._log[0] + 1].copy(),
+            "stream": np.array([self._key, self._dealt]),
+        }
+
+    def load_state_dict(self, saved: dict[str, Array]) -> None:
+        self.states = from_bytes(saved["states"].tobytes())
+        self.serials, self.deals, self.lengths, self._heads = saved["counters"].copy()
+        self._log = saved["log"].copy()
+        self._key, self._dealt = saved["stream"].tolist()
+
+    def _renew_log(self) -> None:
+        """Move the running games' histories to a new log. Views keep the old one alive."""
+        log = np.empty(8 * int(self.lengths.sum()) + 16 * len(self) + 4096, np.int64)
+        log[0] = 0
+        compact(self._log, self._heads, self.lengths, log)
+        self._log = log
+
+
+def action_array(actions: Any, count: int) -> Array:
+    """`count` action ids as the kernels take them."""
+    array = np.asarray(actions)
+    if array.shape != (count,) or array.dtype.kind not in "iu":
+        raise ValueError(
+            f"expected {count} integer action ids, not {array.dtype} of shape {array.shape}"
+        )
+    return np.ascontiguousarray(array, np.int64)

@@ -1,0 +1,46 @@
+"""Moves, and the error for an illegal one."""
+
+from typing import Any
+
+from durak_env.cards import Card
+
+CARD_KINDS = ("attack", "beat", "transfer")
+BARE_KINDS = ("show", "take", "pass")
+
+
+class Move(str):
+    """A move: `Move("attack 7D")` or `Move("attack", card)`. It equals its text."""
+
+    kind: str
+    card: Card | None
+
+    def __new__(cls, text: str, card: str | None = None) -> "Move":
+        written = text if card is None else f"{text} {card}"
+        kind, *words = str(written).split() or [""]
+        kind = kind.lower()
+        if kind not in (CARD_KINDS if words else BARE_KINDS):
+            raise ValueError(
+                f"{written!r} is not a move; write attack, beat or transfer with a card, "
+                "or show, take or pass"
+            )
+        played = Card(" ".join(words)) if words else None
+        move = super().__new__(cls, f"{kind} {played}" if played else kind)
+        vars(move).update(kind=kind, card=played)
+        return move
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Move, (str(self),)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Move cannot be changed")
+
+
+class IllegalMove(ValueError):
+    """A move that the rules forbid now. `reason` is one of the names in docs/rules.md."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message, reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return self.args[0]

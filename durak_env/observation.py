@@ -1,0 +1,35 @@
+"""The named parts of an observation, and its space."""
+
+import functools
+
+import numpy as np
+from gymnasium import spaces
+
+from durak_env.core.observe import HIDDEN_PLANES, NUMBERS, PLANES
+from durak_env.rules import Rules
+
+
+def observation_layout(rules: Rules) -> dict[str, slice]:
+    """Where each part lies: `observation[observation_layout(rules)["hand"]]`."""
+    sizes = {name: planes * rules.deck_size for name, planes in PLANES.items()} | NUMBERS
+    layout, start = {}, 0
+    for name, size in sizes.items():
+        layout[name] = slice(start, start + size)
+        start += size
+    return layout
+
+
+@functools.cache
+def observation_size(deck_size: int) -> int:
+    return sum(PLANES.values()) * deck_size + sum(NUMBERS.values())
+
+
+def state_size(deck_size: int) -> int:
+    return observation_size(deck_size) + HIDDEN_PLANES * deck_size
+
+
+def observation_space(rules: Rules) -> spaces.Dict:
+    return spaces.Dict(
+        observation=spaces.Box(0, 1, (observation_size(rules.deck_size),), np.float32),
+        action_mask=spaces.Box(0, 1, (len(rules.moves),), np.int8),
+    )

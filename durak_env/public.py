@@ -1,0 +1,153 @@
+"""What everyone at the table can see: the part that a Game and a View share."""
+
+import abc
+from typing import TypeAlias
+
+from durak_env.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set
+from durak_env.checks import whole_number
+from durak_env.core.legal import legal_actions
+from durak_env.core.state import OVER, payoff
+from durak_env.moves import Move
+from durak_env.refusals import cards_text
+from durak_env.rules import Rules
+from durak_env.states import Row, scratch, seat_or_none
+
+History: TypeAlias = tuple[tuple[int, Move], ...]
+
+
+class Public(abc.ABC):
+    __slots__ = ("_rules", "_state")
+    _rules: Rules
+    _state: Row
+
+    @property
+    @abc.abstractmethod
+    def history(self) -> History:
+        """Every (seat, move) so far."""
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def trump(self) -> str:
+        return SUITS[self._state["trump"]]
+
+    @property
+    def face_up(self) -> Card | None:
+        """The trump under the stock; None once it is in a hand."""
+        return CARDS[self._state["stock"][0]] if self.stock_size else None
+
+    @property
+    def stock_size(self) -> int:
+        return int(self._state["stock_size"])
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return tuple(self._state["hand_sizes"][: self.rules.players].tolist())
+
+    @property
+    def attacks(self) -> tuple[Card, ...]:
+        """The bout's attack cards, oldest first."""
+        return tuple(CARDS[card] for card in self._state["attacks"][: self._state["attack_count"]])
+
+    @property
+    def beats(self) -> tuple[Card, ...]:
+        """`beats[i]` lies on `attacks[i]`; the attack cards beyond are unbeaten."""
+        return tuple(CARDS[card] for card in self._state["beats"][: self._state["beat_count"]])
+
+    @property
+    def discards(self) -> tuple[Card, ...]:
+        return from_set(self._state["discards"])
+
+    def known(self, seat: int) -> tuple[Card, ...]:
+        """The cards that everyone knows `seat` to hold: taken, shown, or the face-up trump."""
+        return from_set(self._state["hands"][self._seat(seat)] & self._state["known"])
+
+    @property
+    def to_move(self) -> int | None:
+        """None once the game is over, as are the opener, the attacker and the defender."""
+        return seat_or_none(self._state["to_move"])
+
+    @property
+    def opener(self) -> int | None:
+        return seat_or_none(self._state["opener"])
+
+    @property
+    def attacker(self) -> int | None:
+        return seat_or_none(self._state["attacker"])
+
+    @property
+    def defender(self) -> int | None:
+        return seat_or_none(self._state["defender"])
+
+    @property
+    def taking(self) -> bool:
+        """Whether the defender has given up this bout."""
+        return bool(self._state["taking"])
+
+    @property
+    def passed(self) -> tuple[int, ...]:
+        """The seats that have declined to throw in since the last beat or the take."""
+        return tuple(s for s in range(self.rules.players) if self._state["passed"] >> s & 1)
+
+    @property
+    def bouts_played(self) -> int:
+        return int(self._state["bouts_played"])
+
+    @property
+    def over(self) -> bool:
+        """True after a truncation too."""
+        return bool(self._state["phase"] == OVER)
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self._state["truncated"])
+
+    @property
+    def durak(self) -> int | None:
+        """The seat that has lost, if one has."""
+        return seat_or_none(self._state["durak"])
+
+    @property
+    def payoffs(self) -> tuple[float, ...]:
+        """By seat: -1 for the durak and 1/(players - 1) for the rest, or else all 0."""
+        return tuple(payoff(self._state, seat) for seat in range(self.rules.players))
+
+    def legal_moves(self) -> list[Move]:
+        """In the order of their action ids."""
+        actions, moves = scratch(), self.rules.moves
+        return [moves[action] for action in actions[: legal_actions(self._state, actions)].tolist()]
+
+    def __str__(self) -> str:
+        under = f", {self.face_up} face up" if self.face_up else ""
+        beats = [f"/{card}" for card in self.beats] + [""] * len(self.attacks)
+        table = "  ".join(attack + beat for attack, beat in zip(self.attacks, beats, strict=False))
+        lines = [
+            f"trump: {SUIT_NAMES[self.trump]}   stock: {cards_text(self.stock_size)}{under}   "
+            f"discards: {len(self.discards)}   bouts played: {self.bouts_played}",
+            *map(self._seat_line, range(self.rules.players)),
+            f"table: {table or 'empty'}",
+        ]
+        if self.truncated:
+            lines.append("truncated: nobody has lost")
+        elif self.over:
+            lines.append("a draw" if self.durak is None else f"seat {self.durak} is the durak")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+    def _seat_line(self, seat: int) -> str:
+        cards = sorted(from_set(self._state["hands"][seat]))
+        cards.sort(key=lambda card: card.suit == self.trump)
+        hand = " ".join([*cards, *["??"] * (self.hand_sizes[seat] - len(cards))])
+        if seat == self.defender:
+            role = "taking" if self.taking else "defender"
+        elif seat in self.passed:
+            role = "passed"
+        else:
+            role = "attacker" if seat == self.attacker else "" if hand or self.stock_size else "out"
+        return f"{'>' if seat == self.to_move else ' '} seat {seat}  {role:9} {hand}".rstrip()
+
+    def _seat(self, seat: int) -> int:
+        return whole_number("seat", seat, 0, self.rules.players - 1)

@@ -1,0 +1,109 @@
+"""A game as cards and moves, to keep and replay. docs/environment.md has the file format."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from typing import IO, Any, Self
+
+from durak_env.checks import known_keys, located
+from durak_env.files import MAX_TEXT_BYTES, AnyPath, check_version, parse, reading, writing
+from durak_env.game import Game, Start, play_all
+from durak_env.moves import Move
+from durak_env.position import Position, read_deck, read_moves
+from durak_env.rules import Rules, read_rules
+from durak_env.view import View
+
+FORMAT = "durak-record"
+VERSION = 1
+_KEYS = ("format", "version", "rules", "players", "deck", "position", "moves")
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    rules: Rules
+    start: Start
+    moves: tuple[Move, ...]
+    players: tuple[str, ...] = ()  # a name for each seat, or none
+
+    def replay(self) -> Game:
+        """The game after all the moves."""
+        game = Game._begin(self.rules, self.start)
+        play_all(game, self.moves)
+        return game
+
+    def decisions(self) -> Iterator[tuple[View, Move]]:
+        """Each move, forced ones too, with the view of the seat that made it."""
+        game = Game._begin(self.rules, self.start)
+        for move in self.moves:
+            yield game.view(game.to_move or 0), move
+            game.play(move)
+
+    def save(self, path: AnyPath) -> None:
+        with writing(path) as file:
+            file.write(f"{self.to_json()}\n".encode())
+
+    @classmethod
+    def load(cls, path: AnyPath) -> Self:
+        """Read the one record in a file."""
+        records = cls.load_all(path)
+        record = next(records)
+        if next(records, None):
+            raise ValueError(f"{path}: this holds several records; read it with Record.load_all")
+        return record
+
+    @classmethod
+    def load_all(cls, path: AnyPath) -> Iterator[Self]:
+        """Read a JSON Lines file of any length, a record at a time, or a single record."""
+        with reading(path) as file:
+            opening = next((line.strip() for line in _lines(file) if line.strip()), "")
+            file.seek(0)
+            if not opening.endswith("}"):  # one record, spread over several lines
+                yield cls.from_json(file.read(MAX_TEXT_BYTES + 1))
+                return
+            for number, line in enumerate(_lines(file), 1):
+                if line.strip():
+                    with located(f"line {number}"):
+                        record = cls.from_json(line)
+                    yield record
+
+    def to_json(self) -> str:
+        """One line of JSON."""
+        data: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rules": vars(self.rules)}
+        if self.players:
+            data["players"] = self.players
+        if isinstance(self.start, Position):
+            data["position"] = vars(self.start)
+        else:
+            data["deck"] = " ".join(self.start)
+        return json.dumps(data | {"moves": self.moves}, ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Read a record, and check every move in it."""
+        data = parse(text, json.loads)
+        if not isinstance(data, dict) or data.get("format") != FORMAT:
+            raise ValueError(f'this is not a game record: it lacks "format": "{FORMAT}"')
+        check_version(data, VERSION)
+        known_keys(data, _KEYS)
+        with located("rules"):
+            rules = read_rules(data.get("rules", {}))
+        players = data.get("players", [])
+        if not isinstance(players, list) or len(players) not in (0, rules.players):
+            raise ValueError(f"players must be a list of {rules.players} names")
+        moves = read_moves(data.get("moves", []))
+        record = cls(rules, _read_start(rules, data), moves, tuple(map(str, players)))
+        record.replay()
+        return record
+
+
+def _lines(file: IO[str]) -> Iterator[str]:
+    return iter(lambda: file.readline(MAX_TEXT_BYTES + 1), "")
+
+
+def _read_start(rules: Rules, data: dict[str, Any]) -> Start:
+    if "deck" in data and "position" not in data:
+        return read_deck(rules, data["deck"])
+    if "deck" in data or not isinstance(data.get("position"), dict):
+        raise ValueError("a record needs either a deck or a position")
+    with located("position"):
+        return Position.read(rules, data["position"])

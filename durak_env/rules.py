@@ -1,0 +1,146 @@
+"""The options of a table, and the action ids of its deck."""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Mapping
+from typing import Any, Self, SupportsIndex, TypeAlias
+
+from durak_env.cards import CARDS, Card
+from durak_env.checks import known_keys, one_of, whole_number
+from durak_env.moves import BARE_KINDS, CARD_KINDS, IllegalMove, Move
+
+AnyMove: TypeAlias = str | SupportsIndex  # a Move, its text or its action id
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "online": {},
+    "classic": {"first_bout_transfer": False, "first_bout_limit": 5},
+    "podkidnoy": {"transfers": False, "first_bout_limit": 5},
+}
+_RANGES = {
+    "players": (2, 6),
+    "deck_size": (1, None),
+    "attack_limit": (1, 52),
+    "first_bout_limit": (1, 6),
+    "max_bouts": (1, 2**63 - 1),
+}
+
+
+def _option(default: Any, meaning: str) -> Any:
+    return dataclasses.field(default=default, metadata={"help": meaning})
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    """The options of a table; see docs/rules.md. Impossible ones raise ValueError."""
+
+    players: int = _option(2, "seats at the table, 2 to 6")
+    deck_size: int = _option(36, "cards in the deck: 24, 36 or 52")
+    transfers: bool = _option(True, "whether a defender may transfer or show")
+    first_bout_transfer: bool = _option(True, "whether the first bout may be transferred")
+    attack_limit: int = _option(6, "most attack cards in a bout, 1 to 52")
+    first_bout_limit: int = _option(6, "a further cap on the first bout, 1 to 6")
+    show_trump: bool = _option(False, "whether showing a trump transfers")
+    multi_card_lead: bool = _option(False, "whether a lead may be several cards of one rank")
+    throw_in: str = _option("all", "who may throw in: all or neighbours")
+    max_bouts: int = _option(500, "bouts after which a game is truncated")
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            if name in _RANGES:
+                value = whole_number(name, value, *_RANGES[name])
+            elif name == "throw_in":
+                value = one_of(name, value, ("all", "neighbours"))
+            elif type(value).__name__ == "bool":  # Python's or NumPy's
+                value = bool(value)
+            else:
+                raise ValueError(f"{name} must be true or false, not {value!r}")
+            object.__setattr__(self, name, value)
+        if self.deck_size not in (24, 36, 52):
+            raise ValueError(f"deck_size must be 24, 36 or 52, not {self.deck_size}")
+        if 6 * self.players > self.deck_size:
+            raise ValueError(
+                f"{self.players} players need {6 * self.players} cards, "
+                f"but deck_size is {self.deck_size}"
+            )
+
+    @classmethod
+    def preset(cls, name: str, /, **options: Any) -> Self:
+        """The rules `online`, `classic` or `podkidnoy`, with any options changed."""
+        known_keys(options, OPTIONS, "option")
+        return cls(**PRESETS[one_of("preset", name, PRESETS)] | options)
+
+    @property
+    def cards(self) -> tuple[Card, ...]:
+        """The deck, by suit and then by rank."""
+        return _cards(self.deck_size)
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """Every move of this deck, indexed by action id."""
+        return _moves(self.deck_size)
+
+    def action_id(self, move: AnyMove) -> int:
+        """The id of a Move, of its text, or of an id of any integer type."""
+        ids = _action_ids(self.deck_size)
+        if isinstance(move, str):
+            if move not in ids and (move := Move(move)) not in ids:
+                raise IllegalMove(f"{move.card} is not in the deck", "card_not_held")
+            return ids[move]
+        try:
+            action = operator.index(move)
+        except TypeError:
+            raise ValueError(f"{move!r} is not a move, its text or its action id") from None
+        if isinstance(move, bool) or not 0 <= action < len(ids):
+            raise ValueError(f"action ids run from 0 to {len(ids) - 1}, not {move}")
+        return action
+
+    def __str__(self) -> str:
+        """The number of players, the nearest preset, and the options that differ from it."""
+
+        def changes(preset: str) -> list[str]:
+            usual = Rules.preset(preset)
+            names = [name for name in OPTIONS[1:] if getattr(self, name) != getattr(usual, name)]
+            return [f"{name}={getattr(self, name)}".lower() for name in names]
+
+        preset = min(PRESETS, key=lambda name: len(changes(name)))
+        return ", ".join([f"{self.players} players", f"{preset} rules", *changes(preset)])
+
+
+OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
+
+
+def read_rules(options: Any, **defaults: Any) -> Rules:
+    """Rules from a file or flags: a preset's name, or options that may include `preset`."""
+    if isinstance(options, str):
+        options = {"preset": options}
+    if not isinstance(options, Mapping):
+        raise ValueError(f"rules must be a table of options or a preset's name, not {options!r}")
+    chosen = defaults | dict(options)
+    return Rules.preset(chosen.pop("preset", "online"), **chosen)
+
+
+def checked_rules(rules: Rules | None, **options: Any) -> Rules:
+    """The `rules` argument of a function, or the defaults, with any `options` changed."""
+    if rules is None:
+        return read_rules(options)
+    if not isinstance(rules, Rules):
+        raise ValueError(f"rules must be a Rules, such as Rules.preset('classic'), not {rules!r}")
+    known_keys(options, OPTIONS, "option")
+    return dataclasses.replace(rules, **options) if options else rules
+
+
+@functools.cache
+def _cards(deck_size: int) -> tuple[Card, ...]:
+    return tuple(card for card in CARDS if card.rank > 14 - deck_size // 4)
+
+
+@functools.cache
+def _moves(deck_size: int) -> tuple[Move, ...]:
+    with_card = (Move(kind, card) for kind in CARD_KINDS for card in _cards(deck_size))
+    return (*with_card, *map(Move, BARE_KINDS))
+
+
+@functools.cache
+def _action_ids(deck_size: int) -> dict[str, int]:
+    return {move: action for action, move in enumerate(_moves(deck_size))}
