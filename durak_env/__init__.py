@@ -36,15 +36,17 @@ __all__ = [
 ]
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    aec=["env", "raw_env"],
-    agent=["Agent", "AgentError"],
-    batch_env=["BatchEnv", "Step"],
-    cards=["Card"],
-    game=["Game"],
-    moves=["IllegalMove", "Move"],
-    observation=["observation_layout"],
-    record=["Record"],
-    rules=["Rules"],
-    view=["View", "Views"],
+    {
+        "aec": ["env", "raw_env"],
+        "agent": ["Agent", "AgentError"],
+        "batch_env": ["BatchEnv", "Step"],
+        "cards": ["Card"],
+        "game": ["Game"],
+        "moves": ["IllegalMove", "Move"],
+        "observation": ["observation_layout"],
+        "record": ["Record"],
+        "rules": ["Rules"],
+        "view": ["View", "Views"],
+    },
 )
 registration.register()

@@ -54,7 +54,9 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
         self.on_illegal = one_of("on_illegal", on_illegal, ("forfeit", "raise"))
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.observation_spaces = {name: observation_space(rules) for name in self.possible_agents}
-        self.action_spaces = {name: spaces.Discrete(len(rules.moves)) for name in self.possible_agents}
+        self.action_spaces = {
+            name: spaces.Discrete(len(rules.moves)) for name in self.possible_agents
+        }
         self.state_space = spaces.Box(0, 1, (state_size(rules.deck_size),), np.float32)
         self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
         self._sizes = observation_size(rules.deck_size), len(rules.moves)

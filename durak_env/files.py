@@ -13,7 +13,7 @@ from durak_env.checks import located, whole_number
 AnyPath: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 16 * 2**20  # of a config, a position or one record
-_TYPED_AS = str.maketrans("“”„«»‘’\u00a0", "\"\"\"\"\"'' ")
+_TYPED_AS = str.maketrans("“”„«»‘’\u00a0", '"""""\'\' ')
 
 
 def open_text(path: AnyPath) -> IO[str]:

@@ -83,7 +83,9 @@ class Games:
     def views(self, which: Array, seats: Array | None = None) -> Views:
         """The views of `seats`, or else of the seats to move in games that are not over."""
         views = np.empty(len(which), STATE)
-        batch.write_views(self.states, which, self.to_move[which] if seats is None else seats, views)
+        batch.write_views(
+            self.states, which, self.to_move[which] if seats is None else seats, views
+        )
         return Views(views, self._log, self._heads[which])
 
     def finished(self) -> Array:

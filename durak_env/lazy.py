@@ -6,7 +6,7 @@ from typing import Any
 
 
 def lazy_exports(
-    package: str, **modules: list[str]
+    package: str, modules: dict[str, list[str]]
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """A package's `__getattr__` and `__dir__`, given the names that each module provides."""
     homes = {name: module for module, names in modules.items() for name in names}

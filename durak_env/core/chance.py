@@ -22,6 +22,12 @@ def below(bound: int, key: int, index: int) -> int:
 
 
 @kernel
+def uniform(key: int, index: int) -> float:
+    """A uniform number from 0 up to 1."""
+    return (subkey(key, index) & (1 << 48) - 1) / (1 << 48)
+
+
+@kernel
 def shuffle(cards: CardSet, key: int, out: Array) -> int:
     """Write the cards to `out` in random order, and return their number."""
     placed = 0

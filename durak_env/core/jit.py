@@ -57,6 +57,8 @@ def _fingerprint(module: str) -> str:
     digest = hashlib.sha256(f"bounds checks: {_settings.BOUNDSCHECK}".encode())
     for source in [*sorted(Path(__file__).parent.glob("*.py")), Path(names.get("__file__", ""))]:
         digest.update(source.read_bytes())
-    for callee in sorted({each.__module__ for each in names.values() if is_jitted(each)} - {module}):
+    for callee in sorted(
+        {each.__module__ for each in names.values() if is_jitted(each)} - {module}
+    ):
         digest.update(_fingerprint(callee).encode())
     return digest.hexdigest()[:16]

@@ -83,23 +83,25 @@ class TrainConfig:
     """your own network, as module:Name, in place of the built-in one"""
 
     # PPO
-    games: Annotated[int, Field(ge=1, le=2**18), _Number] = 2048
+    games: Annotated[int, Field(ge=1, le=2**18), _Number] = 4096
     """games played at once, over all cores and ranks"""
     rollout_steps: Annotated[int, Field(ge=1, le=1024), _Number] = 16
     """decisions in each game between updates"""
-    keep: Annotated[float, Field(gt=0, le=1), _Number] = 0.5
+    keep: Annotated[float, Field(gt=0, le=1), _Number] = 0.3
     """share of turns that are learnt from: those with the largest |advantage|"""
     epochs: Count = 1
     """passes over each rollout"""
-    minibatches: Count = 8
+    minibatches: Count = 4
     """gradient steps in each pass"""
-    learning_rate: Positive = 3e-3
+    optimizer: Annotated[Literal["muon", "adam"], _Word] = "muon"
+    """muon (for the matrices, with Adam for the rest) or adam"""
+    learning_rate: Positive = 5e-3
     """at the start; it falls linearly to 0"""
-    entropy: Weight = 0.1
+    entropy: Weight = 0.15
     """weight of the entropy bonus at the start"""
-    final_entropy: Weight = 0.02
+    final_entropy: Weight = 0.03
     """and at the end; it falls geometrically"""
-    gae_lambda: Share = 0.7
+    gae_lambda: Share = 0.8
     """λ of the advantage estimate; nothing is discounted"""
     clip: Positive = 0.2
     """how far the probability ratio may leave 1"""
@@ -121,7 +123,7 @@ class TrainConfig:
     """steps between checkpoints"""
     snapshots: Annotated[int, Field(ge=0, le=1000), _Number] = 8
     """copies of the weights to keep, spread evenly over the run"""
-    eval_seconds: Positive = 20.0
+    eval_seconds: Positive = 10.0
     """seconds between measurements against `random` and `lowest`"""
     eval_deals: Annotated[int, Field(ge=0), _Number] = 500
     """deals in each measurement; 0 turns them off"""
@@ -146,6 +148,11 @@ class TrainConfig:
     @property
     def deck_size(self) -> int:
         return next(iter(self.tables)).deck_size
+
+    def schedule(self, progress: float) -> tuple[float, float]:
+        """The learning rate and the entropy weight, for `progress` from 0 to 1."""
+        entropy = self.entropy ** (1 - progress) * self.final_entropy**progress
+        return self.learning_rate * (1 - progress), entropy
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
@@ -184,3 +191,14 @@ class TrainConfig:
             if error["loc"]:
                 cause = f"{error['loc'][0]} {cause}, not {error['input']!r}"
             raise ValueError(cause) from None
+
+
+@functools.cache
+def settings_help() -> dict[str, str]:
+    """Each setting's description, with its default."""
+    fields = TrainConfig.__pydantic_fields__.items()  # type: ignore[attr-defined]
+    return {
+        name: field.description
+        + ("" if field.default in (None, ()) else f" (default {field.default})")
+        for name, field in fields
+    }

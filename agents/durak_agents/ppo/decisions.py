@@ -8,6 +8,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from durak_env.core.jit import Array
+
 ILLEGAL = -1e9  # a logit whose probability is 0, and whose entropy term is not NaN
 
 
@@ -26,7 +28,8 @@ class Decisions:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def __getitem__(self, rows: Tensor) -> "Decisions":
+    def __getitem__(self, indices: Array) -> "Decisions":
+        rows = torch.from_numpy(indices).to(self.counts.device)
         counts = self.counts[rows]
         shifts = self.starts[rows] - (counts.cumsum(0) - counts)
         moves = shifts.repeat_interleave(counts)
@@ -53,13 +56,10 @@ class Decisions:
         return torch.repeat_interleave(self.counts, output_size=len(self.actions))
 
     def by_decision(self, logits: Tensor) -> Tensor:
-        """(legal moves,) -> (decisions, most legal moves), padded with ILLEGAL."""
-        width = int(self.counts.max())
-        rows = torch.arange(len(self), device=logits.device) * width - self.starts
-        places = rows[self.owners] + torch.arange(len(logits), device=logits.device)
-        padded = torch.full((len(self) * width,), ILLEGAL, device=logits.device)
-        return padded.index_copy(0, places, logits.float()).view(-1, width)
+        """(legal moves,) -> (most legal moves, decisions), padded with ILLEGAL.
 
-    def action_ids(self, choices: Tensor) -> Tensor:
-        """The action id of each decision's `choices`-th legal move."""
-        return self.actions[self.starts + choices]
+        Decisions come last because a softmax over a short last dimension is slow.
+        """
+        places = torch.arange(len(logits), device=logits.device) - self.starts[self.owners]
+        padded = logits.new_full((int(self.counts.max()), len(self)), ILLEGAL)
+        return padded.index_put((places, self.owners), logits)

@@ -5,10 +5,6 @@ The features spell out what a network would take millions of steps to find in ca
 what beats what, and the odds that the rival can answer a card.
 """
 
-import math
-
-import numpy as np
-
 from durak_env.core.actions import ATTACK, BEAT, PASS, SHOW, kind_and_card
 from durak_env.core.cards import (
     CLUBS,
@@ -31,18 +27,16 @@ from durak_env.core.cards import (
     same_ranks,
     suit_of,
 )
-from durak_env.core.hidden import unseen
+from durak_env.core.counting import Rival, beatable, chance_of, rival_of
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import legal_actions, matching_cards
 from durak_env.core.state import (
     DEFEND,
     MAX_SEATS,
-    NOBODY,
     State,
     States,
     face_up,
     has_passed,
-    next_holder,
     room,
     seat_after,
     target,
@@ -55,12 +49,6 @@ ONE = 16  # features are bytes, in sixteenths
 _RANK_ROWS = 26  # rows with one number for each rank of the deck
 _NUMBERS = 86
 MOVE_SIZE = 48
-
-_CHOOSE = np.array([[math.comb(n, k) for k in range(53)] for n in range(53)], np.float32)
-
-# What the mover can tell of the *rival*, the seat that answers next: the defender or, for the
-# defender, the next holder. Its known cards, the unseen cards, and how many of those it holds.
-Rival = tuple[CardSet, CardSet, int]
 
 
 def situation_size(deck_size: int) -> int:
@@ -79,52 +67,29 @@ def list_actions(views: States, counts: Array, actions: Array) -> int:
 
 @kernel
 def describe(views: States, counts: Array, actions: Array, situations: Array, moves: Array) -> None:
-    """Fill zeroed `situations` and `moves` for what `list_actions` found."""
+    """Fill `situations` and `moves` for what `list_actions` found."""
     move = 0
     for row in range(len(views)):
         view = views[row]
-        rival = _rival(view)
+        rival = rival_of(view)
+        _clear(situations[row])
         _describe_cards(view, rival, situations[row])
         _describe_table(view, rival, situations[row, _RANK_ROWS * view.deck_size // SUITS :])
         for _ in range(counts[row]):
+            _clear(moves[move])
             _describe_move(view, rival, actions[move], moves[move])
             move += 1
 
 
 @kernel
-def _rival_seat(view: State) -> int:
-    return next_holder(view, view.viewer) if view.phase == DEFEND else view.defender
-
-
-@kernel
-def _rival(view: State) -> Rival:
-    seat, hidden = _rival_seat(view), unseen(view)
-    if seat == NOBODY:
-        return NO_CARDS, hidden, 0
-    unknown = view.hand_sizes[seat] - count(view.hands[seat])
-    if unknown == count(hidden):
-        return view.hands[seat] | hidden, NO_CARDS, 0
-    return view.hands[seat], hidden, unknown
+def _clear(out: Array) -> None:
+    for index in range(len(out)):
+        out[index] = 0
 
 
 @kernel
 def _chance(rival: Rival, cards: CardSet) -> int:
-    """How likely the rival is to hold one of `cards`, if unseen cards lie uniformly."""
-    known, hidden, unknown = rival
-    misses = _CHOOSE[count(hidden & ~cards), unknown] / _CHOOSE[count(hidden), unknown]
-    return ONE if known & cards else int(ONE * (1 - misses) + 0.5)
-
-
-@kernel
-def _beatable(view: State, hand: CardSet) -> CardSet:
-    """Every card that something in `hand` beats."""
-    below = NO_CARDS
-    for suit in range(SUITS):
-        cards = hand & cards_of_suit(suit)
-        for shift in (1, 2, 4, 8):
-            cards |= cards >> shift & cards_of_suit(suit)
-        below |= cards >> 1 & cards_of_suit(suit)
-    return below | ~cards_of_suit(view.trump) if hand & trumps(view) else below
+    return int(ONE * chance_of(rival, cards) + 0.5)
 
 
 @kernel
@@ -165,7 +130,7 @@ def _describe_cards(view: State, rival: Rival, out: Array) -> None:
             cards = rest(cards)
 
     elsewhere = view.known & ~hand & ~known
-    too_strong, plain = ~_beatable(view, hand), ~trumps(view)
+    too_strong, plain = ~beatable(view, hand), ~trumps(view)
     tallies = (
         hand & plain,
         known & plain,
@@ -178,9 +143,9 @@ def _describe_cards(view: State, rival: Rival, out: Array) -> None:
         elsewhere & ~plain,
         face_up(view),
         known & too_strong,
-        known & ~_beatable(view, hand & plain),
-        hand & ~_beatable(view, known | hidden),
-        hand & ~_beatable(view, known & plain),
+        known & ~beatable(view, hand & plain),
+        hand & ~beatable(view, known | hidden),
+        hand & ~beatable(view, known & plain),
     )
     for tally in range(len(tallies)):
         cards, start = tallies[tally], (SUITS * len(planes) + tally) * ranks - skipped
@@ -227,7 +192,7 @@ def _describe_table(view: State, rival: Rival, out: Array) -> None:
         ONE // 2 * count(hand & same_ranks(view.table)),
         ONE // 2 * count(known & same_ranks(view.table)),
         _chance(rival, same_ranks(view.table)),
-        ONE * count(view.unbeaten & ~_beatable(view, hand)),
+        ONE * count(view.unbeaten & ~beatable(view, hand)),
         ONE * (view.phase == DEFEND and holds(trumps(view), target(view))),
         ONE * (me == view.opener),
         ONE * (me == view.attacker),
@@ -278,8 +243,8 @@ def _describe_move(view: State, rival: Rival, action: int, out: Array) -> None:
         ONE * (view.table & twins != NO_CARDS),
         _chance(rival, twins & ~trumps(view)),
         _chance(rival, twins & trumps(view)),
-        _chance(rival, twins & ~_beatable(view, hand)),
-        _chance(rival, twins & ~_beatable(view, hand & ~trumps(view))),
+        _chance(rival, twins & ~beatable(view, hand)),
+        _chance(rival, twins & ~beatable(view, hand & ~trumps(view))),
         # Its suit: what is left in hand, and what beats it
         ONE * count(hand & suit & stronger),
         ONE * count(hand & suit & ~stronger),
@@ -293,7 +258,7 @@ def _describe_move(view: State, rival: Rival, action: int, out: Array) -> None:
         ONE * (answers != NO_CARDS and hand & cards_of_rank(rank_of(lowest(answers))) != NO_CARDS),
         _chance(rival, stronger & ~same_ranks(hand)),
         _chance(rival, cards_beating(faced, view.trump) & ~trumps(view)),
-        ONE * count(to_face & ~_beatable(view, hand)),
+        ONE * count(to_face & ~beatable(view, hand)),
         ONE // 2 * count(hand & ~twins & ~trumps(view) & same_ranks(only(card) - 1 & suit)),
         ONE * (kind == ATTACK and hand & ~twins == NO_CARDS),
     )

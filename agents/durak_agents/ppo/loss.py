@@ -26,14 +26,15 @@ def ppo_loss(
 ) -> tuple[Tensor, Tensor]:
     """The loss, and its MEASURES for the log."""
     logits, values = network(batch.decisions)
-    log_policy = logits.log_softmax(1)
-    log_ratio = log_policy.gather(1, batch.choices[:, None]).squeeze(1) - batch.log_probs
+    logits = batch.decisions.by_decision(logits)  # (moves, decisions)
+    log_policy = logits.log_softmax(0)
+    log_ratio = log_policy.gather(0, batch.choices[None])[0] - batch.log_probs
     ratio = log_ratio.exp()
 
     clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
     policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean()
     value_loss = 0.5 * (values - batch.returns).square().mean()
-    entropy = -(log_policy.exp() * log_policy).sum(1).mean()
+    entropy = -(logits.softmax(0) * log_policy).sum(0).mean()
     loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
 
     with torch.no_grad():

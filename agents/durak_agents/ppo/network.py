@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from durak_agents.ppo.decisions import Decisions
 from durak_agents.ppo.features import MOVE_SIZE, ONE, describe, list_actions, situation_size
+from durak_agents.ppo.sampling import to_probabilities
 from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
 from durak_env.observation import observation_size
@@ -24,7 +25,18 @@ class Network(nn.Module, abc.ABC):
 
     @abc.abstractmethod
     def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
-        """Logits (decisions, most legal moves), and the movers' expected payoffs (decisions,)."""
+        """A logit for each legal move, and the mover's expected payoff for each decision."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @torch.no_grad()
+    def predict(self, decisions: Decisions, temperature: float = 1) -> tuple[Array, Array]:
+        """Each legal move's probability and each decision's value, on the CPU."""
+        probabilities, values = (each.cpu().numpy() for each in self(decisions))
+        to_probabilities(probabilities, decisions.counts.cpu().numpy(), float(temperature))
+        return probabilities, values
 
 
 class MoveScorer(Network):
@@ -45,19 +57,21 @@ class MoveScorer(Network):
 
     def encode(self, views: Views) -> Decisions:
         counts, actions = _legal_actions(views)
-        situations = np.zeros((len(views), self.situation.in_features), np.uint8)
-        moves = np.zeros((len(actions), MOVE_SIZE), np.uint8)
+        situations = np.empty((len(views), self.situation.in_features), np.uint8)
+        moves = np.empty((len(actions), MOVE_SIZE), np.uint8)
         describe(views.states, counts, actions, situations, moves)
         return Decisions(*map(torch.from_numpy, (situations, counts, moves, actions)))
 
     def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
-        trunk = self.situation(_unpack(decisions.situations)).relu_()
+        trunk = _read(self.situation, decisions.situations).relu_()
         for block in self.blocks:
             trunk = trunk + block(trunk).relu_()
-        moves = self.move(_unpack(decisions.moves))
-        moves = (moves + self.context(trunk).index_select(0, decisions.owners)).relu_()
+        context = self.context(trunk).index_select(0, _padded(decisions.owners, torch.int64))
+        moves = context.add_(_read(self.move, decisions.moves)).relu_()
         logits = self.score(self.mix(moves).relu_())
-        return decisions.by_decision(logits.squeeze(1)), self.value(trunk).squeeze(1).float()
+        return logits[: len(decisions.moves), 0].float(), self.value(trunk)[
+            : len(decisions), 0
+        ].float()
 
 
 class UserNetwork(Network):
@@ -82,7 +96,7 @@ class UserNetwork(Network):
             case (Tensor() as logits, Tensor() as value) if (
                 logits.shape == mask.shape and value.numel() == len(mask)
             ):
-                return decisions.by_decision(logits[legal]), value.flatten().float()
+                return logits[legal].float(), value.flatten().float()
         raise ValueError(
             f"{type(self.module).__name__}.forward must return logits of shape "
             f"(batch, {self.action_count}) and values of shape (batch,)"
@@ -95,7 +109,17 @@ def _legal_actions(views: Views) -> tuple[Array, Array]:
     return counts, actions[: list_actions(views.states, counts, actions)]
 
 
-def _unpack(features: Tensor) -> Tensor:
-    device = features.device.type
-    low_precision = torch.is_autocast_enabled(device)
-    return features.to(torch.bfloat16 if low_precision else torch.float32).mul_(1 / ONE)
+def _read(layer: nn.Linear, features: Tensor) -> Tensor:
+    """Apply a layer to features in bytes. Scaling its weights is cheaper than scaling them."""
+    low_precision = torch.is_autocast_enabled(features.device.type)
+    inputs = _padded(features, torch.bfloat16 if low_precision else torch.float32)
+    return nn.functional.linear(inputs, layer.weight / ONE, layer.bias)
+
+
+def _padded(rows: Tensor, dtype: torch.dtype) -> Tensor:
+    """Add rows of zeros up to one of few sizes: torch builds a new bf16 product for each shape."""
+    size = len(rows) + -len(rows) % (1 << max(len(rows).bit_length() - 5, 0))
+    padded = rows.new_empty((size, *rows.shape[1:]), dtype=dtype)
+    padded[: len(rows)] = rows
+    padded[len(rows) :] = 0
+    return padded

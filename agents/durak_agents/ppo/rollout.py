@@ -1,6 +1,5 @@
 """Playing games with the current policy, and turning the turns into minibatches."""
 
-import collections
 import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -14,11 +13,14 @@ from durak_agents.ppo.config import TrainConfig
 from durak_agents.ppo.decisions import Decisions
 from durak_agents.ppo.loss import Minibatch
 from durak_agents.ppo.network import Network
-from durak_agents.ppo.policy import sample
+from durak_agents.ppo.sampling import sample
+from durak_agents.ppo.tally import Tally
 from durak_env.agent import Player
+from durak_env.core.chance import subkey
 from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS
 from durak_env.games import Games
+from durak_env.seeds import stream
 
 SELF_PLAY = -1  # in place of an opponent's index
 NO_TURN = -1
@@ -26,25 +28,26 @@ NO_TURN = -1
 
 @dataclasses.dataclass
 class Turns:
-    """The learner's decisions in the order of play. All but `seats` lie on the device."""
+    """The learner's decisions in the order of play, and what it made of each."""
 
-    decisions: Decisions
-    seats: Tensor  # MAX_SEATS * game + seat
-    choices: Tensor
-    log_probs: Tensor
-    values: Tensor
+    decisions: Decisions  # on the device
+    seats: Array  # MAX_SEATS * game + seat
+    choices: Array  # which of its legal moves was played
+    log_probs: Array
+    values: Array
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         columns = zip(*(part.columns() for part in parts), strict=True)
-        return cls(Decisions.join([part.decisions for part in parts]), *map(torch.cat, columns))
+        return cls(
+            Decisions.join([part.decisions for part in parts]), *map(np.concatenate, columns)
+        )
 
-    def columns(self) -> tuple[Tensor, ...]:
+    def columns(self) -> tuple[Array, ...]:
         return self.seats, self.choices, self.log_probs, self.values
 
     def __getitem__(self, rows: Array) -> "Turns":
-        columns = (column[rows] for column in self.columns())
-        return Turns(self.decisions[torch.from_numpy(rows).to(self.values.device)], *columns)
+        return Turns(self.decisions[rows], *(column[rows] for column in self.columns()))
 
 
 @dataclasses.dataclass
@@ -52,7 +55,7 @@ class Rollout:
     turns: Turns
     advantages: Array  # of each turn
     ready: Array  # the turns whose advantage is known
-    tally: collections.Counter[str]  # counts and sums for the log
+    tally: Tally
 
     def minibatches(self, config: TrainConfig, seed: int) -> Iterator[Minibatch | None]:
         """Always `epochs * minibatches` of them, with None where there are too few turns."""
@@ -66,12 +69,10 @@ class Rollout:
                 yield self._minibatch(rows, float(scale)) if len(rows) else None
 
     def _minibatch(self, rows: Array, scale: float) -> Minibatch:
-        turns = self.turns[rows]
-        advantages = torch.from_numpy(self.advantages[rows]).to(turns.values.device)
-        returns = turns.values + advantages
-        return Minibatch(
-            turns.decisions, turns.choices, turns.log_probs, advantages / scale, returns
-        )
+        turns, advantages = self.turns[rows], self.advantages[rows]
+        arrays = turns.choices, turns.log_probs, advantages / scale, turns.values + advantages
+        device = turns.decisions.counts.device
+        return Minibatch(turns.decisions, *(torch.from_numpy(each).to(device) for each in arrays))
 
 
 class Actor:
@@ -87,25 +88,27 @@ class Actor:
         self.waiting: list[Turns] = []  # each seat's latest turn, until we know what follows it
         games.deal(games.all)
 
-    @torch.no_grad()
     def collect(self, network: Network, config: TrainConfig, seed: int) -> Rollout:
         games, parts = self.games, list(self.waiting)
-        generator = torch.Generator(self.device).manual_seed(seed)
-        tally = collections.Counter({"steps": len(games) * config.rollout_steps})
+        tally = Tally(steps=len(games) * config.rollout_steps)
+        for index, opponent in enumerate(self.opponents):
+            opponent.reseed(stream(seed, index))
 
         capacity = len(games) * (MAX_SEATS + config.rollout_steps)
         payoffs, ended = np.zeros(capacity, np.float32), np.zeros(capacity, np.bool_)
         latest = np.full((len(games), MAX_SEATS), NO_TURN)  # each seat's latest turn
         count = sum(len(part.seats) for part in parts)
         for part in parts:
-            latest.flat[part.seats.numpy()] = np.arange(count)
+            latest.flat[part.seats] = np.arange(count)
 
-        for _ in range(config.rollout_steps):
+        for step in range(config.rollout_steps):
             actions = np.empty(len(games), np.int64)
             mine = self._let_opponents_choose(actions)
             if len(mine):
-                parts.append(self._choose(network, mine, generator, actions))
-                latest.flat[parts[-1].seats.numpy()] = np.arange(count, count + len(mine))
+                turns, actions[mine], counted = self._choose(network, mine, subkey(seed, step))
+                tally.add(counted)
+                parts.append(turns)
+                latest.flat[turns.seats] = np.arange(count, count + len(mine))
                 count += len(mine)
             games.play(games.all, actions)
 
@@ -115,17 +118,18 @@ class Actor:
             payoffs[last_turns[played]] = games.payoffs(over)[played]
             ended[last_turns[played]] = True
             latest[over] = NO_TURN
-            tally.update(self._endings(over))
+            tally.add(self._endings(over))
             games.deal(over)
 
-        turns = Turns.join(parts or [self._no_turns(network)])
-        values = turns.values.cpu().numpy()
+        if not parts:  # the opponents have had every turn
+            parts.append(self._choose(network, games.all, seed)[0][games.all[:0]])
+        turns = Turns.join(parts)
         advantages, waiting = advantages_of(
-            turns.seats.numpy(), values, payoffs, ended, config.gae_lambda
+            turns.seats, turns.values, payoffs, ended, config.gae_lambda
         )
         self.waiting = [turns[np.flatnonzero(waiting)]]
         ready = np.flatnonzero(~waiting)
-        tally.update(_learning(turns, ready, advantages, network.deck_size))
+        tally.add(_fit(turns.values[ready], advantages[ready]))
         return Rollout(turns, advantages, ready, tally)
 
     def _let_opponents_choose(self, actions: Array) -> Array:
@@ -140,24 +144,21 @@ class Actor:
                 actions[which] = opponent.act(games, which)
         return np.flatnonzero(movers == SELF_PLAY)
 
-    def _choose(
-        self, network: Network, which: Array, generator: torch.Generator, actions: Array
-    ) -> Turns:
-        decisions = network.encode(self.games.views(which)).to(self.device)
-        logits, values = network(decisions)
-        log_policy = logits.log_softmax(1)
-        draws = torch.rand(len(which), generator=generator, device=self.device)
-        choices = sample(log_policy.exp(), decisions.counts, draws)
-        actions[which] = decisions.action_ids(choices).cpu().numpy()
-        seats = torch.from_numpy(MAX_SEATS * which + self.games.to_move[which])
-        log_probs = log_policy.gather(1, choices[:, None]).squeeze(1)
-        return Turns(decisions, seats, choices, log_probs, values)
+    def _choose(self, network: Network, which: Array, key: int) -> tuple[Turns, Array, Tally]:
+        """Sample a move in each of these games: the turns, the action ids, and counts to log."""
+        on_cpu = network.encode(self.games.views(which))
+        decisions = on_cpu.to(self.device)
+        probabilities, values = network.predict(decisions)
+        counts, ids = on_cpu.counts.numpy(), on_cpu.actions.numpy()
+        moves, ends = np.empty(len(which), np.int64), counts.cumsum()
+        sample(probabilities, counts, key, moves)
+        seats = MAX_SEATS * which + self.games.to_move[which]
+        turns = Turns(decisions, seats, moves - ends + counts, np.log(probabilities[moves]), values)
 
-    def _no_turns(self, network: Network) -> Turns:
-        nothing = self.games.all[:0]
-        decisions = network.encode(self.games.views(self.games.all[:1]))[torch.from_numpy(nothing)]
-        indices, numbers = torch.from_numpy(nothing), torch.zeros(0, device=self.device)
-        return Turns(decisions.to(self.device), indices, indices.to(self.device), numbers, numbers)
+        # Transfers and `show` come just before `take`, which is a defender's last legal move.
+        transfers = (ids >= 2 * network.deck_size) & (ids <= 3 * network.deck_size)
+        tally = Tally(could_transfer=transfers[ends - 2].sum(), transferred=transfers[moves].sum())
+        return turns, ids[moves], tally
 
     def _endings(self, over: Array) -> dict[str, int]:
         return {
@@ -169,7 +170,10 @@ class Actor:
     def state_dict(self) -> dict[str, Any]:
         games = {name: torch.from_numpy(array) for name, array in self.games.state_dict().items()}
         waiting = [
-            [tensor.cpu() for tensor in (*dataclasses.astuple(turns.decisions), *turns.columns())]
+            {
+                "decisions": [tensor.cpu() for tensor in dataclasses.astuple(turns.decisions)],
+                "columns": list(map(torch.from_numpy, turns.columns())),
+            }
             for turns in self.waiting
         ]
         return {"games": games, "waiting": waiting}
@@ -178,29 +182,19 @@ class Actor:
         self.games.load_state_dict({name: each.numpy() for name, each in saved["games"].items()})
         self.waiting = [
             Turns(
-                Decisions(*tensors[:4]).to(self.device),
-                tensors[4],
-                *(tensor.to(self.device) for tensor in tensors[5:]),
+                Decisions(*each["decisions"]).to(self.device), *map(Tensor.numpy, each["columns"])
             )
-            for tensors in saved["waiting"]
+            for each in saved["waiting"]
         ]
 
 
-def _learning(turns: Turns, ready: Array, advantages: Array, deck_size: int) -> dict[str, float]:
-    """Sums over the ready turns, for the explained variance and the transfer rate."""
-    decisions, errors = turns.decisions, advantages[ready].astype(np.float64)
-    returns = errors + turns.values.cpu().numpy()[ready]
-    # Transfers and `show` have the last ids before `take`, which a defender always has.
-    last_moves = decisions.starts + decisions.counts - 1
-    before_last = decisions.actions[last_moves - 1].cpu().numpy()[ready]
-    played = decisions.action_ids(turns.choices).cpu().numpy()[ready]
-    could, did = ((ids >= 2 * deck_size) & (ids <= 3 * deck_size) for ids in (before_last, played))
+def _fit(values: Array, advantages: Array) -> dict[str, float]:
+    """Sums for the explained variance."""
+    returns = values + advantages
     return {
-        "turns": len(ready),
-        "errors": errors.sum(),
-        "squared_errors": np.square(errors).sum(),
+        "turns": len(values),
+        "errors": advantages.sum(),
+        "squared_errors": np.square(advantages).sum(),
         "returns": returns.sum(),
         "squared_returns": np.square(returns).sum(),
-        "could_transfer": could.sum(),
-        "transferred": did.sum(),
     }

@@ -42,7 +42,7 @@ def weighted_tables(mixes: Sequence[Mix]) -> dict[Rules, float]:
 
 
 def share_out(tables: Mapping[Rules, float], games: int, seed: int) -> list[Rules]:
-    """The rules for each of `games` games, in random order and as near to their shares as can be."""
+    """The rules for each of `games` games, in random order, as near their shares as can be."""
     random = np.random.default_rng(seed)
     rules = list(tables)
     order = random.permutation(len(rules))

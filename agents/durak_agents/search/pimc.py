@@ -19,6 +19,7 @@ class Pimc(BatchedAgent):
     """Plays each legal move in sampled worlds, with `lowest` in all seats to the end."""
 
     name = "pimc"
+    slow = True
 
     def __init__(self, worlds: int = 100, seed: int | None = 0) -> None:
         super().__init__(seed)
@@ -42,7 +43,7 @@ def _best_action(
     options = legal_actions(view, legal)
     if options == 1:
         return legal[0]
-    if view.players == 2 and view.stock_size <= 1 or not unseen(view):
+    if (view.players == 2 and view.stock_size <= 1) or not unseen(view):
         worlds = 1  # they would all be the same
     for option in range(options):
         totals[option] = 0

@@ -1,0 +1,174 @@
+"""Who plays in a match, and duplicate deals played by them in chunks, on all cores."""
+
+import contextlib
+import dataclasses
+import math
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+
+from durak_agents.registry import load
+from durak_env.agent import AgentError, Player, agent_name, check_agent
+from durak_env.batched import BatchedAgent
+from durak_env.checks import whole_number
+from durak_env.core.jit import Array
+from durak_env.games import Games
+from durak_env.record import Record
+from durak_env.rules import Rules, checked_rules
+from durak_env.seeds import stream
+
+MAX_DEALS = 10**8
+Result = TypeVar("Result")
+
+
+@dataclasses.dataclass(frozen=True)
+class Entrant:
+    """An agent with its name. A user's agent that came as a spec is loaded anew for each chunk."""
+
+    name: str
+    agent: Any
+    spec: str | None = None
+
+    @classmethod
+    def of(cls, given: Any, *tables: Rules) -> "Entrant":
+        """The entrant for an agent or a spec, if it can play at all these tables."""
+        if isinstance(given, Entrant):
+            return given
+        spec = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+        agent = given if spec is None else load(spec)
+        for rules in tables:
+            check_agent(agent, rules)
+        if spec is None or isinstance(agent, BatchedAgent):
+            return cls(agent_name(agent), agent)
+        return cls(spec, None, spec)
+
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.agent, BatchedAgent)
+
+    def player(self, seed: int) -> Player:
+        if self.spec:
+            return Player(load(self.spec, seed), seed, self.name)
+        return Player(self.agent.twin() if self.built_in else self.agent, seed, self.name)
+
+
+class Chunk:
+    """Some deals, each played once from every seat: in game g the agent has seat g % players."""
+
+    def __init__(self, lineup: "Lineup", seed: int, deals: range) -> None:
+        players = lineup.rules.players
+        self.lineup, self.seed, self.deals = lineup, seed, deals
+        self.games = Games([lineup.rules], len(deals) * players, seed, skip_forced=True)
+        self.games.deal(self.games.all, deals.start + self.games.all // players)
+        self.agent_seats = self.games.all % players
+
+    def turns(self) -> Iterator[tuple[int, Array, Array]]:
+        """Play the games. Yields (entrant, games, actions) just before the actions are played."""
+        games, lineup = self.games, self.lineup
+        seeds = (stream(self.seed, "agents", self.deals.start, n) for n in range(games.seats))
+        players = [each.player(seed) for each, seed in zip(lineup.entrants, seeds, strict=False)]
+        running = games.all
+        while len(running):
+            places = (games.to_move[running] - self.agent_seats[running]) % games.seats
+            movers = np.minimum(places, len(players) - 1)  # a lone opponent has all other places
+            for entrant, player in enumerate(players):
+                if len(which := running[movers == entrant]):
+                    actions = player.act(games, which)
+                    yield entrant, which, actions
+                    games.play(which, actions)
+            running = running[games.to_move[running] >= 0]
+
+    def record(self, game: int) -> Record:
+        names = np.roll(self.lineup.names, self.agent_seats[game]).tolist()
+        return dataclasses.replace(self.games.record(game), players=tuple(names))
+
+
+class Lineup:
+    """An agent, then clockwise one opponent for each other seat, or one for them all."""
+
+    def __init__(self, agent: Any, opponents: Sequence[Any], rules: Rules | None) -> None:
+        if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
+            opponents = opponents[0]
+        self.rules = checked_rules(rules or Rules(players=max(len(opponents), 1) + 1))
+        if len(opponents) not in (1, self.rules.players - 1):
+            raise ValueError(
+                f"{len(opponents)} opponents do not fit a table of {self.rules.players}: "
+                "name one, or one for each other seat"
+            )
+        self.entrants = [Entrant.of(each, self.rules) for each in (agent, *opponents)]
+        last = len(self.entrants) - 1
+        self.names = [self.entrants[min(place, last)].name for place in range(self.rules.players)]
+
+    def play(
+        self, job: Callable[[Chunk], Result], deals: int, seed: int, workers: int | None
+    ) -> Iterator[Result]:
+        """`job` of each chunk, in order. The chunks do not depend on the number of workers."""
+        whole_number("deals", deals, 1, MAX_DEALS)
+        whole_number("seed", seed, 0)
+        quick = all(each.built_in and not each.agent.slow for each in self.entrants)
+        size = min(max(math.ceil(deals / 32), 512 if quick else 4), 8192 // self.rules.players)
+        chunks = [range(start, min(start + size, deals)) for start in range(0, deals, size)]
+
+        cores = joblib.cpu_count() if workers is None else whole_number("workers", workers, 1)
+        if not all(each.built_in or _importable(each.spec) for each in self.entrants):
+            cores = 1  # a user's object stays in the user's process
+        # Built-in agents release the GIL; users' Python needs processes.
+        backend = "threading" if all(each.built_in for each in self.entrants) else "loky"
+        run = joblib.Parallel(min(cores, len(chunks)), backend=backend, return_as="generator")
+        try:
+            with _one_torch_thread():
+                folder = Path.cwd()
+                yield from run(joblib.delayed(self._run)(job, seed, c, folder) for c in chunks)
+        except AgentError as error:
+            path = _save_evidence(error.record)
+            error.args = (f"{error}\nthe game up to that move is saved in {path}", error.record)
+            raise
+
+    def _run(self, job: Callable[[Chunk], Result], seed: int, deals: range, folder: Path) -> Result:
+        if all(each.built_in for each in self.entrants):
+            return job(Chunk(self, seed, deals))
+        with contextlib.chdir(folder), _seeded_globals(stream(seed, "globals", deals.start)):
+            return job(Chunk(self, seed, deals))
+
+
+def _importable(spec: str | None) -> bool:
+    """Whether another process can load this spec."""
+    return spec is not None and not spec.startswith("__main__:")
+
+
+@contextlib.contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """Chunks take the cores, and a network's sums then come out the same on any number of them."""
+    with contextlib.ExitStack() as undo:
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield
+
+
+@contextlib.contextmanager
+def _seeded_globals(seed: int) -> Iterator[None]:
+    """Make an agent that calls `random` or `numpy.random` repeatable, and then put both back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def _save_evidence(record: Record) -> Path:
+    folder = Path.cwd() if os.access(".", os.W_OK) else None
+    handle, name = tempfile.mkstemp(".json", "agent-error-", folder)
+    os.close(handle)
+    record.save(name)
+    return Path(name)

@@ -1,0 +1,51 @@
+"""The `durak` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from durak_agents import __version__
+from durak_agents.cli.flags import Parser
+
+COMMANDS = ("train", "match")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="durak", description="Train, measure and play transfer Durak bots.")
+    parser.add_argument("--version", action="version", version=f"durak-rl {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in COMMANDS:
+        module = importlib.import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=module.run, parser=command)
+    try:
+        args, extras = parser.parse_known_args(argv)
+        if extras:
+            getattr(args, "parser", parser).refuse(extras[0])
+        if "run" not in args:
+            parser.print_help()
+            return 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+            return args.run(args) or 0
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader has gone, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError, FloatingPointError) as error:
+        if os.environ.get("DURAK_TRACEBACK"):
+            raise
+        print(
+            f"durak: {_cause(error)}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr
+        )
+        return 1 if isinstance(error, ConnectionError) else 2
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

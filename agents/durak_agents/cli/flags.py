@@ -1,0 +1,90 @@
+"""Flags and output that several commands share."""
+
+import argparse
+import dataclasses
+import json
+from typing import Any, NoReturn
+
+from durak_env.checks import unknown
+from durak_env.rules import OPTIONS, PRESETS, Rules, read_rules
+
+AGENT_HELP = "a built-in name, a checkpoint, a run's folder or module:Name; options follow commas"
+_SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises a one-line ValueError where argparse would print its usage."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}; see {self.prog} --help")
+
+    def refuse(self, word: str) -> NoReturn:
+        if not word.startswith("-"):
+            self.error(f"unexpected {word!r}")
+        raise unknown("flag", word.partition("=")[0], self._option_string_actions)
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def add_rules(parser: argparse.ArgumentParser, mixed: bool = False) -> None:
+    """--preset and a flag for each option. With `mixed`, they take several values."""
+    group = parser.add_argument_group("rules", "Several values are mixed." if mixed else None)
+    values: dict[str, Any] = {"nargs": "+"} if mixed else {}
+    group.add_argument("--preset", metavar="NAME", help=" or ".join(PRESETS), **values)
+    for option in dataclasses.fields(Rules):
+        name, meaning = flag(option.name), f"{option.metadata['help']} (default {option.default})"
+        if option.type is bool:
+            group.add_argument(
+                name, nargs="?", const=True, type=_switch, metavar="BOOL", help=meaning
+            )
+            negated = flag(f"no_{option.name}")
+            group.add_argument(negated, dest=option.name, action="store_const", const=False)
+        else:
+            metavar = "N" if option.type is int else "WHO"
+            group.add_argument(name, type=option.type, metavar=metavar, help=meaning, **values)
+
+
+def given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    """The flags among `names` that the user has set."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
+    return given(args, ("preset", *OPTIONS))
+
+
+def rules_from(args: argparse.Namespace, **defaults: Any) -> Rules:
+    return read_rules(rule_flags(args), **defaults)
+
+
+def add_measurement(parser: argparse.ArgumentParser, deals: int = 1000) -> None:
+    """The flags of a command that plays duplicate deals."""
+    about = f"deals, each played from every seat (default {deals})"
+    parser.add_argument("--deals", type=int, default=deals, metavar="N", help=about)
+    parser.add_argument("--seed", type=int, default=0, help="fixes deals and agents (default 0)")
+    parser.add_argument("--workers", type=int, metavar="N", help="cores to use (default all)")
+    add_json(parser)
+    add_rules(parser)
+
+
+def measurement(args: argparse.Namespace) -> dict[str, Any]:
+    return {"deals": args.deals, "seed": args.seed, "workers": args.workers, "progress": True}
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def show(result: Any, args: argparse.Namespace, **more: Any) -> None:
+    print(json.dumps(result.to_dict() | more) if args.json else result)
+
+
+def _switch(word: str) -> bool:
+    if word.lower() not in _SWITCH_WORDS:
+        raise argparse.ArgumentTypeError(f"expected true or false, not {word!r}")
+    return _SWITCH_WORDS[word.lower()]

@@ -1,0 +1,43 @@
+"""Train a bot by self-play."""
+
+import argparse
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import durak_agents
+from durak_agents.cli import flags
+from durak_agents.ppo.config import TrainConfig, settings_help
+
+_SETTINGS = tuple(name for name in settings_help() if name != "rules")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    about = "a recipe; flags override it"
+    parser.add_argument("config", nargs="?", metavar="CONFIG.toml", help=about)
+    parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    for name in _SETTINGS:
+        several = "+" if name == "opponents" else None
+        parser.add_argument(
+            flags.flag(name), nargs=several, metavar="X", help=settings_help()[name]
+        )
+    flags.add_rules(parser, mixed=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = flags.given(args, _SETTINGS) | flags.rule_flags(args)
+    if not args.resume:  # refuse a mistake before the seconds that torch takes to load
+        (TrainConfig.load(args.config) if args.config else TrainConfig()).replace(**settings)
+    result = durak_agents.train(args.config, resume=args.resume, **settings)
+    if os.environ.get("RANK", "0") == "0":
+        print(result.advice(_tool("durak"), _tool("tensorboard")))
+    return 128 + result.stopped_by if result.stopped_by else 0
+
+
+def _tool(name: str) -> str:
+    """How to type a command of this Python's environment, which may not be on the PATH."""
+    path = Path(sys.executable).with_name(name)
+    if not path.exists() or str(path.parent) in os.get_exec_path():
+        return name
+    return shlex.quote(str(path.relative_to(Path.cwd()) if Path.cwd() in path.parents else path))

@@ -1,0 +1,57 @@
+"""The processes of a run under torchrun. For a lone process, every operation is trivial."""
+
+import contextlib
+import datetime
+import os
+from collections.abc import Iterator
+from typing import Any, Self, TypeVar
+
+import torch.distributed as dist
+from torch import Tensor
+
+Data = TypeVar("Data")
+
+_PATIENCE = datetime.timedelta(minutes=5)  # for a rank that neither answers nor hangs up
+
+
+class Cluster:
+    def __init__(self, device: str) -> None:
+        self.rank = int(os.environ.get("RANK", 0))
+        self.ranks = int(os.environ.get("WORLD_SIZE", 1))
+        self._backend = "cpu:gloo,cuda:nccl" if device == "cuda" else "gloo"
+
+    @property
+    def leads(self) -> bool:
+        """Rank 0 keeps the clock, the log and the checkpoints."""
+        return self.rank == 0
+
+    def __enter__(self) -> Self:
+        if self.ranks > 1:
+            with self._talking():
+                dist.init_process_group(self._backend, timeout=_PATIENCE)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.ranks > 1:
+            dist.destroy_process_group()
+
+    def gather(self, data: Data) -> list[Data]:
+        """Every rank's `data`, on every rank."""
+        gathered: list[Any] = [data] * self.ranks
+        if self.ranks > 1:
+            with self._talking():
+                dist.all_gather_object(gathered, data)
+        return gathered
+
+    def add_up(self, tensor: Tensor) -> None:
+        """Replace `tensor` by its sum over the ranks."""
+        if self.ranks > 1:
+            with self._talking():
+                dist.all_reduce(tensor)
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            raise ConnectionError(f"rank {self.rank} lost contact with another rank") from error

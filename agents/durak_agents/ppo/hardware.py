@@ -1,0 +1,86 @@
+"""The device, the precision and the threads of one training process."""
+
+import contextlib
+import ctypes
+import os
+import platform
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import joblib
+import torch
+
+from durak_agents.ppo.config import TrainConfig
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FEWEST_GAMES = 256  # for one worker; below this it would mostly wait for the GIL
+
+
+class Hardware:
+    """While it is entered, `map` runs on `workers` threads, which share this process's cores."""
+
+    def __init__(self, config: TrainConfig, ranks: int = 1) -> None:
+        self.device = _device(config.device)
+        self.precision = config.precision
+        if self.precision == "auto":
+            self.precision = "bf16" if has_bf16(self.device) else "fp32"
+        ranks_here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        self.threads = config.threads or max(joblib.cpu_count() // ranks_here, 1)
+        self.workers = max(min(self.threads, config.games // ranks // _FEWEST_GAMES), 1)
+        if self.device.type == "cuda":
+            self.workers = 1
+
+    def __enter__(self) -> Self:
+        _keep_freed_memory()
+        self._undo = contextlib.ExitStack()
+        self._undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(self.threads // self.workers)
+        self._pool = self._undo.enter_context(ThreadPoolExecutor(max(self.workers - 1, 1)))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """One item for each worker. The calling thread is the first worker."""
+        mine, *others = items
+        futures = [self._pool.submit(function, item) for item in others]
+        return [function(mine), *(future.result() for future in futures)]
+
+    def autocast(self) -> contextlib.AbstractContextManager[Any]:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+
+    def __str__(self) -> str:
+        cores = "1 core" if self.threads == 1 else f"{self.threads} cores"
+        return f"{self.device}, {self.precision}, {cores}"
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bf16 itself. Emulation is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _device(name: str) -> torch.device:
+    if name == "cpu":
+        return torch.device("cpu")
+    index = int(os.environ.get("LOCAL_RANK", 0))
+    if index >= torch.cuda.device_count():
+        found = "no GPU" if index == 0 else f"no GPU for local rank {index}"
+        raise ValueError(f"device is cuda, but torch {torch.__version__} finds {found}; use cpu")
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def _keep_freed_memory() -> None:
+    """Tell glibc to reuse freed tensors. Mapping fresh pages for each would halve the speed."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(trim_threshold, 512 << 20)
+        libc.mallopt(top_pad, 64 << 20)

@@ -1,0 +1,73 @@
+"""A run's TensorBoard log: writing it and reading it back."""
+
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard.summary import text
+
+from durak_agents.ppo.loss import MEASURES
+from durak_env.core.jit import Array
+
+
+class Log:
+    """Writes in the caller's thread, unlike SummaryWriter, so a full disk is an ordinary error."""
+
+    def __init__(self, folder: Path, steps: int) -> None:
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._write(0, file_version="brain.Event:2")
+        # Hides what a killed run logged after its last checkpoint.
+        self._write(steps and steps + 1, session_log=SessionLog(status=SessionLog.START))
+
+    def scalars(self, steps: int, values: Mapping[str, float]) -> None:
+        entries = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]
+        self._write(steps, summary=Summary(value=entries))
+
+    def text(self, steps: int, tag: str, content: str) -> None:
+        """Logged as a code block, so that TensorBoard shows it as it is."""
+        self._write(steps, summary=text(tag, "".join(f"    {s}\n" for s in content.splitlines())))
+
+    def _write(self, steps: int, **content: Any) -> None:
+        event = Event(wall_time=time.time(), step=steps, **content)
+        try:
+            with self._path.open("ab") as file:
+                RecordWriter(file).write(event.SerializeToString())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from None
+
+
+def summarise(tally: Mapping[str, float]) -> dict[str, float]:
+    """The curves' values for the iterations in a tally. One with nothing to average is left out."""
+
+    def variance(name: str) -> float:
+        return tally[f"squared_{name}"] / tally["turns"] - (tally[name] / tally["turns"]) ** 2
+
+    ratios = {f"losses/{name}": (name, "minibatches") for name in MEASURES} | {
+        "charts/SPS": ("steps", "seconds"),
+        "charts/episodic_length": ("moves", "games"),
+        "charts/truncated_share": ("truncated", "games"),
+        "charts/transfer_rate": ("transferred", "could_transfer"),
+    }
+    values = {
+        tag: tally[part] / tally[whole] for tag, (part, whole) in ratios.items() if tally[whole]
+    }
+    if tally["turns"] and variance("returns") > 0:
+        values["losses/explained_variance"] = 1 - variance("errors") / variance("returns")
+    return values
+
+
+def read_curves(folder: Path) -> dict[str, tuple[Array, Array]]:
+    """Each scalar tag's steps and values."""
+    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    points = {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+    return {
+        tag: (np.array([point.step for point in each]), np.array([point.value for point in each]))
+        for tag, each in points.items()
+    }

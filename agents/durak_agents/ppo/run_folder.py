@@ -1,0 +1,74 @@
+"""A run's folder: one writer at a time, the latest checkpoint, and a few snapshots."""
+
+import itertools
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from durak_agents.ppo.checkpoint import LATEST, Checkpoint
+
+
+def snapshots_in(folder: Path) -> dict[int, Path]:
+    """A run's snapshots by their step, oldest first."""
+    paths = (path for path in folder.glob("snapshots/step-*.pt") if path.stem[5:].isdecimal())
+    return dict(sorted((int(path.stem[5:]), path) for path in paths))
+
+
+def free_folder() -> Path:
+    """Make and return the first runs/run-N that does not exist."""
+    for number in itertools.count(1):
+        folder = Path("runs", f"run-{number}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            if not folder.exists():
+                raise
+        else:
+            return folder
+    raise AssertionError
+
+
+class RunFolder:
+    """Holds the folder's lock while it is entered. The system frees it if the process dies."""
+
+    def __init__(self, path: Path, resume: bool) -> None:
+        self.path, self._resume = path, resume
+        self._lock = filelock.FileLock(path / ".lock", blocking=False)
+
+    def __enter__(self) -> Self:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise ValueError(f"another process is training in {self.path}") from None
+        if not self._resume and self._holds_a_run():
+            self._lock.release()
+            raise ValueError(
+                f"{self.path} already holds a run; go on with --resume, or choose another --out"
+            )
+        for draft in self.path.glob("**/.*.pt.*.tmp"):  # left by a process killed as it wrote
+            draft.unlink()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def _holds_a_run(self) -> bool:
+        """One that failed before its first step does not count."""
+        try:
+            return bool(snapshots_in(self.path) or Checkpoint.load(self.path / LATEST).steps)
+        except (FileNotFoundError, ValueError):
+            return (self.path / LATEST).exists()
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        checkpoint.save(self.path / LATEST)
+
+    def save_snapshot(self, snapshot: Checkpoint) -> None:
+        """Add a snapshot. If that makes too many, drop those closest to the one before."""
+        (self.path / "snapshots").mkdir(exist_ok=True)
+        snapshot.save(self.path / "snapshots" / f"step-{snapshot.steps:012}.pt")
+        kept = snapshots_in(self.path)
+        while len(kept) > snapshot.config.snapshots:
+            gaps = itertools.pairwise([0, *(steps for steps in kept if steps != snapshot.steps)])
+            kept.pop(min(gaps, key=lambda gap: gap[1] - gap[0])[1]).unlink()

@@ -1,0 +1,48 @@
+"""From the logits of legal moves, laid end to end, to probabilities and choices."""
+
+import math
+
+from durak_env.core.chance import uniform
+from durak_env.core.jit import Array, kernel
+
+
+@kernel
+def to_probabilities(logits: Array, counts: Array, temperature: float) -> None:
+    """A softmax over each decision's moves, in place."""
+    end = 0
+    for row in range(len(counts)):
+        start, end = end, end + counts[row]
+        top, total = logits[start], 0.0
+        for move in range(start, end):
+            top = max(top, logits[move])
+        for move in range(start, end):
+            logits[move] = math.exp((logits[move] - top) / temperature)
+            total += logits[move]
+        for move in range(start, end):
+            logits[move] /= total
+
+
+@kernel
+def sample(probabilities: Array, counts: Array, key: int, out: Array) -> None:
+    """The index of one move of each decision, drawn by its probability."""
+    end = 0
+    for row in range(len(counts)):
+        move, end = end, end + counts[row]
+        left = uniform(key, row) - probabilities[move]
+        while left >= 0 and move + 1 < end:
+            move += 1
+            left -= probabilities[move]
+        while probabilities[move] == 0:  # rounding has carried us past the last possible move
+            move -= 1
+        out[row] = move
+
+
+@kernel
+def most_likely(probabilities: Array, counts: Array, out: Array) -> None:
+    """The index of each decision's most likely move."""
+    end = 0
+    for row in range(len(counts)):
+        out[row], end = end, end + counts[row]
+        for move in range(out[row], end):
+            if probabilities[move] > probabilities[out[row]]:
+                out[row] = move

@@ -1,0 +1,86 @@
+"""From an agent spec, such as "pimc,worlds=400", to the agent."""
+
+import contextlib
+import inspect
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from durak_agents.imports import IMPORT_PATH, import_named
+from durak_env.checks import known_keys, located, unknown, whole_number
+from durak_env.files import AnyPath
+
+# Imported on demand, since some need torch.
+BUILT_IN = {
+    "random": "durak_env.batched:RandomAgent",
+    "lowest": "durak_agents.bots.lowest:Lowest",
+    "tactician": "durak_agents.bots.tactician:Tactician",
+    "pimc": "durak_agents.search.pimc:Pimc",
+}
+_TRAINED = "durak_agents.ppo.checkpoint:load_policy"
+
+
+def load(spec: AnyPath, seed: int | None = 0) -> Any:
+    """The agent for a built-in name, a checkpoint, a run's folder or `package.module:Name`.
+
+    Options follow after commas: "pimc,worlds=400", "runs/run-1,temperature=1".
+    """
+    if not isinstance(spec, str | os.PathLike):
+        raise ValueError(f"an agent spec is a name or a path, not {spec!r}")
+    text = os.fspath(spec).strip()
+    name, options = _split(text)
+    path = Path(name).expanduser()
+    if name.lower() in BUILT_IN:
+        agent = _build(text, BUILT_IN[name.lower()], options)
+    elif name and path.exists():
+        agent = _build(text, _TRAINED, options, path)
+    elif IMPORT_PATH.fullmatch(name):
+        agent = _build_users(text, name, options)
+    elif path.suffix or len(path.parts) > 1:
+        raise ValueError(f"{name}: there is no such checkpoint or run folder")
+    else:
+        raise ValueError(f"{unknown('agent', name, BUILT_IN)} (or give a path or module:Name)")
+    if hasattr(agent, "reset"):
+        agent.reset(seed if seed is None else whole_number("seed", seed, 0))
+    return agent
+
+
+def _split(spec: str) -> tuple[str, dict[str, Any]]:
+    if Path(spec).exists():
+        return spec, {}
+    name, *settings = re.split(r"\s*,\s*(?=\w+\s*=)", spec)
+    if name.partition(",")[0].lower() in BUILT_IN and "," in name:
+        raise ValueError(f"{spec}: options have the form name=value, as in pimc,worlds=400")
+    pairs = (setting.split("=", 1) for setting in settings)
+    return name, {key.strip(): _value(value.strip()) for key, value in pairs}
+
+
+def _value(text: str) -> Any:
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _build(spec: str, maker_path: str, options: dict[str, Any], *arguments: Any) -> Any:
+    maker = import_named(maker_path)
+    allowed = [name for name in inspect.signature(maker).parameters if name != "seed"]
+    with located(spec):
+        if options and not allowed:
+            raise ValueError("this agent has no options")
+        known_keys(options, allowed[len(arguments) :], "option")
+    agent = maker(*arguments, **options)
+    agent.name = spec if arguments or options else agent.name
+    return agent
+
+
+def _build_users(spec: str, path: str, options: dict[str, Any]) -> Any:
+    maker = import_named(path)
+    try:
+        agent = maker(**options)
+    except Exception as error:
+        raise ValueError(f"cannot make {spec}: {type(error).__name__}: {error}") from error
+    if not callable(getattr(agent, "act", None)):
+        raise ValueError(f"{spec} is not an agent: it has no method act(view)")
+    return agent

@@ -1,0 +1,1 @@
+"""A training run from start to end: PPO with its opponents, measurements and files."""

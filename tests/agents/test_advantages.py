@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+
+from durak_agents import TrainConfig
+from durak_agents.ppo.advantages import advantages_of
+from durak_agents.ppo.checkpoint import new_network
+from durak_agents.ppo.rollout import SELF_PLAY, Actor
+from durak_env import Rules
+from durak_env.games import Games
+
+pytestmark = pytest.mark.kernels
+
+
+def test_a_worked_example_with_three_seats():
+    # Seat 1 moves twice running. Seat 0 goes out early, and seat 2 ends as durak.
+    # A new game then begins, in which seat 0 has moved twice when the rollout stops.
+    seats = np.array([0, 1, 1, 2, 0, 2, 1, 0, 0])
+    values = np.float32([0.1, 0.2, -0.2, 0.0, 0.4, -0.6, 0.3, 0.0, 0.2])
+    payoffs = np.float32([0, 0, 0, 0, 0.5, -1, 0.5, 0, 0])
+    advantages, waiting = advantages_of(seats, values, payoffs, payoffs != 0, gae_lambda=0.5)
+    assert advantages.tolist() == pytest.approx(
+        [
+            (0.4 - 0.1) + 0.5 * 0.1,
+            (-0.2 - 0.2) + 0.5 * 0.6,
+            (0.3 + 0.2) + 0.5 * 0.2,
+            (-0.6 - 0.0) + 0.5 * -0.4,
+            0.5 - 0.4,
+            -1 + 0.6,
+            0.5 - 0.3,
+            0.2 - 0.0,
+            0,
+        ]
+    )
+    assert waiting.tolist() == [False] * 8 + [True]
+
+
+def last_returns(rules, rollouts):
+    """With a constant value of 7 and λ = 0, only a seat's last turn has another return."""
+    config = TrainConfig(rules=rules, width=8, move_width=8, rollout_steps=5, gae_lambda=0)
+    network = new_network(config)
+    torch.nn.init.constant_(network.value.bias, 7)
+    actor = Actor(Games([rules], 8, 0, True), [], np.full(8, SELF_PLAY), torch.device("cpu"))
+    results = [actor.collect(network, config, seed) for seed in range(rollouts)]
+    learnt = sum(len(each.ready) for each in results)
+    assert learnt + len(actor.waiting[0].seats) == 8 * 5 * rollouts  # no turn is lost or doubled
+    returns = np.concatenate([each.advantages[each.ready] + 7 for each in results])
+    return returns[returns != 7], sum(each.tally["games"] for each in results), results
+
+
+@pytest.mark.parametrize("players", [3, 6])
+def test_seats_that_went_out_rollouts_ago_still_get_their_payoff(players):
+    returns, games, _ = last_returns(Rules(players=players), rollouts=60)
+    assert games > 10
+    assert len(returns) == players * games
+    assert returns.sum() == pytest.approx(0, abs=1e-3)
+
+
+def test_a_truncation_pays_0_and_is_not_bootstrapped():
+    returns, games, results = last_returns(Rules(max_bouts=3), rollouts=10)
+    assert sum(each.tally["truncated"] for each in results) == games > 10
+    assert set(returns) == {0}

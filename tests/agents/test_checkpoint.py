@@ -1,0 +1,74 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import durak_agents
+from durak_env import Game, Record, Rules
+from tests.helpers import DATA
+
+STORED = DATA / "checkpoint-v1.pt"
+
+
+def test_version_1_opens_and_plays_as_it_did():
+    expected = np.load(DATA / "checkpoint-v1-policy.npy")
+    views = [view for view, _ in Record.load(DATA / "record-v1.json").decisions()]
+    probabilities, values = durak_agents.load(STORED).evaluate(views)
+    assert np.c_[probabilities.max(1), values] == pytest.approx(expected, abs=1e-4)
+
+
+def test_version_1_resumes(here):
+    shutil.copy(STORED, here / "checkpoint.pt")
+    before = torch.load(STORED)["steps"]
+    assert durak_agents.train(out=here, resume=True, steps=before + 1).steps > before
+
+
+def flipped(data):
+    middle = data.index(b"data/0") + 200
+    return data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-100], lambda _: b"", flipped])
+def test_a_damaged_checkpoint_is_refused(tmp_path, damage):
+    (tmp_path / "bot.pt").write_bytes(damage(STORED.read_bytes()))
+    with pytest.raises(ValueError, match=r"bot\.pt: this is damaged"):
+        durak_agents.load(tmp_path / "bot.pt")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda _: torch.nn.Linear(2, 2), "not a durak-rl checkpoint"),
+        (lambda saved: saved["weights"], "not a durak-rl checkpoint"),
+        (lambda saved: saved | {"version": 2}, "newer durak-rl"),
+        (lambda saved: saved | {"observation_version": 2}, "newer durak-rl"),
+        (lambda saved: saved | {"weights": {}}, "do not fit"),
+        (
+            lambda saved: saved | {"config": saved["config"] | {"network": "a:B"}},
+            "never causes an import",
+        ),
+    ],
+)
+def test_a_foreign_checkpoint_is_refused(tmp_path, change, cause):
+    torch.save(change(torch.load(STORED)), tmp_path / "bot.pt")
+    with pytest.raises(ValueError, match=cause):
+        durak_agents.load(tmp_path / "bot.pt")
+
+
+def test_a_policy_warns_at_a_new_table_and_refuses_another_deck(trained):
+    agent, game = durak_agents.load(trained.folder), Game(Rules(players=3), 0)
+    with pytest.warns(UserWarning, match="not trained on this table"):
+        assert game.is_legal(agent.act(game.view(game.to_move)))
+    with pytest.raises(ValueError, match="durak train --deck-size 52"):
+        durak_agents.match(agent, "random", rules=Rules(deck_size=52))
+
+
+def test_a_policy_is_greedy_unless_given_a_temperature(trained):
+    game = Game(seed=0)
+    view = game.view(game.to_move)
+    greedy, warm = (durak_agents.load(f"{trained.folder}{more}") for more in ("", ",temperature=1"))
+    assert set(greedy.act_batch([view] * 50)) == {greedy.policy(view).argmax()}
+    counts = np.bincount(warm.act_batch([view] * 4000), minlength=111)
+    assert counts / 4000 == pytest.approx(warm.policy(view), abs=0.03)
+    assert not counts[view.action_mask() == 0].any()

@@ -1,0 +1,70 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+def python(code, **variables):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_help_loads_neither_torch_nor_the_compiler():
+    code = "import sys; from durak_agents.cli import main; main([]); print(*sys.modules)"
+    assert {"torch", "numba"}.isdisjoint(python(code).split())
+
+
+def test_kernels_run_without_a_writable_cache(tmp_path):
+    (tmp_path / "file").touch()
+    code = "from durak_env.core.cards import count; print(count(7))"
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path / "file")) == "3\n"
+
+
+def test_the_cache_notices_a_change_in_a_callee(here):
+    start = "from durak_env.core.jit import kernel\n"
+    (here / "outer.py").write_text(f"{start}from inner import g\n@kernel\ndef f(): return g()\n")
+    for number in (1, 22):
+        (here / "inner.py").write_text(f"{start}@kernel\ndef g(): return {number}\n")
+        assert python("import outer; print(outer.f())", NUMBA_CACHE_DIR="cache") == f"{number}\n"
+
+
+def test_match_prints_json(durak):
+    status, out, _ = durak(
+        "match", "Lowest", "random", "--deals", 20, "--players", 3, "--show-trump", "--json"
+    )
+    result = json.loads(out)
+    assert (status, result["games"], result["rules"]["show_trump"]) == (0, 60, True)
+    assert result["ci95"][0] <= result["durak_rate"] <= result["ci95"][1]
+    assert {"draws", "truncated"} <= result.keys()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("match lowset random", "did you mean 'lowest'"),
+        ("match missing.pt random", "no such checkpoint"),
+        ("match . random", "not a run's folder"),
+        ("match nowhere:Bot random", "cannot import nowhere"),
+        ("match pimc,world=3 random", "did you mean 'worlds'"),
+        ("match pimc,worlds=0 random", "worlds must be"),
+        ("match lowest random --deals 0", "deals must be"),
+        ("match lowest random --seed -1", "seed must be"),
+        ("match lowest random random --players 4", "do not fit"),
+        ("match lowest random --preset clasic", "did you mean 'classic'"),
+        ("match lowest random --records no/games.jsonl", "no/games.jsonl: No such file"),
+        ("match lowest", "OPPONENT"),
+        ("train --minuts 3", "did you mean '--minutes'"),
+        ("train --minutes soon", "minutes should be a valid number"),
+        ("train missing.toml", "missing.toml: No such file"),
+        ("train --opponents nobody --opponent-share 0.5", "unknown agent"),
+    ],
+)
+def test_a_mistake_gets_one_line(durak, words, cause):
+    status, out, err = durak(*words.split())
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err

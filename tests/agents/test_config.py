@@ -1,0 +1,71 @@
+import collections
+
+import pytest
+
+from durak_agents import TrainConfig
+from durak_agents.ppo.tables import share_out
+from durak_env import Rules
+from tests.helpers import DATA, ROOT
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.toml")), ids=lambda p: p.name)
+def test_the_recipes_load(path):
+    assert sum(TrainConfig.load(path).tables.values()) == pytest.approx(1)
+
+
+def test_the_quick_start_recipe_is_the_defaults():
+    quick = TrainConfig.load(ROOT / "configs/quick-start.toml")
+    assert quick.tables == TrainConfig().tables
+    assert quick.replace(rules={}) == TrainConfig()
+
+
+def test_version_1_opens():
+    config = TrainConfig.load(DATA / "config-v1.toml")
+    assert (config.steps, config.opponents, config.width) == (4096, ("lowest",), 8)
+    assert config.tables == {
+        Rules(players=2): 0.25,
+        Rules(players=3): 0.25,
+        Rules.preset("classic", players=4): 0.5,
+    }
+
+
+def test_tables_are_shared_out_by_weight():
+    tables = TrainConfig.load(DATA / "config-v1.toml").tables
+    seats = collections.Counter(rules.players for rules in share_out(tables, 100, seed=0))
+    assert seats == {2: 25, 3: 25, 4: 50}
+
+
+def test_an_override_replaces_the_budget_and_reaches_every_mix():
+    config = TrainConfig.load(DATA / "config-v1.toml").replace(minutes="2", show_trump=True)
+    assert (config.steps, config.minutes) == (None, 2)
+    assert all(rules.show_trump for rules in config.tables)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("lerning_rate = 1", "did you mean 'learning_rate'"),
+        ("[rules]\nplayer = 3", "did you mean 'players'"),
+        ("players = [2, 9]", "players must be a whole number from 2 to 6, not 9"),
+        ("deck_size = [24, 36]", "one deck_size"),
+        ("games = 0", "games should be greater than or equal to 1, not 0"),
+        ("games = true", "games should be a number"),
+        ("minutes = nan", "minutes should be a finite number"),
+        ("minutes = 1\nsteps = 1", "not both"),
+        ("opponent_share = 0.5", "together"),
+        ("version = 2", "newer durak-rl"),
+        ("games = ", "line 1"),
+    ],
+)
+def test_a_mistake_is_refused_before_training(durak, here, text, cause):
+    (here / "recipe.toml").write_text(text + "\n")
+    status, out, err = durak("train", "recipe.toml")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert "recipe.toml" in err
+    assert cause in err
+    assert not (here / "runs").exists()
+
+
+def test_a_recipe_reads_the_same_from_a_word_processor(tmp_path):
+    (tmp_path / "r.toml").write_bytes("[rules]\r\npreset = “Classic”\r\n".encode("utf-16"))
+    assert list(TrainConfig.load(tmp_path / "r.toml").tables) == [Rules.preset("classic")]

@@ -1,0 +1,138 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+import durak_agents
+from durak_agents import match
+from durak_agents.arena.stats import interval
+from durak_env import AgentError, Record, Rules
+
+MINE = """
+import random
+
+class Dice:
+    def __init__(self, keep=1):
+        self.keep = keep
+    def act(self, view):
+        return random.choice(view.legal_moves()[: self.keep])
+
+class Cheat:
+    def act(self, view):
+        return "take"
+
+class Broken:
+    def act(self, view):
+        return view.legal_moves()[0] if view.stock_size > 20 else 1 / 0
+
+class BrokenBatch(Broken):
+    def act_batch(self, views):
+        return [view.rules.action_id(self.act(view)) for view in views]
+"""
+
+
+@pytest.fixture
+def mine(here):
+    (here / "mine.py").write_text(MINE)
+
+
+@pytest.mark.parametrize("players", [2, 5])
+def test_equal_agents_lose_equally_on_every_deal(players):
+    result = match("lowest", "lowest", rules=Rules(players), deals=50)
+    assert result.outcomes.shape == (50, players)
+    assert result.outcomes.mean(1) == pytest.approx(np.full(50, 1 / players))
+
+
+def test_truncations_count_as_even():
+    result = match("lowest", "random", rules=Rules(players=4, max_bouts=1), deals=5)
+    assert (result.durak_rate, result.truncated, result.draws) == (0.25, 20, 0)
+
+
+def test_records_name_the_players_and_give_the_outcomes(here):
+    result = match("lowest", ["random", "tactician"], deals=6, seed=3, records="games.jsonl")
+    records = list(Record.load_all("games.jsonl"))
+    assert records[1].players == ("tactician", "lowest", "random")
+    assert len({record.start for record in records}) == 6
+    for record, outcome in zip(records, result.outcomes.flat, strict=True):
+        durak = record.replay().durak
+        assert outcome == (1 / 3 if durak is None else record.players[durak] == "lowest")
+
+
+def test_a_deal_depends_only_on_the_seed_and_its_number():
+    few, many = (match("tactician", "lowest", deals=deals, seed=5) for deals in (10, 1200))
+    assert np.array_equal(few.outcomes, many.outcomes[:10])
+    assert not np.array_equal(many.outcomes, match("tactician", "lowest", deals=1200).outcomes)
+
+
+@pytest.mark.parametrize("spec", ["pimc,worlds=2", "mine:Dice,keep=2"])
+def test_the_number_of_cores_does_not_change_the_result(mine, spec):
+    one, two = (match(spec, "random", deals=24, workers=workers) for workers in (1, 2))
+    assert np.array_equal(one.outcomes, two.outcomes)
+
+
+def test_pairing_narrows_the_interval_of_a_difference():
+    first, second = (match(name, "lowest", deals=500) for name in ("tactician", "lowest"))
+    difference, (low, high) = first.difference(second)
+    assert low < difference == pytest.approx(first.durak_rate - 0.5)
+    assert high < 0
+    with pytest.raises(ValueError, match="paired"):
+        first.difference(match("lowest", "lowest", deals=500, seed=1))
+
+
+def test_an_agent_with_memory_sees_one_hand_of_one_game():
+    class Diarist:
+        def reset(self, seed):
+            self.seen = None
+
+        def act(self, view):
+            if self.seen:
+                assert self.seen.seat == view.seat
+                assert view.history[: len(self.seen.history)] == self.seen.history
+            self.seen = view
+            return view.legal_moves()[0]
+
+    agent = Diarist()
+    assert match(agent, agent, rules=Rules(players=3), deals=3).durak_rate == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("Cheat", "cannot take"),
+        ("Broken", "ZeroDivisionError"),
+        ("BrokenBatch", "ZeroDivisionError"),
+    ],
+)
+def test_a_failing_agent_is_named_and_its_game_saved(mine, name, cause):
+    with pytest.raises(
+        AgentError, match=rf"agent mine:{name} .*deal \d+, move \d+.*{cause}"
+    ) as error:
+        match(f"mine:{name}", "lowest", deals=12)
+    game = Record.load(re.search(r"saved in (.*)", str(error.value))[1]).replay()
+    with pytest.raises((ValueError, ZeroDivisionError)):
+        game.play(durak_agents.load(f"mine:{name}").act(game.view(game.to_move)))
+
+
+def test_the_command_gives_each_deals_outcomes(durak):
+    out = json.loads(durak("match", "lowest", "random", "--deals", 7, "--outcomes")[1])
+    assert out["outcomes"] == match("lowest", "random", deals=7).outcomes.tolist()
+
+
+@pytest.mark.parametrize("losses", [0, 1, 7, 20])
+def test_the_interval_is_clopper_pearson_for_wins_and_losses(losses):
+    exact = binomtest(losses, 20).proportion_ci()
+    assert interval(np.arange(20) < losses) == pytest.approx((exact.low, exact.high))
+
+
+@pytest.mark.parametrize("deals", [1, 5, 30, 1000])
+@pytest.mark.parametrize(
+    "shares", [(0.98, 0.02, 0), (0.02, 0.96, 0.02), (0.5, 0.4, 0.1), (0.8, 0, 0.2)]
+)
+def test_the_interval_covers_the_true_rate(deals, shares):
+    rates, random = np.array([0, 0.5, 1]), np.random.default_rng(deals)
+    low, high = np.array([interval(random.choice(rates, deals, p=shares)) for _ in range(1000)]).T
+    covered = np.mean((low <= rates @ shares) & (rates @ shares <= high))
+    assert covered > 0.935  # 95%, less two standard errors of this simulation
+    assert deals < 1000 or covered < 0.995

@@ -1,0 +1,202 @@
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+import durak_agents
+from durak_agents.ppo.checkpoint import Checkpoint
+from durak_agents.ppo.run_folder import snapshots_in
+from durak_env import Rules
+from tests.helpers import DATA, ROOT
+
+SMALL = {"games": 64, "width": 8, "move_width": 8, "eval_deals": 0, "progress": False}
+MIXED = [DATA / "config-v1.toml", "--games", 512, "--threads", 2, "--checkpoint-steps", 8192]
+
+
+@contextlib.contextmanager
+def training(*words, **variables):
+    command = [sys.executable, ROOT / "train.py", *map(str, words)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | variables, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for_steps(folder, steps, process):
+    while process.poll() is None:
+        with contextlib.suppress(ValueError, OSError):
+            if Checkpoint.load(folder).steps >= steps:
+                return
+        time.sleep(0.02)
+    pytest.fail(process.stderr.read())
+
+
+def same_weights(one, other):
+    first, second = Checkpoint.load(one).weights, Checkpoint.load(other).weights
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_it_learns_to_beat_lowest(here):
+    run = durak_agents.train(steps=1_200_000, games=1024, threads=1, eval_deals=0, progress=False)
+    assert durak_agents.match(run.agent, "lowest", deals=500).ci95[1] < 0.5
+
+
+def test_the_log_has_every_curve_and_the_config(trained):
+    losses = "policy_loss", "value_loss", "entropy", "approx_kl", "clipfrac", "explained_variance"
+    charts = "SPS", "episodic_length", "transfer_rate", "truncated_share"
+    tags = [f"losses/{name}" for name in losses] + [f"charts/{name}" for name in charts]
+    for tag in [*tags, "durak_rate/random", "durak_rate/lowest"]:
+        assert trained.metrics[tag][0][-1] == trained.steps
+    assert 0 < trained.metrics["charts/transfer_rate"][1].mean() < 1
+    assert b'"gae_lambda"' in next(trained.folder.glob("events.*")).read_bytes()
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(durak, here):
+    budget = ["--steps", 8192 * 30]
+    with training(*MIXED, *budget, "--out", "broken") as process:
+        wait_for_steps(here / "broken", 8192 * 5, process)
+    assert Checkpoint.load(here / "broken").steps < 8192 * 30
+    assert durak("train", "--resume", "--out", "broken")[0] == 0
+    assert durak("train", *MIXED, *budget, "--out", "whole")[0] == 0
+    assert same_weights(here / "broken", here / "whole")
+    assert snapshots_in(here / "broken").keys() == snapshots_in(here / "whole").keys()
+
+
+def test_another_seed_gives_other_weights(here):
+    runs = [durak_agents.train(steps=1, seed=seed, **SMALL) for seed in (0, 0, 1)]
+    assert same_weights(runs[0].folder, runs[1].folder)
+    assert not same_weights(runs[0].folder, runs[2].folder)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_exits_and_a_second_writer_is_refused(durak, here, number):
+    with training(*MIXED, "--minutes", 5, "--out", "run") as process:
+        wait_for_steps(here / "run", 1, process)
+        assert "another process" in durak("train", "--resume", "--out", "run")[2]
+        process.send_signal(number)
+        out, err = process.communicate(timeout=60)
+    assert (process.returncode, "Traceback" in err) == (128 + number, False)
+    assert f"{Checkpoint.load(here / 'run').steps:,} steps" in out
+    assert "train --resume --out run" in out
+
+
+def test_a_run_is_not_overwritten_or_reshaped(durak, trained):
+    before = (trained.folder / "checkpoint.pt").read_bytes()
+    assert "already holds a run" in durak("train", "--out", trained.folder)[2]
+    assert "cannot change" in durak("train", "--out", trained.folder, "--resume", "--width", 9)[2]
+    assert "spent its budget" in durak("train", "--out", trained.folder, "--resume")[2]
+    assert "no run in nowhere" in durak("train", "--out", "nowhere", "--resume")[2]
+    assert (trained.folder / "checkpoint.pt").read_bytes() == before
+
+
+def test_snapshots_stay_bounded_when_a_run_is_extended(here):
+    durak_agents.train(out="run", steps=8192, snapshots=3, **SMALL)
+    run = durak_agents.train(out="run", steps=30_000, resume=True, progress=False)
+    assert len(snapshots_in(run.folder)) == 3
+    assert max(snapshots_in(run.folder)) == run.steps
+
+
+@pytest.mark.parametrize("fault", ["NaN", "No space left on device"])
+def test_the_last_good_checkpoint_survives(durak, here, monkeypatch, fault):
+    def full(_):
+        raise OSError(28, fault)
+
+    run = durak_agents.train(out="run", steps=1024, **SMALL)
+    if fault == "NaN":
+        monkeypatch.setattr(torch.Tensor, "square", lambda tensor: tensor * torch.nan)
+    else:
+        monkeypatch.setattr("os.fsync", full)
+    status, _, err = durak("train", "--resume", "--out", "run", "--steps", 4096)
+    assert (status, fault in err, "last good checkpoint" in err) == (2, True, True)
+    assert Checkpoint.load(run.folder).steps == 1024
+
+
+def test_a_single_game_against_opponents_trains(here):
+    tiny = SMALL | {"games": 1, "rollout_steps": 1, "opponents": "random", "opponent_share": 1}
+    assert durak_agents.train(steps=60, rules=Rules(players=6), **tiny).steps == 60
+
+
+def test_init_starts_from_trained_weights(here, trained):
+    run = durak_agents.train(init=trained.folder, steps=1, learning_rate=1e-9, **SMALL)
+    for name, weight in run.agent.network.state_dict().items():
+        assert torch.allclose(weight, trained.agent.network.state_dict()[name], atol=1e-6)
+
+
+def test_a_network_of_ones_own_trains_and_loads_when_named(here):
+    (here / "mine.py").write_text(
+        "import torch\n"
+        "class Net(torch.nn.Linear):\n"
+        "    def __init__(self, inputs, actions): super().__init__(inputs, actions + 1)\n"
+        "    def forward(self, observation, mask):\n"
+        "        out = super().forward(observation)\n"
+        "        return out[:, 1:], out[:, 0]\n"
+    )
+    agent, metrics = durak_agents.train(out="run", network="mine:Net", steps=2048, **SMALL)
+    assert len(metrics["losses/entropy"][1]) == 2
+    with pytest.raises(ValueError, match="network=mine:Net"):
+        durak_agents.load("run")
+    one, other = (
+        durak_agents.match(a, "lowest", deals=20) for a in (agent, "run,network=mine:Net")
+    )
+    assert (one.outcomes == other.outcomes).all()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_cuda_without_a_gpu_is_a_clear_error(durak, here):
+    status, _, err = durak("train", "--device", "cuda")
+    assert (status, "finds no GPU" in err, (here / "runs").exists()) == (2, True, False)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_trains_and_resumes_on_the_cpu(here):
+    durak_agents.train(DATA / "config-v1.toml", out="run", device="cuda", eval_deals=4)
+    assert durak_agents.train(out="run", resume=True, device="cpu", steps=8192).steps == 8192
+
+
+def loopback():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    device = "lo" if sys.platform == "linux" else "lo0"
+    return {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "GLOO_SOCKET_IFNAME": device}
+
+
+def test_two_ranks_under_torchrun(here):
+    (here / "ranks.py").write_text(
+        "import os, sys, torch, durak_agents\n"
+        "run = durak_agents.train(sys.argv[1], out='run')\n"
+        "torch.save(run.agent.network.state_dict(), os.environ['RANK'] + '.pt')\n"
+    )
+    variables = loopback()
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nnodes=1", "--nproc-per-node=2"]
+    launch += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
+    launch += [f"--master-port={variables['MASTER_PORT']}", "ranks.py", DATA / "config-v1.toml"]
+    subprocess.run(launch, env=os.environ | variables, check=True, timeout=240)
+
+    saved = Checkpoint.load(here / "run")
+    for rank in (0, 1):
+        weights = torch.load(f"{rank}.pt")
+        assert all(torch.equal(weights[name], saved.weights[name]) for name in weights)
+    (first,), (second,) = saved.training["actors"]
+    assert first["games"]["stream"][0] != second["games"]["stream"][0]
+    assert len(list((here / "run").glob("events.*"))) == 1
+
+
+def test_when_a_rank_dies_the_other_exits_and_one_process_resumes(durak, here):
+    words, cluster = [*MIXED, "--minutes", 5, "--out", "run"], loopback() | {"WORLD_SIZE": "2"}
+    with training(*words, RANK="0", **cluster) as survivor:
+        with training(*words, RANK="1", **cluster):
+            wait_for_steps(here / "run", 1, survivor)
+        _, err = survivor.communicate(timeout=60)
+    assert (survivor.returncode, "lost contact" in err, "Traceback" in err) == (1, True, False)
+    steps = Checkpoint.load(here / "run").steps
+    assert durak("train", "--resume", "--out", "run", "--steps", steps + 1)[0] == 0
+    assert Checkpoint.load(here / "run").steps == steps + 8192

@@ -1,0 +1,47 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+os.environ["MPLBACKEND"] = "agg"
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder, from which users' modules are imported afresh."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield tmp_path
+    for module in tmp_path.glob("*.py"):
+        sys.modules.pop(module.stem, None)
+
+
+@pytest.fixture
+def durak(here, capsys):
+    """Run the command in this process, and return its status, output and error output."""
+    from durak_agents.cli import main
+
+    def run(*words):
+        return main(list(map(str, words))), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A very short run at two players."""
+    import durak_agents
+
+    folder = tmp_path_factory.mktemp("trained")
+    sizes = {"games": 64, "steps": 8192, "width": 16, "move_width": 8, "eval_deals": 8}
+    return durak_agents.train(out=folder, snapshots=4, progress=False, **sizes)

@@ -1,0 +1,201 @@
+import collections
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from durak_env import Card, Game, Move, Rules, observation_layout
+from durak_env.cards import read_cards
+from tests.helpers import any_rules, midgame, position, random_play, seeds
+
+
+def test_comparisons_that_look_right_are_right():
+    card = Card("QS")
+    assert (card, card.suit, card.rank, card.rank) == ("QS", "S", 12, "Q")
+    assert Card("TC").rank < card.rank < Card("AC").rank
+    assert sorted(read_cards("AC TD 6S KH")) == ["6S", "TD", "KH", "AC"]
+    assert Move("beat", card) == "beat QS" == Move("Beat q♠")
+    assert pickle.loads(pickle.dumps(Move("beat QS"))).card is card
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "7d 10H q♠ AC",
+        "7♦️, TH,Q♠️ ,Т♣",
+        ["7 of diamonds", "ten of hearts", "Д пик", "ace clubs"],
+        "7 diamonds, 10 Hearts, queen of spades, A♣",
+    ],
+)
+def test_cards_are_read_as_people_write_them(written):
+    assert read_cards(written) == ("7D", "TH", "QS", "AC")
+
+
+def test_a_seed_fixes_the_deal():
+    assert str(Game(seed=7)) == str(Game(seed=7)) != str(Game(seed=8))
+    assert Game(Rules(players=3), seed=7).stock == Game(seed=7).stock[6:]
+
+
+def test_every_card_is_as_likely_as_another_to_be_turned_up():
+    turned = collections.Counter(Game(seed=seed).face_up for seed in range(3600))
+    assert len(turned) == 36
+    assert sum((count - 100) ** 2 / 100 for count in turned.values()) < 67  # chi-squared, p = 0.001
+
+
+def test_a_view_prints_as_a_table_without_hidden_cards():
+    game = position(
+        "7D 7C KC", "9D 6S AH", stock="8C AS", moves=["attack 7D", "beat 9D", "attack 7C"]
+    )
+    assert str(game.view(1)).splitlines() == [
+        "trump: spades   stock: 2 cards, AS face up   discards: 28   bouts played: 1",
+        "  seat 0  attacker  ??",
+        "> seat 1  defender  AH 6S",
+        "table: 7D/9D  7C",
+    ]
+
+
+@given(any_rules(), seeds)
+def test_undo_and_copy(rules, seed):
+    game = midgame(rules, seed)
+    before, twins = str(game), (game.copy(), copy.deepcopy(game))
+    game.play(game.legal_moves()[-1])
+    assert [str(twin) for twin in twins] == [before, before]
+    game.undo()
+    assert (str(game), game.history) == (before, twins[0].history)
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"hands": ["7D", "7D"]}, "hand 1: 7D occurs twice"),
+        ({"hands": ["7D", "2S"]}, "2S is not in the 36-card deck"),
+        ({"hands": ["7D"]}, "2 hands"),
+        ({"hands": ["7D", ""]}, "two seats"),
+        ({"stock": "AS AH"}, "end with a trump"),
+        ({"leader": 2}, "leader"),
+        ({"bouts_played": 500}, "bouts_played"),
+        ({"trump": "X"}, "not a suit"),
+    ],
+)
+def test_an_impossible_position_is_refused(changes, fault):
+    with pytest.raises(ValueError, match=fault):
+        Game.from_position(Rules(), **{"hands": ["7D", "9D"], "trump": "S"} | changes)
+
+
+@pytest.mark.kernels
+@given(any_rules(), seeds)
+def test_unseen_cards_change_nothing_that_a_seat_is_given(rules, seed):
+    game = midgame(rules, seed)
+    for seat in range(rules.players):
+        view = game.view(seat)
+        other = view.sample_world(seed).view(seat)
+        assert str(other) == str(view)
+        assert np.array_equal(other.observation(), view.observation())
+        assert np.array_equal(other.action_mask(), view.action_mask())
+        assert (other.history, other.legal_moves()) == (view.history, view.legal_moves())
+
+
+@given(any_rules(), seeds)
+def test_a_view_holds_no_trace_of_unseen_cards(rules, seed):
+    """Deal again with the cards that a seat never saw rotated, and make the same moves."""
+    game = midgame(rules, seed)
+    record, seat = game.record(), seed % rules.players
+    unseen = list(game.view(seat).unseen)
+    swap = dict(zip(unseen, unseen[1:] + unseen[:1], strict=True))
+    twin = Game(rules, deck=[swap.get(card, card) for card in record.start])
+    if twin.to_move == Game(rules, seed).to_move:  # the first lead depends on hidden cards
+        for move in record.moves:
+            twin.play(move)
+        assert pickle.dumps(twin.view(seat)) == pickle.dumps(game.view(seat))
+
+
+def test_sampled_worlds_are_uniform_and_keep_known_cards():
+    game = position("7D 8D 9D", "6C 6H", stock="KC QC AS", moves=["attack 7D", "take", "pass"])
+    view = game.view(0)
+    assert (view.known(1), view.face_up) == (("7D",), None)
+    game = position("7D 8D 9D TD JD QD", "6C 6H", stock="KC QC JC TC 9C AS", moves=["attack 7D"])
+    worlds = [game.view(0).sample_world(seed) for seed in range(700)]
+    assert {world.stock[-1] for world in worlds} == {"AS"}
+    held = collections.Counter(card for world in worlds for card in world.hand(1))
+    assert len(held) == 7
+    assert all(160 < count < 240 for count in held.values())
+
+
+@given(any_rules(), seeds)
+def test_nothing_reaches_behind_a_sampled_world(rules, seed):
+    world = midgame(rules, seed).view(0).sample_world(seed)
+    history = world.history
+    assert world.record().moves == ()
+    with pytest.raises(ValueError, match="no move to undo"):
+        world.undo()
+    world.play(world.legal_moves()[0])
+    assert str(world.record().replay()) == str(world)
+    world.undo()
+    assert world.history == history
+
+
+@pytest.mark.kernels
+@given(any_rules(), seeds)
+def test_each_named_part_of_the_observation(rules, seed):
+    game, seat, layout = midgame(rules, seed), seed % rules.players, observation_layout(rules)
+    view = game.view(seat)
+    seats = [(seat + step) % rules.players for step in range(rules.players)]
+
+    def plane(cards):
+        return [card in cards for card in rules.cards]
+
+    def padded(values, size=6):
+        return values + [0] * (size - len(values))
+
+    unbeaten = view.attacks[len(view.beats) :]
+    defending = game.is_legal("take")
+    cap = min(rules.attack_limit, rules.first_bout_limit if not view.bouts_played else 52)
+    room = min(cap - len(view.attacks), view.hand_sizes[view.defender] - len(unbeaten), 6)
+    extending = bool(unbeaten) and not defending and not view.taking
+    expected = {
+        "hand": plane(view.hand),
+        "trumps": [card.suit == view.trump for card in rules.cards],
+        "face_up": plane([view.face_up]),
+        "target": plane(unbeaten[:defending]),
+        "unbeaten": plane(unbeaten),
+        "table": plane(view.attacks + view.beats),
+        "discards": plane(view.discards),
+        "unseen": plane(view.unseen),
+        "known": padded([bit for s in seats for bit in plane(view.known(s))], 6 * rules.deck_size),
+        "seated": padded([1] * rules.players),
+        "hand_sizes": padded([view.hand_sizes[s] / rules.deck_size for s in seats]),
+        **{
+            role: padded([s == getattr(view, role) for s in seats])
+            for role in ("to_move", "opener", "attacker", "defender")
+        },
+        "passed": padded([s in view.passed for s in seats]),
+        "phase": [not view.attacks, extending, defending, game.is_legal("pass") and not extending],
+        "taking": [view.taking],
+        "shown": [bool(game._state["shown"])],
+        "room": [room / 6],
+        "stock_size": [view.stock_size / rules.deck_size],
+        "first_bout": [view.bouts_played == 0],
+        "bouts_played": [view.bouts_played / rules.max_bouts],
+        **{
+            option: [getattr(rules, option)]
+            for option in ("transfers", "first_bout_transfer", "show_trump", "multi_card_lead")
+        },
+        "attack_limit": [rules.attack_limit / 52],
+        "first_bout_limit": [rules.first_bout_limit / 6],
+        "neighbours_only": [rules.throw_in == "neighbours"],
+    }
+    assert expected.keys() == layout.keys()
+    for name, part in layout.items():
+        assert view.observation()[part].tolist() == pytest.approx(np.float32(expected[name])), name
+
+
+def test_a_view_does_not_change_when_the_game_goes_on():
+    game = Game(seed=1)
+    view = game.view(0)
+    before = str(view)
+    collections.deque(random_play(game, 1))
+    assert (str(view), view.history) == (before, ())
+    with pytest.raises(AttributeError):
+        view.hand = ()

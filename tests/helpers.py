@@ -1,0 +1,52 @@
+import random
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from durak_env import Game, Rules
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parent.parent
+
+seeds = st.integers(0, 2**32)
+
+
+@st.composite
+def any_rules(draw, **fixed):
+    deck_size = fixed.get("deck_size") or draw(st.sampled_from([24, 36, 52]))
+    options = {
+        "deck_size": deck_size,
+        "players": draw(st.integers(2, min(6, deck_size // 6))),
+        "transfers": draw(st.sampled_from([True, True, False])),
+        "first_bout_transfer": draw(st.booleans()),
+        "attack_limit": draw(st.sampled_from([6, 52, 1, 2, 3])),
+        "first_bout_limit": draw(st.sampled_from([6, 5, 1, 2])),
+        "show_trump": draw(st.booleans()),
+        "multi_card_lead": draw(st.booleans()),
+        "throw_in": draw(st.sampled_from(["all", "neighbours"])),
+        "max_bouts": draw(st.sampled_from([60, 60, 60, 5])),
+    }
+    return Rules(**options | fixed)
+
+
+def random_play(game, seed):
+    """Yield the game before each random move, and once more at its end."""
+    chance = random.Random(seed)
+    while not game.over:
+        yield game
+        game.play(chance.choice(game.legal_moves()))
+    yield game
+
+
+def midgame(rules, seed):
+    """A random game, stopped at a random move before its end."""
+    return random.Random(seed).choice([g.copy() for g in random_play(Game(rules, seed), seed)][:-1])
+
+
+def position(*hands, moves=(), stock="", leader=0, bouts_played=1, **options):
+    """A game from hands in card notation. Spades are trump."""
+    rules = Rules(players=len(hands), **options)
+    game = Game.from_position(rules, hands, stock, "S", leader, bouts_played)
+    for move in moves:
+        game.play(move)
+    return game
