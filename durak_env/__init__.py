@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from durak_env.game import Game
     from durak_env.moves import IllegalMove, Move
     from durak_env.observation import observation_layout
+    from durak_env.position_file import load_position
     from durak_env.record import Record
     from durak_env.rules import Rules
     from durak_env.view import View, Views
@@ -31,6 +32,7 @@ __all__ = [
     "View",
     "Views",
     "env",
+    "load_position",
     "observation_layout",
     "raw_env",
 ]
@@ -44,6 +46,7 @@ __getattr__, __dir__ = lazy_exports(
         "game": ["Game"],
         "moves": ["IllegalMove", "Move"],
         "observation": ["observation_layout"],
+        "position_file": ["load_position"],
         "record": ["Record"],
         "rules": ["Rules"],
         "view": ["View", "Views"],

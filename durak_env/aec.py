@@ -1,7 +1,6 @@
 """The PettingZoo AEC environment."""
 
-import warnings
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -11,9 +10,11 @@ from durak_env.checks import one_of
 from durak_env.core.jit import Array
 from durak_env.core.observe import observe_all, observe_seat
 from durak_env.core.state import STATE
+from durak_env.forfeit import forfeit
 from durak_env.game import Game, numbered_deck
 from durak_env.moves import IllegalMove
 from durak_env.observation import observation_size, observation_space, state_size
+from durak_env.rendering import RENDERING, Renderer
 from durak_env.rules import Rules, checked_rules
 from durak_env.seeds import stream
 from durak_env.states import copy_of, scratch
@@ -39,18 +40,13 @@ def raw_env(
 class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
     """Seat i is the agent "player_i". All end together; a seat that is out is never selected."""
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc, unused-ignore]
-        "name": "durak_v0",
-        "render_modes": ["human", "ansi"],
-        "is_parallelizable": False,
-        "render_fps": 2,
-    }
+    metadata = RENDERING | {"name": "durak_v0", "is_parallelizable": False}
 
     def __init__(self, rules: Rules, render_mode: str | None, on_illegal: str) -> None:
         super().__init__()
         self.rules = rules
-        modes = self.metadata["render_modes"]
-        self.render_mode = render_mode and one_of("render_mode", render_mode, modes)
+        self._renderer = Renderer(render_mode)
+        self.render_mode = self._renderer.mode
         self.on_illegal = one_of("on_illegal", on_illegal, ("forfeit", "raise"))
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.observation_spaces = {name: observation_space(rules) for name in self.possible_agents}
@@ -132,17 +128,11 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
             self.render()
 
     def render(self) -> Any:
-        """The table with all hands open: printed for "human", returned for "ansi"."""
-        if self.render_mode is None:
-            warnings.warn("render() needs a render_mode, given to env()", stacklevel=2)
-        elif self.render_mode == "human":
-            print(self.game, end="\n\n")
-        else:
-            return str(self.game)
-        return None
+        """The table with all hands open."""
+        return self._renderer.render(self.game)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._renderer.close()
 
     def _end(self, payoffs: tuple[float, ...], truncated: bool) -> None:
         self._ended = True
@@ -150,12 +140,3 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
         self._cumulative_rewards = dict(self.rewards)
         self.terminations = dict.fromkeys(self.agents, not truncated)
         self.truncations = dict.fromkeys(self.agents, truncated)
-
-
-def forfeit(rules: Rules, offender: int, refusal: IllegalMove) -> tuple[float, ...]:
-    """Warn of an illegal move, and return the payoffs that make its player the durak."""
-    warnings.warn(
-        f"seat {offender} forfeits the game ({refusal}); choose among the actions in the mask",
-        stacklevel=3,
-    )
-    return tuple(-1.0 if s == offender else 1 / (rules.players - 1) for s in range(rules.players))

@@ -57,6 +57,8 @@ class Card(str):
     number: int  # as in the kernels
 
     def __new__(cls, text: str) -> "Card":
+        if isinstance(text, str) and text in _BY_TEXT:
+            return _BY_TEXT[text]
         found = isinstance(text, str) and _CARD.fullmatch(text.translate(_INVISIBLE).strip())
         if not found:
             raise ValueError(f"{text!r} is not a card; write the rank, then the suit: 7D, 10H, Q♠")
@@ -91,6 +93,7 @@ def _make_card(number: int) -> Card:
 
 
 CARDS = tuple(map(_make_card, range(52)))
+_BY_TEXT: dict[str, Card] = {card: card for card in CARDS}
 
 
 def read_suit(text: str) -> str:

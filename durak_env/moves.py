@@ -7,6 +7,8 @@ from durak_env.cards import Card
 CARD_KINDS = ("attack", "beat", "transfer")
 BARE_KINDS = ("show", "take", "pass")
 
+_MOVES: dict[str, "Move"] = {}  # each is made once
+
 
 class Move(str):
     """A move: `Move("attack 7D")` or `Move("attack", card)`. It equals its text."""
@@ -16,6 +18,8 @@ class Move(str):
 
     def __new__(cls, text: str, card: str | None = None) -> "Move":
         written = text if card is None else f"{text} {card}"
+        if isinstance(written, str) and written in _MOVES:
+            return _MOVES[written]
         kind, *words = str(written).split() or [""]
         kind = kind.lower()
         if kind not in (CARD_KINDS if words else BARE_KINDS):
@@ -26,7 +30,7 @@ class Move(str):
         played = Card(" ".join(words)) if words else None
         move = super().__new__(cls, f"{kind} {played}" if played else kind)
         vars(move).update(kind=kind, card=played)
-        return move
+        return _MOVES.setdefault(move, move)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Move, (str(self),)

@@ -103,7 +103,9 @@ def read_moves(moves: Any) -> tuple[Move, ...]:
     if not isinstance(moves, list | tuple):
         raise ValueError(f'moves must be a list such as ["attack 7D", "take"], not {moves!r}')
     read = []
-    for number, move in enumerate(moves, 1):
-        with located(f"move {number}"):
+    try:
+        for move in moves:
             read.append(Move(move))
+    except ValueError as error:
+        raise ValueError(f"move {len(read) + 1}: {error}") from None
     return tuple(read)

@@ -1,7 +1,9 @@
 """What everyone at the table can see: the part that a Game and a View share."""
 
 import abc
-from typing import TypeAlias
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 from durak_env.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set
 from durak_env.checks import whole_number
@@ -11,6 +13,9 @@ from durak_env.moves import Move
 from durak_env.refusals import cards_text
 from durak_env.rules import Rules
 from durak_env.states import Row, scratch, seat_or_none
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 History: TypeAlias = tuple[tuple[int, Move], ...]
 
@@ -119,6 +124,30 @@ class Public(abc.ABC):
         actions, moves = scratch(), self.rules.moves
         return [moves[action] for action in actions[: legal_actions(self._state, actions)].tolist()]
 
+    def visible_hand(self, seat: int) -> list[Card | None]:
+        """A hand as a player would sort it, trumps last, then None for each hidden card."""
+        cards = from_set(self._state["hands"][self._seat(seat)])
+        ordered = sorted(cards, key=lambda card: (card.suit == self.trump, card))
+        return [*ordered, *[None] * (self.hand_sizes[seat] - len(cards))]
+
+    def role(self, seat: int) -> str:
+        """One word for a seat's part in the bout, or "" if it has none."""
+        roles = {
+            "durak": seat == self.durak,
+            "taking": seat == self.defender and self.taking,
+            "defender": seat == self.defender,
+            "passed": seat in self.passed,
+            "attacker": seat == self.attacker,
+            "out": not self.hand_sizes[self._seat(seat)] and not self.stock_size,
+        }
+        return next((role for role, applies in roles.items() if applies), "")
+
+    def ending(self) -> str:
+        """How the game ended, in words, or "" if it goes on."""
+        if self.durak is not None:
+            return f"seat {self.durak} is the durak"
+        return "truncated: nobody has lost" if self.truncated else "a draw" if self.over else ""
+
     def __str__(self) -> str:
         under = f", {self.face_up} face up" if self.face_up else ""
         beats = [f"/{card}" for card in self.beats] + [""] * len(self.attacks)
@@ -129,25 +158,25 @@ class Public(abc.ABC):
             *map(self._seat_line, range(self.rules.players)),
             f"table: {table or 'empty'}",
         ]
-        if self.truncated:
-            lines.append("truncated: nobody has lost")
-        elif self.over:
-            lines.append("a draw" if self.durak is None else f"seat {self.durak} is the durak")
-        return "\n".join(lines)
+        return "\n".join([*lines, self.ending()] if self.over else lines)
 
     __repr__ = __str__
 
+    def picture(self, names: Sequence[str] = ()) -> "Image":
+        """The table as a Pillow image, 960 by 600. A view shows only what its seat knows."""
+        from durak_env.art.table import draw_table
+
+        return draw_table(self, getattr(self, "seat", 0), names)
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.picture().quantize(128).save(image, "PNG")
+        return image.getvalue()
+
     def _seat_line(self, seat: int) -> str:
-        cards = sorted(from_set(self._state["hands"][seat]))
-        cards.sort(key=lambda card: card.suit == self.trump)
-        hand = " ".join([*cards, *["??"] * (self.hand_sizes[seat] - len(cards))])
-        if seat == self.defender:
-            role = "taking" if self.taking else "defender"
-        elif seat in self.passed:
-            role = "passed"
-        else:
-            role = "attacker" if seat == self.attacker else "" if hand or self.stock_size else "out"
-        return f"{'>' if seat == self.to_move else ' '} seat {seat}  {role:9} {hand}".rstrip()
+        hand = " ".join(card or "??" for card in self.visible_hand(seat))
+        pointer = ">" if seat == self.to_move else " "
+        return f"{pointer} seat {seat}  {self.role(seat):9} {hand}".rstrip()
 
     def _seat(self, seat: int) -> int:
         return whole_number("seat", seat, 0, self.rules.players - 1)

@@ -5,13 +5,18 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any, Self
 
+import numpy as np
+
 from durak_env.checks import known_keys, located
+from durak_env.core.batch import replay_views
+from durak_env.core.jit import Array
+from durak_env.core.state import STATE
 from durak_env.files import MAX_TEXT_BYTES, AnyPath, check_version, parse, reading, writing
 from durak_env.game import Game, Start, play_all
 from durak_env.moves import Move
 from durak_env.position import Position, read_deck, read_moves
-from durak_env.rules import Rules, read_rules
-from durak_env.view import View
+from durak_env.rules import Rules, action_ids, read_rules
+from durak_env.view import View, Views
 
 FORMAT = "durak-record"
 VERSION = 1
@@ -38,9 +43,25 @@ class Record:
             yield game.view(game.to_move or 0), move
             game.play(move)
 
+    def _arrays(self) -> tuple[Views, Array, Array]:
+        """`decisions` at compiled speed: the views, the action ids, and the final payoffs."""
+        game = Game._begin(self.rules, self.start)
+        ids = action_ids(self.rules.deck_size)
+        actions = np.array([ids.get(move, -1) for move in self.moves], np.int64)
+        states = np.empty(len(actions), STATE)
+        if replay_views(game._state, actions, states) < len(actions):
+            self.replay()  # raises, with the reason
+        return Views.without_history(states), actions, np.array(game.payoffs, np.float32)
+
     def save(self, path: AnyPath) -> None:
         with writing(path) as file:
             file.write(f"{self.to_json()}\n".encode())
+
+    def save_gif(self, path: AnyPath, seat: int | None = None, milliseconds: int = 900) -> None:
+        """Write an animation: with open hands, or as `seat` saw the game."""
+        from durak_env.replay import write_gif
+
+        write_gif(self, path, seat, milliseconds)
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
@@ -92,7 +113,7 @@ class Record:
             raise ValueError(f"players must be a list of {rules.players} names")
         moves = read_moves(data.get("moves", []))
         record = cls(rules, _read_start(rules, data), moves, tuple(map(str, players)))
-        record.replay()
+        record._arrays()
         return record
 
 

@@ -82,11 +82,12 @@ class Rules:
 
     def action_id(self, move: AnyMove) -> int:
         """The id of a Move, of its text, or of an id of any integer type."""
-        ids = _action_ids(self.deck_size)
+        ids = action_ids(self.deck_size)
         if isinstance(move, str):
-            if move not in ids and (move := Move(move)) not in ids:
-                raise IllegalMove(f"{move.card} is not in the deck", "card_not_held")
-            return ids[move]
+            meant = Move(move)
+            if meant not in ids:
+                raise IllegalMove(f"{meant.card} is not in the deck", "card_not_held")
+            return ids[meant]
         try:
             action = operator.index(move)
         except TypeError:
@@ -142,5 +143,5 @@ def _moves(deck_size: int) -> tuple[Move, ...]:
 
 
 @functools.cache
-def _action_ids(deck_size: int) -> dict[str, int]:
+def action_ids(deck_size: int) -> dict[str, int]:
     return {move: action for action, move in enumerate(_moves(deck_size))}

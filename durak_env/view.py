@@ -116,7 +116,11 @@ class Views:
         if len({view.rules.deck_size for view in views}) > 1:
             raise ValueError("the views of one batch must have one deck size")
         states = from_bytes(b"".join(view._state.tobytes() for view in views))
-        return cls(states, np.zeros(1, np.int64), np.full(len(views), EMPTY))
+        return cls.without_history(states)
+
+    @classmethod
+    def without_history(cls, states: Array) -> "Views":
+        return cls(states, np.zeros(1, np.int64), np.full(len(states), EMPTY))
 
     def __len__(self) -> int:
         return len(self.states)

@@ -5,17 +5,40 @@ from typing import TYPE_CHECKING
 from durak_env.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from durak_agents.arena.datasets import dataset
+    from durak_agents.arena.leagues import league
     from durak_agents.arena.matches import match
+    from durak_agents.arena.styles import style
     from durak_agents.ppo.config import TrainConfig
     from durak_agents.registry import load
+    from durak_agents.search.solver import solve
+    from durak_agents.training.exploits import exploit
     from durak_agents.training.run import train
+    from durak_agents.training.studies import train_seeds
 
 __version__ = "0.1.0"
-__all__ = ["TrainConfig", "load", "match", "train"]
+__all__ = [
+    "TrainConfig",
+    "dataset",
+    "exploit",
+    "league",
+    "load",
+    "match",
+    "solve",
+    "style",
+    "train",
+    "train_seeds",
+]
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "arena.matches": ["match"],
+        "arena.leagues": ["league"],
+        "arena.styles": ["style"],
+        "search.solver": ["solve"],
+        "training.exploits": ["exploit"],
+        "arena.datasets": ["dataset"],
+        "training.studies": ["train_seeds"],
         "ppo.config": ["TrainConfig"],
         "registry": ["load"],
         "training.run": ["train"],

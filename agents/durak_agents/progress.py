@@ -16,7 +16,7 @@ class Bar:
             BarColumn(bar_width=16), text, console=self._console, transient=True, auto_refresh=False
         )
         self._task = self._bar.add_task(title, total=1)
-        self._title, self._drawn = title, 0.0
+        self._title, self._drawn, self._part = title, 0.0, (0, 1)
         self._first: tuple[float, float] | None = None
 
     def __enter__(self) -> Self:
@@ -28,12 +28,17 @@ class Bar:
         if self._live:
             self._bar.stop()
 
+    def part(self, index: int, parts: int) -> "Bar":
+        """This bar, for the task that fills one of its equal parts."""
+        self._part = index, parts
+        return self
+
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
 
     def update(self, done: float, note: str = "") -> None:
         """`done` runs from 0 to 1."""
-        now = time.monotonic()
+        now, done = time.monotonic(), (self._part[0] + done) / self._part[1]
         if self._first is None:  # the pace is taken from here on, so compiling does not count
             self._first, self._drawn = (now, done), now
         started, done_before = self._first

@@ -29,7 +29,7 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     if not isinstance(spec, str | os.PathLike):
         raise ValueError(f"an agent spec is a name or a path, not {spec!r}")
     text = os.fspath(spec).strip()
-    name, options = _split(text)
+    name, options = split_spec(text)
     path = Path(name).expanduser()
     if name.lower() in BUILT_IN:
         agent = _build(text, BUILT_IN[name.lower()], options)
@@ -46,7 +46,7 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     return agent
 
 
-def _split(spec: str) -> tuple[str, dict[str, Any]]:
+def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     if Path(spec).exists():
         return spec, {}
     name, *settings = re.split(r"\s*,\s*(?=\w+\s*=)", spec)

@@ -7,7 +7,7 @@ from durak_env.core.legal import NO_ACTION, forced_action, is_legal
 from durak_env.core.log import EMPTY, append, read, space_left
 from durak_env.core.observe import mask_actions, observe, observe_all, observe_seat
 from durak_env.core.play import play
-from durak_env.core.state import OVER, States, payoff, relative_seat
+from durak_env.core.state import OVER, State, States, payoff, relative_seat
 
 # More than one choice and the forced moves after it: a forced lead puts its seat out of the game.
 LONGEST_STEP = 128
@@ -52,6 +52,18 @@ def play_games(
             play(state, action)
             action = forced_action(state) if skip_forced else NO_ACTION
     return len(which)
+
+
+@kernel
+def replay_views(state: State, actions: Array, out: States) -> int:
+    """Play actions in one game while they are legal, noting the mover's view before each."""
+    for row in range(len(actions)):
+        if not is_legal(state, actions[row]):
+            return row
+        out[row] = state
+        censor(out[row], state.to_move)
+        play(state, actions[row])
+    return len(actions)
 
 
 @kernel

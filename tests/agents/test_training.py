@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import durak_agents
+from durak_agents.folders import snapshots_in
 from durak_agents.ppo.checkpoint import Checkpoint
-from durak_agents.ppo.run_folder import snapshots_in
 from durak_env import Rules
 from tests.helpers import DATA, ROOT
 

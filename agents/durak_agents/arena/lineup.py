@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
+from durak_agents.progress import Bar
 from durak_agents.registry import load
 from durak_env.agent import AgentError, Player, agent_name, check_agent
 from durak_env.batched import BatchedAgent
@@ -107,12 +108,18 @@ class Lineup:
         self.names = [self.entrants[min(place, last)].name for place in range(self.rules.players)]
 
     def play(
-        self, job: Callable[[Chunk], Result], deals: int, seed: int, workers: int | None
+        self,
+        job: Callable[[Chunk], Result],
+        deals: int,
+        seed: int,
+        workers: int | None,
+        bar: Bar,
+        slow: bool = False,
     ) -> Iterator[Result]:
         """`job` of each chunk, in order. The chunks do not depend on the number of workers."""
         whole_number("deals", deals, 1, MAX_DEALS)
         whole_number("seed", seed, 0)
-        quick = all(each.built_in and not each.agent.slow for each in self.entrants)
+        quick = not slow and all(each.built_in and not each.agent.slow for each in self.entrants)
         size = min(max(math.ceil(deals / 32), 512 if quick else 4), 8192 // self.rules.players)
         chunks = [range(start, min(start + size, deals)) for start in range(0, deals, size)]
 
@@ -125,7 +132,11 @@ class Lineup:
         try:
             with _one_torch_thread():
                 folder = Path.cwd()
-                yield from run(joblib.delayed(self._run)(job, seed, c, folder) for c in chunks)
+                results = run(joblib.delayed(self._run)(job, seed, c, folder) for c in chunks)
+                bar.update(0)
+                for chunk, result in zip(chunks, results, strict=True):
+                    bar.update(chunk.stop / deals)
+                    yield result
         except AgentError as error:
             path = _save_evidence(error.record)
             error.args = (f"{error}\nthe game up to that move is saved in {path}", error.record)

@@ -79,7 +79,7 @@ def match(
     seed: int = 0,
     records: AnyPath | None = None,
     workers: int | None = None,
-    progress: bool = False,
+    progress: bool | Bar = False,
 ) -> MatchResult:
     """Play each deal with `agent` in every seat, and count how often it ends as durak.
 
@@ -88,13 +88,14 @@ def match(
     """
     lineup = Lineup(agent, opponents, rules)
     job = functools.partial(_play, keep_records=records is not None)
-    parts, done = [], 0
+    parts = []
     file = contextlib.nullcontext() if records is None else writing(records)
-    with file as lines, Bar("match", progress) as bar:
-        for endings, text in lineup.play(job, deals, seed, workers):
+    shown = (
+        contextlib.nullcontext(progress) if isinstance(progress, Bar) else Bar("match", progress)
+    )
+    with file as lines, shown as bar:
+        for endings, text in lineup.play(job, deals, seed, workers, bar):
             parts.append(endings)
-            done += len(endings)
-            bar.update(done / deals)
             if lines:
                 lines.write(text)
 
@@ -116,5 +117,5 @@ def _play(chunk: Chunk, keep_records: bool) -> tuple[Array, bytes]:
     states = chunk.games.states
     cases = [states["truncated"], states["durak"] < 0, states["durak"] == chunk.agent_seats]
     endings = np.select(cases, [_TRUNCATED, _DRAWN, _LOST], _ESCAPED).astype(np.int8)
-    lines = (f"{chunk.record(game).to_json()}\n" for game in chunk.games.all if keep_records)
+    lines = (f"{chunk.record(game).to_json()}\n" for game in range(len(states)) if keep_records)
     return endings.reshape(len(chunk.deals), -1), "".join(lines).encode()

@@ -26,3 +26,19 @@ def _bound(samples: Array, worst: float, quantile: float) -> float:
         return float(worst)
     size = mean * (1 - mean) / variance - 1
     return float(betaincinv(mean * size, (1 - mean) * size, quantile))
+
+
+def ratio_interval(times: Array, chances: Array) -> tuple[float, float]:
+    """A 95% interval for sum(times) / sum(chances), where each index is an independent deal.
+
+    Clopper-Pearson at the effective number of chances (Korn and Graubard, 1998).
+    """
+    total = float(chances.sum())
+    if not total:
+        return 0.0, 1.0
+    rate = times.sum() / total
+    variance = np.square(times - rate * chances).sum() / total**2
+    size = min(rate * (1 - rate) / variance, total) if variance else np.count_nonzero(chances)
+    low = betaincinv(rate * size, (1 - rate) * size + 1, 0.025) if rate > 0 else 0
+    high = betaincinv(rate * size + 1, (1 - rate) * size, 0.975) if rate < 1 else 1
+    return float(low), float(high)

@@ -83,7 +83,7 @@ def _defend(view: State) -> int:
 
 @kernel
 def _wise_to_transfer(view: State, card: int, can_defend_cheaply: bool) -> bool:
-    """Shed a plain card, unless the attack is likely to come back. Spend a trump only at the end."""
+    """Shed a plain card, unless the attack is likely to come back; a trump only at the end."""
     left, rank = view.hands[view.viewer] & ~only(card), same_ranks(only(card))
     if holds(trumps(view), card):
         return not view.stock_size and (not can_defend_cheaply or count(ranks_in(left)) <= 1)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from durak_agents import __version__
 from durak_agents.cli.flags import Parser
 
-COMMANDS = ("train", "match")
+COMMANDS = ("train", "match", "league", "exploit", "style", "solve", "replay")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
             return args.run(args) or 0
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
+        print(interruption, file=sys.stderr)
         return 130
     except BrokenPipeError:  # the reader has gone, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,6 +5,7 @@ import dataclasses
 import json
 from typing import Any, NoReturn
 
+from durak_agents.ppo.config import settings_help
 from durak_env.checks import unknown
 from durak_env.rules import OPTIONS, PRESETS, Rules, read_rules
 
@@ -60,6 +61,18 @@ def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 def rules_from(args: argparse.Namespace, **defaults: Any) -> Rules:
     return read_rules(rule_flags(args), **defaults)
+
+
+def rules_for_lineup(args: argparse.Namespace) -> Rules:
+    """Without --players, a table that seats the agent and its opponents."""
+    return rules_from(args, players=min(max(len(args.opponents), 1) + 1, 6))
+
+
+def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...], **about: str) -> None:
+    """Flags for settings of a TrainConfig, which checks their values."""
+    for name in names:
+        several, meaning = "+" if name == "opponents" else None, (settings_help() | about)[name]
+        parser.add_argument(flag(name), nargs=several, metavar="X", help=meaning)
 
 
 def add_measurement(parser: argparse.ArgumentParser, deals: int = 1000) -> None:

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    rules = flags.rules_from(args, players=min(len(args.opponents) + 1, 6))
+    rules = flags.rules_for_lineup(args)
     result = durak_agents.match(
         args.agent, *args.opponents, rules=rules, records=args.records, **flags.measurement(args)
     )

@@ -17,11 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     about = "a recipe; flags override it"
     parser.add_argument("config", nargs="?", metavar="CONFIG.toml", help=about)
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
-    for name in _SETTINGS:
-        several = "+" if name == "opponents" else None
-        parser.add_argument(
-            flags.flag(name), nargs=several, metavar="X", help=settings_help()[name]
-        )
+    flags.add_settings(parser, _SETTINGS)
     flags.add_rules(parser, mixed=True)
 
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from durak_agents import __version__
+from durak_agents.folders import LATEST
 from durak_agents.imports import import_named
 from durak_agents.ppo.config import TrainConfig
 from durak_agents.ppo.features import FEATURES_VERSION
@@ -20,7 +21,6 @@ from durak_env.core.observe import OBSERVATION_VERSION
 from durak_env.files import check_version, writing
 
 FORMAT = "durak-checkpoint"
-LATEST = "checkpoint.pt"  # in a run's folder
 _VERSIONS = {
     "version": 1,
     "observation_version": OBSERVATION_VERSION,

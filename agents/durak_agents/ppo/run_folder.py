@@ -6,27 +6,8 @@ from typing import Self
 
 import filelock
 
-from durak_agents.ppo.checkpoint import LATEST, Checkpoint
-
-
-def snapshots_in(folder: Path) -> dict[int, Path]:
-    """A run's snapshots by their step, oldest first."""
-    paths = (path for path in folder.glob("snapshots/step-*.pt") if path.stem[5:].isdecimal())
-    return dict(sorted((int(path.stem[5:]), path) for path in paths))
-
-
-def free_folder() -> Path:
-    """Make and return the first runs/run-N that does not exist."""
-    for number in itertools.count(1):
-        folder = Path("runs", f"run-{number}")
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            if not folder.exists():
-                raise
-        else:
-            return folder
-    raise AssertionError
+from durak_agents.folders import LATEST, snapshot_path, snapshots_in
+from durak_agents.ppo.checkpoint import Checkpoint
 
 
 class RunFolder:
@@ -66,8 +47,9 @@ class RunFolder:
 
     def save_snapshot(self, snapshot: Checkpoint) -> None:
         """Add a snapshot. If that makes too many, drop those closest to the one before."""
-        (self.path / "snapshots").mkdir(exist_ok=True)
-        snapshot.save(self.path / "snapshots" / f"step-{snapshot.steps:012}.pt")
+        path = snapshot_path(self.path, snapshot.steps)
+        path.parent.mkdir(exist_ok=True)
+        snapshot.save(path)
         kept = snapshots_in(self.path)
         while len(kept) > snapshot.config.snapshots:
             gaps = itertools.pairwise([0, *(steps for steps in kept if steps != snapshot.steps)])

@@ -1,73 +1,27 @@
 """`train`: start or resume a run, and keep it going until its budget is spent."""
 
 import contextlib
-import dataclasses
-import functools
-import shlex
-import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from durak_agents.arena.lineup import Entrant
-from durak_agents.ppo.checkpoint import LATEST, Checkpoint, new_network
+from durak_agents.folders import LATEST, free_folder
+from durak_agents.ppo.checkpoint import Checkpoint, new_network
 from durak_agents.ppo.cluster import Cluster
 from durak_agents.ppo.config import TrainConfig
 from durak_agents.ppo.hardware import Hardware
 from durak_agents.ppo.learner import Learner
-from durak_agents.ppo.log import read_curves
 from durak_agents.ppo.network import Network
 from durak_agents.ppo.policy import Policy
-from durak_agents.ppo.run_folder import RunFolder, free_folder
+from durak_agents.ppo.run_folder import RunFolder
 from durak_agents.registry import load
 from durak_agents.training.loop import Loop
-from durak_agents.training.monitor import main_tables
+from durak_agents.training.result import Run
 from durak_env.checks import located
-from durak_env.core.jit import Array
 from durak_env.files import AnyPath
-from durak_env.rules import Rules
 
 _SHAPE = ("width", "depth", "move_width")
-
-
-@dataclasses.dataclass(frozen=True)
-class Run:
-    """What `train` returns. It also unpacks as `agent, metrics`."""
-
-    agent: Policy
-    folder: Path
-    steps: int
-    seconds: float
-    stopped_by: signal.Signals | None  # None if the budget was spent
-
-    @functools.cached_property
-    def metrics(self) -> dict[str, tuple[Array, Array]]:
-        """Each TensorBoard tag's steps and values."""
-        return read_curves(self.folder)
-
-    def advice(self, durak: str = "durak", tensorboard: str = "tensorboard") -> str:
-        """Where the bot is, and what to type next."""
-        config, folder = self.agent.config, shlex.quote(str(self.folder))
-        lines = [f"{self.steps:,} steps in {self.seconds:.0f} s; the bot is {self.folder / LATEST}"]
-        for tag, (_, rates) in self.metrics.items():
-            if tag.startswith("durak_rate/"):
-                opponent = tag.removeprefix("durak_rate/").replace("_", ", ", 1).replace("_", " ")
-                lines.append(f"  latest durak rate against {opponent}: {rates[-1]:.1%}")
-        if self.stopped_by:
-            network = f" --network {config.network}" if config.network else ""
-            lines.append(f"go on:       {durak} train --resume --out {folder}{network}")
-        spec = folder + (f",network={config.network}" if config.network else "")
-        table = "".join(
-            f" --{name.replace('_', '-')} {str(value).lower()}"
-            for name, value in vars(main_tables(config)[0]).items()
-            if value != getattr(Rules(), name)
-        )
-        lines.append(f"measure it:  {durak} match {spec} lowest{table}")
-        lines.append(f"its curves:  {tensorboard} --logdir {folder}")
-        return "\n".join(lines)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.agent, self.metrics))
 
 
 def train(
@@ -92,7 +46,7 @@ def train_against(
     settings: dict[str, Any],
 ) -> Run:
     """`train`, with `opponents` in place of those that the config names."""
-    config = _merged(TrainConfig(), given, settings)
+    config = merged(TrainConfig(), given, settings)
     with Cluster(config.device) as cluster, contextlib.ExitStack() as stack:
         saved = None
         if resume:  # only rank 0 needs to see the folder
@@ -107,7 +61,7 @@ def train_against(
         if saved and saved.training:
             learner.load_state_dict(saved.training)
         if not resume:
-            out = cluster.gather(config.out or (cluster.leads and free_folder()))[0]
+            out = cluster.gather(config.out or (cluster.leads and free_folder("run")))[0]
             learner.config = config = config.replace(out=out)
             folder = RunFolder(Path(str(out)), resume=False) if cluster.leads else None
             stack.enter_context(folder or contextlib.nullcontext())
@@ -127,7 +81,7 @@ def train_against(
     return Run(agent, Path(str(config.out)), learner.steps, loop.seconds, stopped_by)
 
 
-def _merged(base: TrainConfig, given: TrainConfig | AnyPath | None, settings: Any) -> TrainConfig:
+def merged(base: TrainConfig, given: TrainConfig | AnyPath | None, settings: Any) -> TrainConfig:
     if given is not None:
         base = given if isinstance(given, TrainConfig) else base.with_recipe(given)
     return base.replace(**settings)
@@ -155,7 +109,7 @@ def _begun(config: TrainConfig) -> tuple[TrainConfig, Network]:
 def _resumed(
     saved: Checkpoint, given: TrainConfig | AnyPath | None, settings: Any
 ) -> tuple[TrainConfig, Network]:
-    config = _merged(saved.config.replace(network=None), given, settings)  # it must be named anew
+    config = merged(saved.config.replace(network=None), given, settings)  # it must be named anew
     if saved.config.init:
         config = config.replace(**{name: getattr(saved.config, name) for name in _SHAPE})
     for name in (*_SHAPE, "deck_size", "optimizer"):

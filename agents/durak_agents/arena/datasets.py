@@ -1,0 +1,97 @@
+"""Arrays of decisions for imitation and offline learning, from agents or from records."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from durak_agents.arena.lineup import Chunk, Lineup
+from durak_agents.progress import Bar
+from durak_env.core.jit import Array
+from durak_env.core.state import STATE
+from durak_env.files import AnyPath, writing
+from durak_env.record import Record
+from durak_env.rules import Rules
+from durak_env.view import Views
+
+_ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
+
+
+class _Part(NamedTuple):
+    """Decisions, kept as views until the end: those are a seventh of an observation's size."""
+
+    views: Array
+    action: Array
+    game: Array
+    payoff: Array
+    is_agent: Array
+
+
+def dataset(
+    *agents: Any,
+    records: AnyPath | Iterable[Record] | None = None,
+    out: AnyPath | None = None,
+    rules: Rules | None = None,
+    deals: int = 1000,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool = False,
+) -> dict[str, Array]:
+    """Every decision with a choice, game by game, from a match of `agents` or from `records`.
+
+    The arrays are `observation`, `mask`, `action`, `seat`, `game`, `return` (that seat's payoff)
+    and `is_agent` (whether the match's first agent decided). `out` names a .npz file for them.
+    """
+    if bool(agents) == (records is not None):
+        raise ValueError("give either agents or records")
+    if records is None:
+        lineup = Lineup(agents[0], agents[1:] or agents, rules)
+        with Bar("dataset", progress) as bar:
+            parts = list(lineup.play(_played, deals, seed, workers, bar))
+    else:
+        read = Record.load_all(records) if isinstance(records, str | os.PathLike) else records
+        parts = [_recorded(record, game) for game, record in enumerate(read)]
+    if not parts:
+        raise ValueError("there are no records")
+
+    whole = _Part(*map(np.concatenate, zip(*parts, strict=True)))
+    views = Views.without_history(whole.views.view(STATE))
+    if (views.states["deck_size"] != views.deck_size).any():
+        raise ValueError("the records of one data set must have one deck size")
+    arrays = {
+        "observation": views.observation(),
+        "mask": views.action_mask(),
+        "action": whole.action,
+        "seat": views.states["viewer"].copy(),
+        "game": whole.game,
+        "return": whole.payoff,
+        "is_agent": whole.is_agent,
+    }
+    if out is not None:
+        with writing(Path(out)) as file:
+            np.savez(file, **arrays)  # type: ignore[arg-type]
+    return arrays
+
+
+def _played(chunk: Chunk) -> _Part:
+    games = chunk.games
+    turns = [
+        (games.views(which).states.view(_ROW), actions, which)
+        for _, which, actions in chunk.turns()
+    ]
+    views, actions, which = map(np.concatenate, zip(*turns, strict=True))
+    order = which.argsort(kind="stable")
+    views, actions, which = views[order], actions[order], which[order]
+    seats = views.view(STATE)["viewer"]
+    payoffs, first_game = games.payoffs(games.all)[which, seats], chunk.deals.start * games.seats
+    return _Part(views, actions, first_game + which, payoffs, seats == chunk.agent_seats[which])
+
+
+def _recorded(record: Record, game: int) -> _Part:
+    views, actions, payoffs = record._arrays()
+    chosen = views.action_mask().sum(1) > 1 if len(views) else np.zeros(0, np.bool_)
+    seats = views.states["viewer"][chosen]
+    games, unknown = np.full(len(seats), game), np.zeros(len(seats), np.bool_)
+    return _Part(views.states.view(_ROW)[chosen], actions[chosen], games, payoffs[seats], unknown)

@@ -1,0 +1,93 @@
+"""Figures for leagues and learning curves. They need no display and leave pyplot alone."""
+
+import io
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.colors import TwoSlopeNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from durak_env.core.jit import Array
+
+if TYPE_CHECKING:
+    from durak_agents.arena.leagues import League
+
+_INK = "#1f5f8b"
+
+
+class Plot(Figure):
+    """A figure that shows itself in a notebook."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=90)
+        return image.getvalue()
+
+
+def plot_ratings(league: "League") -> Figure:
+    figure = Plot((7.5, 1.5 + 0.4 * len(league.agents)), layout="constrained")
+    axes, rows = figure.subplots(), np.arange(len(league.agents))
+    axes.hlines(rows, *league.ci95.T, color=_INK, linewidth=7, alpha=0.35)
+    axes.plot(league.ratings, rows, "|", color=_INK, markersize=13, markeredgewidth=2)
+    for row, rating in enumerate(league.ratings):
+        place = league.ci95[row, 1], row
+        axes.annotate(f"{rating:.0f}", place, (7, 0), textcoords="offset points", va="center")
+    axes.set_yticks(rows, _labels(league.agents), parse_math=False)
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"rating ({league.scale}), with 95% intervals")
+    axes.set_title(league.conditions, fontsize="medium", wrap=True)
+    axes.margins(x=0.1)
+    axes.grid(axis="x", alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def plot_cross_table(league: "League") -> Figure:
+    labels, size = _labels(league.agents), len(league.agents)
+    figure = Plot((3.6 + 0.7 * size, 2.2 + 0.55 * size), layout="constrained")
+    axes, rates = figure.subplots(), np.ma.array(league.cross_table, mask=np.eye(size, dtype=bool))
+    scale = TwoSlopeNorm(1 / league.matches[0].rules.players, 0, 1)
+    image = axes.imshow(rates, cmap="RdBu_r", norm=scale, aspect="auto")
+    for (row, column), rate in np.ma.ndenumerate(rates):
+        ink = "white" if abs(scale(rate) - 0.5) > 0.3 else "black"
+        axes.text(column, row, f"{rate:.1%}", ha="center", va="center", color=ink, size="small")
+    axes.set_xticks(range(size), labels, rotation=30, ha="right", parse_math=False)
+    axes.set_yticks(range(size), labels, parse_math=False)
+    axes.set(xlabel="opponent in every other seat", ylabel="agent")
+    figure.suptitle(league.conditions, fontsize="medium", wrap=True)
+    figure.colorbar(image, label="the agent's durak rate", format=PercentFormatter(1))
+    return figure
+
+
+def plot_curve(steps: Array, mean: Array, ci95: Array | None, tag: str, title: str) -> Figure:
+    figure = Plot((6.5, 3.6), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(steps, mean, color=_INK)
+    if ci95 is not None:
+        axes.fill_between(steps, *ci95, color=_INK, alpha=0.2, linewidth=0)
+    if tag.startswith("durak_rate/"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_ylim(0, min(axes.get_ylim()[1], 1))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="steps", ylabel=tag.replace("durak_rate/", "durak rate against "))
+    axes.set_title(title, fontsize="medium", parse_math=False)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _labels(names: Sequence[str]) -> list[str]:
+    """Names short enough for an axis: a snapshot is called by its step."""
+    pattern = re.compile(r"(.*)snapshots.step-0*(\d+)\.pt.*")
+    found = [pattern.fullmatch(name) for name in names]
+    several_runs = len({each[1] for each in found if each}) > 1
+    labels = [
+        f"{each[1].rstrip(os.sep) + ', ' if several_runs else ''}{int(each[2]):,} steps"
+        if each
+        else name
+        for each, name in zip(found, names, strict=True)
+    ]
+    return [label if len(label) <= 32 else f"…{label[-31:]}" for label in labels]

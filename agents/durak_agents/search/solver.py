@@ -1,0 +1,156 @@
+"""Exact values for endgames in which two seats hold cards and the stock is empty."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from durak_agents.search import proof
+from durak_env.checks import whole_number
+from durak_env.core.hidden import redeal
+from durak_env.core.legal import legal_actions
+from durak_env.core.state import NOBODY, OVER
+from durak_env.game import Game
+from durak_env.moves import Move
+from durak_env.states import Row, copy_of, from_bytes, scratch
+from durak_env.view import View
+
+DEFAULT_NODES = 10_000_000
+MAX_NODES = 200_000_000
+WORTH = {"loss": -1, "draw": 0, "win": 1}
+_SLICE = 500_000  # nodes between returns to Python, where Ctrl-C is heard
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Solution:
+    """Values are "win", "draw" or "loss" for the mover, or "unknown" past the budget."""
+
+    seat: int
+    value: str
+    moves: dict[Move, str]
+    line: tuple[Move, ...]  # best play by both; an endless one stops where it repeats
+    nodes: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def __repr__(self) -> str:
+        ranked = sorted(self.moves.items(), key=lambda pair: -WORTH.get(pair[1], -0.5))
+        lines = [f"seat {self.seat} to move: {self.value} ({self.nodes:,} positions searched)"]
+        lines += [f"  {move:12} {value}" for move, value in ranked]
+        return "\n".join(lines + [f"best line: {', '.join(self.line)}"] * bool(self.line))
+
+
+def solve(position: Game | View, nodes: int = DEFAULT_NODES) -> Solution:
+    """Each legal move's value, and a best line. Endless play is a draw, whatever `max_bouts` is."""
+    if position.over:
+        raise ValueError("the game is over")
+    if not is_endgame(position._state):
+        raise ValueError("the solver needs an empty stock and only two seats left in the game")
+    state = open_cards(position._state) if isinstance(position, View) else position._state
+    solver, moves = Solver(nodes), position.rules.moves
+    value = solver.value(state, state["to_move"])  # first, while the whole budget is there
+    line = [moves[action] for action in solver.best_line(state)]
+    values = {moves[action]: solver.move_value(state, action) for action in _legal(state)}
+    if "win" in values.values():
+        value = "win"
+    return Solution(int(state["to_move"]), value, values, tuple(line), solver.nodes)
+
+
+def is_endgame(state: Row) -> bool:
+    """Whether nothing is hidden: no stock, and no cards outside the bout's two seats."""
+    if state["phase"] == OVER or state["stock_size"]:
+        return False
+    sizes, pair = state["hand_sizes"], (state["attacker"], state["defender"])
+    return bool(sizes.sum() == sizes[pair[0]] + sizes[pair[1]])
+
+
+def open_cards(view: Row) -> Row:
+    """The one state that an endgame's view can be of."""
+    state = copy_of(view)
+    if state["viewer"] not in (state["attacker"], state["defender"]):
+        raise ValueError("this seat is out, and cannot tell who holds which cards")
+    redeal(state, 0, scratch())
+    return state
+
+
+class Solver:
+    """Answers questions on one endgame from one budget of nodes, remembering what it has proved."""
+
+    def __init__(self, nodes: int = DEFAULT_NODES) -> None:
+        self._budget = whole_number("nodes", nodes, 1, MAX_NODES)
+        self._searches: dict[int, proof.Search] = {}  # by the seat whose win is in question
+        self.nodes = 0
+
+    def value(self, state: Row, seat: int) -> str:
+        if state["phase"] == OVER:
+            return (
+                "draw" if state["durak"] == NOBODY else "loss" if state["durak"] == seat else "win"
+            )
+        other = state["attacker"] + state["defender"] - seat
+        wins = self._wins(state, seat)
+        loses = not wins and self._wins(state, other)
+        if wins or loses:
+            return "win" if wins else "loss"
+        return "unknown" if wins is None or loses is None else "draw"
+
+    def move_value(self, state: Row, action: int) -> str:
+        """The value of a legal action for the mover."""
+        after = copy_of(state)
+        proof.play_on(after, action)
+        return self.value(after, state["to_move"])
+
+    def best_line(self, state: Row) -> list[int]:
+        """Best play by both seats, until the game ends, a position repeats or the budget does."""
+        line, seen = [], set()
+        while state["phase"] != OVER and proof.key_of(state) not in seen:
+            seen.add(proof.key_of(state))
+            action = self.best_action(state)
+            if action is None:
+                break
+            line.append(action)
+            state = copy_of(state)
+            proof.play_endless(state, action)
+        return line
+
+    def best_action(self, state: Row) -> int | None:
+        seat, legal = state["to_move"], _legal(state)
+        value = self.value(state, seat)
+        if value == "unknown":
+            return None
+        if value == "win":  # the move of the proof: other winning moves could go round for ever
+            table = self._searches[seat].table
+            return int(table[proof.find(table, state)]["move"])
+        legal.sort(key=lambda action: proof.move_cost(state, action))
+        return next((a for a in legal if self.move_value(state, a) == value), None)
+
+    def _wins(self, state: Row, seat: int) -> bool | None:
+        search = self._searches.get(seat) or proof.new_search(slots=1 << 10, depth=128)
+        search.states[0] = state
+        while True:
+            done = int(search.totals[0]["nodes"])
+            status = proof.advance(search, seat, done + min(self._budget - self.nodes, _SLICE))
+            self.nodes += int(search.totals[0]["nodes"]) - done
+            if status in (proof.TABLE_FULL, proof.STACK_FULL):
+                search = _enlarged(search, status)
+            self._searches[seat] = search
+            if status in (proof.WIN, proof.NO_WIN):
+                return status == proof.WIN
+            if self.nodes >= self._budget:
+                proof.abandon(search)
+                return None
+
+
+def _enlarged(search: proof.Search, status: int) -> proof.Search:
+    if status == proof.STACK_FULL:
+        states = from_bytes(search.states.tobytes() * 2)
+        return search._replace(states=states, frames=np.tile(search.frames, 2))
+    slots = len(search.table) * (4 if len(search.table) < 1 << 22 else 2)
+    larger = search._replace(table=np.zeros(slots, proof.ENTRY), trail=np.zeros(slots, np.int64))
+    proof.move_entries(search, larger)
+    return larger
+
+
+def _legal(state: Row) -> list[int]:
+    actions = scratch()
+    return actions[: legal_actions(state, actions)].tolist()

@@ -1,0 +1,66 @@
+"""What a run leaves behind."""
+
+import dataclasses
+import functools
+import shlex
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from durak_agents.folders import LATEST
+from durak_agents.ppo.log import read_curves
+from durak_agents.ppo.policy import Policy
+from durak_agents.training.monitor import main_tables
+from durak_env.checks import known_keys
+from durak_env.core.jit import Array
+from durak_env.rules import Rules
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What `train` returns. It also unpacks as `agent, metrics`."""
+
+    agent: Policy
+    folder: Path
+    steps: int
+    seconds: float
+    stopped_by: signal.Signals | None  # None if the budget was spent
+
+    @functools.cached_property
+    def metrics(self) -> dict[str, tuple[Array, Array]]:
+        """Each TensorBoard tag's steps and values."""
+        return read_curves(self.folder)
+
+    def plot(self, tag: str = "durak_rate/lowest") -> "Figure":
+        from durak_agents.arena.plots import plot_curve
+
+        known_keys([tag], self.metrics, "tag")
+        return plot_curve(*self.metrics[tag], None, tag, str(self.folder))
+
+    def advice(self, durak: str = "durak", tensorboard: str = "tensorboard") -> str:
+        """Where the bot is, and what to type next."""
+        config, folder = self.agent.config, shlex.quote(str(self.folder))
+        lines = [f"{self.steps:,} steps in {self.seconds:.0f} s; the bot is {self.folder / LATEST}"]
+        for tag, (_, rates) in self.metrics.items():
+            if tag.startswith("durak_rate/"):
+                opponent = tag.removeprefix("durak_rate/").replace("_", ", ", 1).replace("_", " ")
+                lines.append(f"  latest durak rate against {opponent}: {rates[-1]:.1%}")
+        if self.stopped_by:
+            network = f" --network {config.network}" if config.network else ""
+            lines.append(f"go on:       {durak} train --resume --out {folder}{network}")
+        spec = folder + (f",network={config.network}" if config.network else "")
+        table = "".join(
+            f" --{name.replace('_', '-')} {str(value).lower()}"
+            for name, value in vars(main_tables(config)[0]).items()
+            if value != getattr(Rules(), name)
+        )
+        lines.append(f"measure it:  {durak} match {spec} lowest{table}")
+        lines.append(f"its curves:  {tensorboard} --logdir {folder}")
+        return "\n".join(lines)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.agent, self.metrics))

@@ -1,0 +1,107 @@
+import json
+import random
+
+import pytest
+
+from durak_agents import solve
+from durak_env import Game, Rules
+from tests.helpers import DATA, position
+
+pytestmark = pytest.mark.kernels
+
+
+def key(game):
+    hands = tuple(game.hand(seat) for seat in range(game.rules.players))
+    asked = tuple(game.legal_moves()), game.to_move, game.defender, game.taking
+    return hands, game.attacks, game.beats, asked, bool(game._state["shown"]), game.bouts_played > 0
+
+
+def brute_force(start):
+    """The durak under best play from every reachable position, by working back from the ends."""
+    games, successors, queue = {key(start): start}, {}, [key(start)]
+    while queue:
+        here = queue.pop()
+        successors[here] = {}
+        for move in games[here].legal_moves():
+            after = games[here].copy()
+            after.play(move)
+            successors[here][move] = key(after)
+            if games.setdefault(key(after), after) is after:
+                queue.append(key(after))
+    duraks = {here: game.durak for here, game in games.items() if game.durak is not None}
+    settled = None
+    while settled != len(duraks):
+        settled = len(duraks)
+        for here, moves in successors.items():
+            mover, results = games[here].to_move, {duraks.get(each) for each in moves.values()}
+            if results - {mover, None}:
+                duraks[here] = (results - {mover, None}).pop()
+            elif moves and results == {mover}:
+                duraks[here] = mover
+    return games, successors, duraks
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_it_agrees_with_brute_force(seed):
+    chance = random.Random(seed)
+    cards = chance.sample([rank + suit for rank in "678" for suit in "CDHS"], chance.randint(5, 6))
+    cut = chance.randint(2, len(cards) - 2)
+    options = {name: chance.random() < 0.4 for name in ("show_trump", "multi_card_lead")}
+    options |= {"attack_limit": chance.choice([1, 2, 6]), "first_bout_transfer": seed % 2 == 0}
+    hands = [cards[:cut], *[[]] * (seed % 3 == 0), cards[cut:]]
+    start = position(*hands, bouts_played=seed % 4, max_bouts=10**6, **options)
+    games, successors, duraks = brute_force(start)
+    running = [here for here in games if not games[here].over]
+    for here in [key(start), *chance.sample(running, min(len(running), 25))]:
+        names = {None: "draw", games[here].to_move: "loss"}
+        expected = {m: names.get(duraks.get(after), "win") for m, after in successors[here].items()}
+        solution = solve(games[here])
+        assert (solution.moves, solution.value) == (expected, names.get(duraks.get(here), "win"))
+
+        game = games[here].copy()
+        for move in solution.line:
+            game.play(move)
+            assert duraks.get(key(game)) == duraks.get(here)
+        assert game.over or solution.value == "draw"
+
+
+def test_it_agrees_with_brute_force_where_play_can_cycle():
+    games, _, duraks = brute_force(position("6C 6D 9H TH", "7C 7D JH QH", max_bouts=10**6))
+    leads = [here for here, game in games.items() if not game.over and not game.attacks]
+    for here in leads:
+        names = {None: "draw", games[here].to_move: "loss"}
+        assert solve(games[here]).value == names.get(duraks.get(here), "win")
+
+
+def test_a_small_budget_gives_unknown_and_never_a_guess():
+    game = position("6C 6D 9H TH KS 8C", "7C 7D JH QH 8S 9D")
+    truth = solve(game)
+    assert set(solve(game, nodes=1).moves.values()) == {"unknown"}
+    for nodes in range(2, truth.nodes, truth.nodes // 40):
+        partial = solve(game, nodes=nodes)
+        assert partial.nodes <= nodes
+        assert all(value in ("unknown", truth.moves[move]) for move, value in partial.moves.items())
+
+
+def test_deep_lines_do_not_overflow_the_stack():
+    cards = Rules(deck_size=52).cards
+    game = position(cards[::2], cards[1::2], deck_size=52, attack_limit=1)
+    solution = solve(game, nodes=300_000)
+    assert solution.nodes <= 300_000
+    assert solution.moves.keys() == set(game.legal_moves())
+
+
+def test_a_view_is_enough_and_a_stock_is_refused():
+    game = position("7D KC", "9D 6S")
+    assert solve(game.view(0)) == solve(game)
+    with pytest.raises(ValueError, match="empty stock"):
+        solve(Game(seed=0))
+
+
+def test_the_command_prints_each_moves_value(durak):
+    status, out, _ = durak("solve", DATA / "position-v1.toml", "--json")
+    assert (status, json.loads(out)["moves"]) == (
+        0,
+        {"beat 9D": "loss", "transfer 7C": "win", "take": "loss"},
+    )
+    assert "best line: transfer 7C" in durak("solve", DATA / "position-v1.toml")[1]
