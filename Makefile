@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: train test format
+.PHONY: train test bench format
 
 train: .venv/.installed
 	$(BIN)/python train.py $(ARGS)
@@ -15,6 +15,9 @@ test: .venv/.installed-test
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 -m kernels
+
+bench: .venv/.installed-bench
+	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 format: .venv/.installed-test
 	$(BIN)/ruff format .

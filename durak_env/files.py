@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import io
 import os
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
@@ -16,25 +17,31 @@ MAX_TEXT_BYTES = 16 * 2**20  # of a config, a position or one record
 _TYPED_AS = str.maketrans("“”„«»‘’\u00a0", '"""""\'\' ')
 
 
-def open_text(path: AnyPath) -> IO[str]:
-    """Open UTF-8 or UTF-16 text, with or without a byte order mark, with any line ends."""
-    with Path(path).open("rb") as file:
-        start = file.read(2)
+_NOT_TEXT = "this is not UTF-8 or UTF-16 text; save it as UTF-8"
+
+
+def _encoding(start: bytes) -> str:
+    """UTF-8 or UTF-16, with or without a byte order mark, told by a file's first two bytes."""
     if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        encoding = "utf-16"
-    else:
-        encoding = {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8-sig")
-    return Path(path).open(encoding=encoding)
+        return "utf-16"
+    return {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8-sig")
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode(_encoding(data[:2]))
+    except UnicodeError:
+        raise ValueError(_NOT_TEXT) from None
 
 
 @contextlib.contextmanager
 def reading(path: AnyPath) -> Iterator[IO[str]]:
-    """Open a user's text file. Every ValueError raised inside names the file."""
-    with located(path), open_text(path) as file:
+    """Open a user's text file, with any line ends. Every ValueError inside names the file."""
+    with located(path), Path(path).open("rb") as raw:
         try:
-            yield file
+            yield io.TextIOWrapper(raw, _encoding(raw.peek(2)[:2]))
         except UnicodeError:
-            raise ValueError("this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+            raise ValueError(_NOT_TEXT) from None
 
 
 def parse(text: str, loads: Callable[[str], Any]) -> Any:
@@ -66,9 +73,18 @@ def check_version(data: Mapping[str, Any], newest: int, key: str = "version") ->
         )
 
 
+def check_writable(path: AnyPath) -> None:
+    """Refuse a path for a result before the work that makes the result."""
+    if Path(path).is_dir():
+        raise ValueError(f"{path} is a folder; name a file")
+    if not os.access(Path(path).parent, os.W_OK):
+        raise ValueError(f"cannot write {path}: its folder is missing or read-only")
+
+
 @contextlib.contextmanager
 def writing(path: AnyPath) -> Iterator[IO[bytes]]:
     """Write a file atomically: on any error, what was at `path` stays as it was."""
+    check_writable(path)
     target = Path(path)
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:

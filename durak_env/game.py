@@ -8,7 +8,7 @@ from durak_env.checks import located
 from durak_env.core.deal import shuffled_deck
 from durak_env.core.hidden import censor
 from durak_env.core.play import play
-from durak_env.moves import IllegalMove, Move
+from durak_env.moves import Move
 from durak_env.position import Position, dealt_state, read_deck
 from durak_env.public import History, Public
 from durak_env.refusals import legal_action
@@ -90,14 +90,6 @@ class Game(Public):
         state = copy_of(self._state)
         censor(state, self._seat(seat))
         return View(self._rules, state, self.history)
-
-    def is_legal(self, move: AnyMove) -> bool:
-        """Raises ValueError for what is no move at all."""
-        try:
-            legal_action(self._state, self._rules, move)
-        except IllegalMove:
-            return False
-        return True
 
     def play(self, move: AnyMove) -> None:
         """Play a Move, its text or its id. An illegal one raises IllegalMove, changing nothing."""

@@ -1,7 +1,7 @@
 """The one batch of games under BatchEnv, the vector environment, rollouts and matches."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from durak_env.record import Record
 from durak_env.refusals import legal_action
 from durak_env.rules import Rules, checked_rules
 from durak_env.seeds import stream
-from durak_env.states import blank, from_bytes, scratch
+from durak_env.states import blank, from_bytes, rules_of, scratch
 from durak_env.view import Views, read_history
 
 MAX_GAMES = 2**20
@@ -35,11 +35,12 @@ class Games:
         tables = [checked_rules(each) for each in rules]
         if len({each.deck_size for each in tables}) != 1:
             raise ValueError("the games of one batch must have one deck size")
-        self.rules = [tables[game % len(tables)] for game in range(count)]
+        rounds = -(-count // len(tables))
+        self.rules = (tables * rounds)[:count]
         self.seats = max(each.players for each in tables)
         self.skip_forced = skip_forced
         self.all = np.arange(count)
-        self.states = from_bytes(b"".join(map(blank, self.rules)))
+        self.states = from_bytes(b"".join(map(blank, tables)) * rounds)[:count]
         self.serials = np.zeros(count, np.int64)  # how many games were started before each
         self.deals = np.zeros(count, np.int64)  # the number of each game's deal
         self.lengths = np.zeros(count, np.int64)  # moves so far
@@ -47,6 +48,13 @@ class Games:
         self._dealt = 0
         self._heads = np.full(count, EMPTY)
         self._log = np.zeros(1, np.int64)
+
+    @classmethod
+    def going_on_from(cls, states: Array) -> Self:
+        """Games that take over these states, all under one set of rules. They have no records."""
+        games = cls([rules_of(states[0])], len(states), 0, skip_forced=True)
+        games.states = states
+        return games
 
     def __len__(self) -> int:
         return len(self.all)
@@ -86,7 +94,8 @@ class Games:
         batch.write_views(
             self.states, which, self.to_move[which] if seats is None else seats, views
         )
-        return Views(views, self._log, self._heads[which])
+        histories = self._log, self._heads[which]
+        return Views(views, lambda: histories)
 
     def finished(self) -> Array:
         """The games that are over."""

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from durak_env.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set
 from durak_env.checks import whole_number
-from durak_env.core.legal import legal_actions
 from durak_env.core.state import OVER, payoff
-from durak_env.moves import Move
-from durak_env.refusals import cards_text
-from durak_env.rules import Rules
-from durak_env.states import Row, scratch, seat_or_none
+from durak_env.moves import IllegalMove, Move
+from durak_env.refusals import cards_text, legal_action
+from durak_env.rules import AnyMove, Rules
+from durak_env.states import Row, legal_ids, seat_or_none
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -121,8 +120,19 @@ class Public(abc.ABC):
 
     def legal_moves(self) -> list[Move]:
         """In the order of their action ids."""
-        actions, moves = scratch(), self.rules.moves
-        return [moves[action] for action in actions[: legal_actions(self._state, actions)].tolist()]
+        moves = self.rules.moves
+        return [moves[action] for action in legal_ids(self._state)]
+
+    def refusal(self, move: AnyMove) -> IllegalMove | None:
+        """Why a move is illegal, or None if it is legal. What is no move raises ValueError."""
+        try:
+            legal_action(self._state, self._rules, move)
+        except IllegalMove as refusal:
+            return refusal
+        return None
+
+    def is_legal(self, move: AnyMove) -> bool:
+        return self.refusal(move) is None
 
     def visible_hand(self, seat: int) -> list[Card | None]:
         """A hand as a player would sort it, trumps last, then None for each hidden card."""

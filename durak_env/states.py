@@ -7,6 +7,7 @@ import numpy as np
 
 from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
+from durak_env.core.legal import legal_actions
 from durak_env.core.state import NOBODY, OVER, STATE
 from durak_env.rules import OPTIONS, Rules
 
@@ -48,3 +49,9 @@ def seat_or_none(seat: int) -> int | None:
 def scratch() -> Array:
     """Working space for a kernel: enough for a deck, or for a list of legal actions."""
     return np.empty(MAX_ACTIONS, np.int64)
+
+
+def legal_ids(state: Row) -> list[int]:
+    """The action ids of the seat to move, rising."""
+    actions = scratch()
+    return actions[: legal_actions(state, actions)].tolist()

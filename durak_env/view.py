@@ -10,14 +10,14 @@ from durak_env.cards import CARDS, Card, from_set
 from durak_env.core import batch
 from durak_env.core.hidden import redeal, unseen
 from durak_env.core.jit import Array
-from durak_env.core.log import EMPTY, read
+from durak_env.core.log import EMPTY, append, read
 from durak_env.core.observe import mask_actions, observe
 from durak_env.core.state import STATE
-from durak_env.moves import Move
+from durak_env.moves import IllegalMove, Move
 from durak_env.observation import observation_size
 from durak_env.position import Position
 from durak_env.public import History, Public
-from durak_env.rules import Rules
+from durak_env.rules import AnyMove, Rules
 from durak_env.seeds import stream
 from durak_env.states import Row, copy_of, from_bytes, rules_of, scratch
 
@@ -55,6 +55,12 @@ class View(Public):
     def legal_moves(self) -> list[Move]:
         """None unless it is this seat's turn."""
         return super().legal_moves() if self.seat == self.to_move else []
+
+    def refusal(self, move: AnyMove) -> IllegalMove | None:
+        refusal = super().refusal(move)
+        if self.to_move in (None, self.seat):
+            return refusal
+        return IllegalMove(f"it is seat {self.to_move}'s turn", "wrong_role")
 
     def action_mask(self) -> Array:
         mask = np.empty(len(self.rules.moves), np.int8)
@@ -105,22 +111,23 @@ class Views:
     `states` is for kernels: the censored states, whose fields may change between releases.
     """
 
-    def __init__(self, states: Array, log: Array, heads: Array) -> None:
-        self.states, self._log, self._heads = states, log, heads
+    def __init__(self, states: Array, histories: Callable[[], tuple[Array, Array]]) -> None:
+        self.states = states
+        self._histories = histories  # a move log and each view's head in it, made on demand
 
     @classmethod
     def of(cls, views: "Views | list[View]") -> "Views":
-        """Views as they are, or a list of them joined for a kernel, without their histories."""
+        """Views as they are, or a list of them joined into one batch."""
         if isinstance(views, Views):
             return views
         if len({view.rules.deck_size for view in views}) > 1:
             raise ValueError("the views of one batch must have one deck size")
         states = from_bytes(b"".join(view._state.tobytes() for view in views))
-        return cls.without_history(states)
+        return cls(states, functools.cache(functools.partial(_log_of, list(views))))
 
     @classmethod
     def without_history(cls, states: Array) -> "Views":
-        return cls(states, np.zeros(1, np.int64), np.full(len(states), EMPTY))
+        return cls(states, lambda: (np.zeros(1, np.int64), np.full(len(states), EMPTY)))
 
     def __len__(self) -> int:
         return len(self.states)
@@ -130,12 +137,14 @@ class Views:
     @overload
     def __getitem__(self, index: slice | Array) -> "Views": ...
     def __getitem__(self, index: int | slice | Array) -> "View | Views":
+        log, heads = self._histories()
         if not isinstance(index, int | np.integer):
             states = self.states.view(f"V{STATE.itemsize}")[index].copy().view(STATE)
-            return Views(states, self._log, self._heads[index].copy())
+            chosen = heads[index].copy()
+            return Views(states, lambda: (log, chosen))
         state = copy_of(self.states[index])
         rules = rules_of(state)
-        history = functools.partial(read_history, rules, self._log, self._heads[index])
+        history = functools.partial(read_history, rules, log, heads[index])
         return View(rules, state, history)
 
     def __iter__(self) -> Iterator[View]:
@@ -160,8 +169,17 @@ class Views:
     def history(self, length: int) -> Array:
         """(views, length, 2): the last (relative seat, action id) pairs, as in `Step.history`."""
         histories = np.empty((len(self), length, 2), np.int64)
-        batch.write_histories(self.states, self._log, self._heads, histories)
+        batch.write_histories(self.states, *self._histories(), histories)
         return histories
+
+
+def _log_of(views: list[View]) -> tuple[Array, Array]:
+    log = np.zeros(1 + sum(len(view.history) for view in views), np.int64)
+    heads = np.full(len(views), EMPTY)
+    for row, view in enumerate(views):
+        for seat, move in view.history:
+            heads[row] = append(log, heads[row], seat, view.rules.action_id(move))
+    return log, heads
 
 
 def read_history(rules: Rules, log: Array, head: int) -> History:

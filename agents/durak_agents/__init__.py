@@ -6,6 +6,7 @@ from durak_env.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from durak_agents.arena.datasets import dataset
+    from durak_agents.arena.hints import hint
     from durak_agents.arena.leagues import league
     from durak_agents.arena.matches import match
     from durak_agents.arena.styles import style
@@ -21,6 +22,7 @@ __all__ = [
     "TrainConfig",
     "dataset",
     "exploit",
+    "hint",
     "league",
     "load",
     "match",
@@ -39,6 +41,7 @@ __getattr__, __dir__ = lazy_exports(
         "training.exploits": ["exploit"],
         "arena.datasets": ["dataset"],
         "training.studies": ["train_seeds"],
+        "arena.hints": ["hint"],
         "ppo.config": ["TrainConfig"],
         "registry": ["load"],
         "training.run": ["train"],

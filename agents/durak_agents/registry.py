@@ -17,6 +17,8 @@ BUILT_IN = {
     "lowest": "durak_agents.bots.lowest:Lowest",
     "tactician": "durak_agents.bots.tactician:Tactician",
     "pimc": "durak_agents.search.pimc:Pimc",
+    "ppo": "durak_agents.ppo.shipped:shipped_policy",
+    "search": "durak_agents.search.guided:Search",
 }
 _TRAINED = "durak_agents.ppo.checkpoint:load_policy"
 

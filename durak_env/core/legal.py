@@ -87,7 +87,7 @@ def matching_cards(state: State) -> CardSet:
 
 @kernel
 def transfer_cards(state: State) -> CardSet:
-    """The cards with which the defender may pass the attack on."""
+    """Any of the attack's rank, if nothing is beaten yet and the next holder has room."""
     if transfers_open(state) and receiver_has_room(state, 1):
         return matching_cards(state)
     return NO_CARDS

@@ -56,7 +56,7 @@ def test_match_prints_json(durak):
         ("match lowest random --seed -1", "seed must be"),
         ("match lowest random random --players 4", "do not fit"),
         ("match lowest random --preset clasic", "did you mean 'classic'"),
-        ("match lowest random --records no/games.jsonl", "no/games.jsonl: No such file"),
+        ("match lowest random --records no/games.jsonl", "cannot write no/games.jsonl"),
         ("match lowest", "OPPONENT"),
         ("train --minuts 3", "did you mean '--minutes'"),
         ("train --minutes soon", "minutes should be a valid number"),

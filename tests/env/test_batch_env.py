@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from durak_env import BatchEnv, Game, IllegalMove, Rules, raw_env
+from durak_env import BatchEnv, Game, IllegalMove, Rules, Views, raw_env
 from durak_env.game import numbered_deck
 from durak_env.seeds import stream
 from tests.helpers import any_rules, seeds
@@ -93,6 +93,7 @@ def test_views_keep_their_history_while_the_games_go_on():
     for _ in range(2000):
         step = batch.step(random_actions(step, random))
     assert [view.history for view in views] == histories
+    assert np.array_equal(Views.of(list(views)).history(5), views.history(5))
     assert [view.rules.players for view in views[:2]] == [2, 5]
     assert len(batch._games._log) < 50_000
 

@@ -11,7 +11,7 @@ from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.progress import Bar
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
-from durak_env.files import AnyPath, writing
+from durak_env.files import AnyPath, check_writable, writing
 from durak_env.record import Record
 from durak_env.rules import Rules
 from durak_env.view import Views
@@ -46,6 +46,8 @@ def dataset(
     """
     if bool(agents) == (records is not None):
         raise ValueError("give either agents or records")
+    if out is not None:
+        check_writable(out)
     if records is None:
         lineup = Lineup(agents[0], agents[1:] or agents, rules)
         with Bar("dataset", progress) as bar:

@@ -9,7 +9,18 @@ from collections.abc import Sequence
 from durak_agents import __version__
 from durak_agents.cli.flags import Parser
 
-COMMANDS = ("train", "match", "league", "exploit", "style", "solve", "replay")
+COMMANDS = (
+    "train",
+    "match",
+    "league",
+    "exploit",
+    "style",
+    "solve",
+    "hint",
+    "replay",
+    "play",
+    "serve",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -60,13 +60,17 @@ class Policy(BatchedAgent):
         return spread, values
 
     def _choose(self, views: Views) -> Array:
-        decisions, probabilities, _ = self._think(views)
+        return self.decide(views)[0]
+
+    def decide(self, views: Views) -> tuple[Array, Array]:
+        """An action id and the mover's expected payoff for each view, all of which are to move."""
+        decisions, probabilities, values = self._think(views)
         counts, moves = decisions.counts.numpy(), np.empty(len(views), np.int64)
         if self.temperature:
             sample(probabilities, counts, self._next_key(), moves)
         else:
             most_likely(probabilities, counts, moves)
-        return decisions.actions.numpy()[moves]
+        return decisions.actions.numpy()[moves], values
 
     def _think(self, views: Views) -> tuple[Decisions, Array, Array]:
         self.check_deck(views.deck_size)

@@ -8,11 +8,10 @@ import numpy as np
 from durak_agents.search import proof
 from durak_env.checks import whole_number
 from durak_env.core.hidden import redeal
-from durak_env.core.legal import legal_actions
 from durak_env.core.state import NOBODY, OVER
 from durak_env.game import Game
 from durak_env.moves import Move
-from durak_env.states import Row, copy_of, from_bytes, scratch
+from durak_env.states import Row, copy_of, from_bytes, legal_ids, scratch
 from durak_env.view import View
 
 DEFAULT_NODES = 10_000_000
@@ -51,7 +50,7 @@ def solve(position: Game | View, nodes: int = DEFAULT_NODES) -> Solution:
     solver, moves = Solver(nodes), position.rules.moves
     value = solver.value(state, state["to_move"])  # first, while the whole budget is there
     line = [moves[action] for action in solver.best_line(state)]
-    values = {moves[action]: solver.move_value(state, action) for action in _legal(state)}
+    values = {moves[action]: solver.move_value(state, action) for action in legal_ids(state)}
     if "win" in values.values():
         value = "win"
     return Solution(int(state["to_move"]), value, values, tuple(line), solver.nodes)
@@ -114,7 +113,7 @@ class Solver:
         return line
 
     def best_action(self, state: Row) -> int | None:
-        seat, legal = state["to_move"], _legal(state)
+        seat, legal = state["to_move"], legal_ids(state)
         value = self.value(state, seat)
         if value == "unknown":
             return None
@@ -149,8 +148,3 @@ def _enlarged(search: proof.Search, status: int) -> proof.Search:
     larger = search._replace(table=np.zeros(slots, proof.ENTRY), trail=np.zeros(slots, np.int64))
     proof.move_entries(search, larger)
     return larger
-
-
-def _legal(state: Row) -> list[int]:
-    actions = scratch()
-    return actions[: legal_actions(state, actions)].tolist()

@@ -1,0 +1,61 @@
+"""What moves are worth, by playing a policy on in sampled worlds."""
+
+import numpy as np
+
+from durak_agents.ppo.policy import Policy
+from durak_env.core.chance import subkey
+from durak_env.core.hidden import redeal
+from durak_env.core.jit import Array, kernel
+from durak_env.core.state import STATE, State, States
+from durak_env.games import Games
+from durak_env.states import Row, scratch
+
+
+def rollout_payoffs(
+    policy: Policy, view: Row, actions: Array, worlds: int, depth: int, key: int
+) -> Array:
+    """(actions, worlds): the viewer's payoff after each action, in the same worlds for all.
+
+    A rollout stops at the viewer's first turn after `depth` decisions, where the value head takes
+    over; once the viewer is out; and in any case after three times `depth`.
+    """
+    seat, others = int(view["viewer"]), int(view["players"]) - 1
+    states = np.empty(len(actions) * worlds, STATE)
+    _sample_worlds(view, worlds, key, scratch(), states)
+    games = Games.going_on_from(states)
+    games.play(games.all, np.repeat(actions, worlds))
+
+    payoffs, running = np.full(len(games), 1 / others, np.float32), games.all  # as if out
+    for step in range(3 * depth + 1):
+        over = games.to_move[running] < 0
+        payoffs[running[over]] = games.payoffs(running[over])[:, seat]
+        sizes = games.states["hand_sizes"][running]
+        out = (sizes[:, seat] == 0) & (games.states["stock_size"][running] == 0)
+        # A seat without cards is not yet safe while the game could end in a draw.
+        safe = (
+            out
+            & (np.count_nonzero(sizes, axis=1) > 1)
+            & (games.states["defender"][running] != seat)
+        )
+        running = running[~over & ~safe]
+        if not len(running):
+            break
+        chosen, values = policy.decide(games.views(running))
+        mine = games.to_move[running] == seat
+        stop = (mine & (step >= depth)) | (step == 3 * depth)
+        payoffs[running[stop]] = np.where(mine, values, -values / others)[stop]
+        running = running[~stop]
+        games.play(running, chosen[~stop])
+    return payoffs.reshape(len(actions), worlds)
+
+
+def durak_chance(payoff: Array, players: int) -> Array:
+    """The durak rate that goes with an expected payoff, counting a draw as 1/players."""
+    return np.clip((1 - (players - 1) * payoff) / players, 0, 1)
+
+
+@kernel
+def _sample_worlds(view: State, worlds: int, key: int, cards: Array, out: States) -> None:
+    for row in range(len(out)):
+        out[row] = view
+        redeal(out[row], subkey(key, row % worlds), cards)

@@ -1,0 +1,1 @@
+"""Playing against bots and friends: in a browser, or in the terminal."""

@@ -1,0 +1,60 @@
+"""The agents on offer at the table. Only the command line adds to them; a page picks by name."""
+
+import secrets
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from durak_agents.arena.lineup import Entrant
+from durak_agents.ppo.policy import Policy
+from durak_agents.registry import BUILT_IN
+from durak_env.agent import check_agent
+from durak_env.checks import unknown
+from durak_env.game import Game
+from durak_env.moves import Move
+from durak_env.rules import Rules
+from durak_env.view import View
+
+
+class Bots:
+    def __init__(self, specs: Sequence[str] = ()) -> None:
+        entrants = [Entrant.of(spec) for spec in (*specs, "ppo", *BUILT_IN)]
+        self._entrants = {entrant.name: entrant for entrant in entrants}
+        self.names = list(self._entrants)
+
+    def seat(self, name: str, rules: Rules) -> Any:
+        """A new agent for one seat of one game."""
+        if name not in self._entrants:
+            raise unknown("bot", name, self.names)
+        seed = secrets.randbits(63)
+        agent = self._entrants[name].player(seed).agent
+        check_agent(agent, rules)
+        return agent
+
+    def adviser(self, rules: Rules) -> Policy | None:
+        """The first trained policy that knows this deck."""
+        policies = (
+            each.agent for each in self._entrants.values() if isinstance(each.agent, Policy)
+        )
+        return next((each for each in policies if each.network.deck_size == rules.deck_size), None)
+
+    def default(self, rules: Rules) -> str:
+        adviser = self.adviser(rules)
+        return adviser.name if adviser else "tactician"
+
+    def advice(self, view: View) -> dict[Move, float]:
+        """The adviser's probability for each legal move; nothing if there is no adviser."""
+        adviser, moves = self.adviser(view.rules), view.legal_moves()
+        if not adviser or not moves:
+            return {}
+        probabilities = adviser.evaluate([view])[0][0]
+        return {move: float(probabilities[view.rules.action_id(move)]) for move in moves}
+
+    def warm_up(self) -> None:
+        """Compile what the bots need, so that nobody waits for it in a game."""
+        game = Game(seed=0)
+        endgame = Game.from_position(game.rules, ["7D KC", "9D 7C"], trump="S")
+        with warnings.catch_warnings(action="ignore"):
+            for name in BUILT_IN:
+                for each in (game, endgame):
+                    self.seat(name, game.rules).act(each.view(each.to_move or 0))

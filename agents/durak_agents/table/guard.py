@@ -1,0 +1,66 @@
+"""What every request passes first: its host, its origin and its rate."""
+
+import ipaddress
+import time
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from durak_agents.table import limits
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, names: Collection[str]) -> None:
+        self._app, self._names = app, {"localhost", *(name.lower() for name in names)}
+        self._buckets: dict[str, limits.Bucket] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        app = self._app
+        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
+            response = JSONResponse({"error": refusal[1]}, refusal[0])
+            app = response if scope["type"] == "http" else WebSocketClose(1008)
+        await app(scope, receive, send_with_headers)
+
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        if not self._is_ours(host):
+            return 403, "this server does not answer to that name; see --allow-host"
+        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+            return 403, "requests from other sites are refused"
+        if not self._bucket((scope.get("client") or [""])[0]).allows():
+            return 429, "too many requests; wait a moment"
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        """Another site could point a name of its own at this server, but not a bare address."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return name in self._names or bool(ipaddress.ip_address(name))
+        except ValueError:
+            return False
+
+    def _bucket(self, address: str) -> limits.Bucket:
+        if address not in self._buckets:
+            recent = time.monotonic() - 60
+            self._buckets = {
+                key: each for key, each in self._buckets.items() if each.used_at > recent
+            }
+            self._buckets[address] = limits.Bucket(*limits.REQUEST_RATE)
+        return self._buckets[address]

@@ -1,0 +1,31 @@
+"""What the server will bear. docs/table.md lists the same figures."""
+
+import time
+
+ROOMS = 200
+IDLE_SECONDS = 1800  # without a move or a visit, after which a room is closed
+ABANDONED_SECONDS = 30  # without a connection, after which a bot may take a seat
+NAME_LENGTH = 24
+MESSAGE_BYTES = 4096  # on a socket
+BODY_BYTES = 256 * 1024  # of a request, such as an uploaded record
+REQUEST_RATE = 10, 300  # a second and in a burst, for each address
+MESSAGE_RATE = 20, 60  # the same, for each socket
+REVIEWS_AT_ONCE = 2
+REVIEW_MOVES = 2000
+REVIEW_DECISIONS = 300_000  # played in rollouts, for the graph
+REVIEW_NODES = 3_000_000  # searched by the solver
+
+
+class Bucket:
+    """A token bucket: `rate` events a second, and `burst` at once."""
+
+    def __init__(self, rate: float, burst: float) -> None:
+        self._rate, self._burst, self._tokens, self.used_at = rate, burst, burst, time.monotonic()
+
+    def allows(self) -> bool:
+        now = time.monotonic()
+        self._tokens = min(self._tokens + (now - self.used_at) * self._rate, self._burst)
+        self.used_at = now
+        allowed = self._tokens >= 1
+        self._tokens -= allowed
+        return allowed

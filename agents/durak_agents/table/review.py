@@ -1,0 +1,90 @@
+"""A finished game looked at again: the policy's opinion, each seat's chances, and blunders."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from durak_agents.search.solver import WORTH, Solver, is_endgame
+from durak_agents.table import limits
+from durak_agents.table.bots import Bots
+from durak_agents.table.frames import frame
+from durak_env.core.chance import below
+from durak_env.core.jit import Array, kernel
+from durak_env.core.state import States
+from durak_env.game import Game
+from durak_env.games import Games
+from durak_env.record import Record
+from durak_env.replay import moments
+from durak_env.states import from_bytes
+
+_LONGEST_ROLLOUT = 150
+
+
+def review(record: Record, bots: Bots) -> dict[str, Any]:
+    if len(record.moves) > limits.REVIEW_MOVES:
+        raise ValueError(f"a review is limited to {limits.REVIEW_MOVES:,} moves")
+    games = [each for each in moments(record) if isinstance(each, Game)]
+    chances, verdicts = _durak_chances(games, bots), _verdicts(games, record)
+    adviser = bots.adviser(record.rules)
+    frames = [
+        frame(game)
+        | {
+            "move": move,
+            "advice": bots.advice(game.view(game.to_move or 0)),
+            "chances": chances[index].round(3).tolist(),
+            "verdict": verdicts.get(index),
+        }
+        for index, (game, move) in enumerate(zip(games, [*record.moves, None], strict=True))
+    ]
+    return {
+        "rules": str(record.rules),
+        "names": [name[: limits.NAME_LENGTH] for name in record.players],
+        "adviser": adviser and adviser.name,
+        "frames": frames,
+        "record": record.to_json(),
+    }
+
+
+def _durak_chances(games: Sequence[Game], bots: Bots) -> Array:
+    """(moments, seats): how often each seat loses when a bot plays on, with the stock shuffled."""
+    rules = games[0].rules
+    bot = bots.seat(bots.default(rules), rules)
+    bot.reset(0)
+    if hasattr(bot, "temperature"):
+        bot.temperature = 1.0
+    tries = int(np.clip(limits.REVIEW_DECISIONS // (len(games) * 25 * rules.players), 1, 100))
+    states = from_bytes(b"".join(game._state.tobytes() * tries for game in games))
+    _shuffle_stocks(states)
+    batch, budget = Games.going_on_from(states), limits.REVIEW_DECISIONS
+    for _ in range(_LONGEST_ROLLOUT * rules.players):
+        running = np.flatnonzero(batch.to_move >= 0)
+        budget -= len(running)
+        if not len(running) or budget < 0:
+            break
+        batch.play(running, bot.act_batch(batch.views(running)))
+    duraks = batch.states["durak"][:, None]
+    losses = np.where(duraks < 0, 1 / rules.players, duraks == np.arange(rules.players))
+    return losses.reshape(len(games), tries, -1).mean(1)
+
+
+@kernel
+def _shuffle_stocks(states: States) -> None:
+    for row in range(len(states)):
+        stock = states[row].stock
+        for depth in range(2, states[row].stock_size):  # the face-up card stays
+            other = 1 + below(depth, row, depth)
+            stock[depth], stock[other] = stock[other], stock[depth]
+
+
+def _verdicts(games: Sequence[Game], record: Record) -> dict[int, dict[str, Any]]:
+    """The solver's values at each endgame decision. Going backwards reuses its proofs."""
+    solver, verdicts = Solver(limits.REVIEW_NODES), {}
+    for index in reversed(range(len(record.moves))):
+        game, played = games[index], record.moves[index]
+        if is_endgame(game._state) and len(game.legal_moves()) > 1:
+            ids = {move: game.rules.action_id(move) for move in game.legal_moves()}
+            values = {move: solver.move_value(game._state, action) for move, action in ids.items()}
+            best = max(WORTH.get(value, -1) for value in values.values())
+            verdicts[index] = {"values": values, "mistake": WORTH.get(values[played], 1) < best}
+    return verdicts

@@ -1,0 +1,88 @@
+"""A game against bots in the terminal."""
+
+import dataclasses
+import sys
+import time
+from collections.abc import Sequence
+
+from durak_agents.arena.lineup import Lineup
+from durak_agents.table.bots import Bots
+from durak_agents.table.frames import why_not
+from durak_env.cards import Card
+from durak_env.game import Game
+from durak_env.moves import Move
+from durak_env.record import Record
+from durak_env.rules import Rules
+from durak_env.seeds import stream
+from durak_env.view import View
+
+YOU = 0
+_HELP = "Type a move's number, a move (beat 9D), a card (9D), hint or quit."
+
+
+def play(opponents: Sequence[str], rules: Rules, seed: int | None, hints: bool) -> Record:
+    """Play from seat 0 until the game ends or the player leaves."""
+    bots = Bots([spec for spec in opponents if ":" not in spec])
+    lineup = Lineup("lowest", opponents or [bots.default(rules)], rules)
+    entrants = [
+        lineup.entrants[min(seat, len(lineup.entrants) - 1)] for seat in range(rules.players)
+    ]
+    agents = [each.player(stream(seed, "seat", seat)).agent for seat, each in enumerate(entrants)]
+    names, game = ("you", *lineup.names[1:]), Game(rules, seed)
+    print(f"{rules}. You are seat {YOU}.\n{_HELP}")
+    while game.to_move is not None:
+        seat, view = game.to_move, game.view(game.to_move)
+        if seat != YOU:
+            move = agents[seat].act(view)
+            time.sleep(0.5 if sys.stdout.isatty() else 0)
+        else:
+            move = "pass" if view.legal_moves() == ["pass"] else _ask(view, bots, hints)
+            if move is None:
+                break
+        game.play(move)
+        print(f"seat {seat} ({names[seat]}): {game.history[-1][1]}")
+    else:
+        print(f"\n{game}")
+    return dataclasses.replace(game.record(), players=names)
+
+
+def _ask(view: View, bots: Bots, hints: bool) -> Move | None:
+    print(f"\n{view}")
+    _list_moves(view, bots.advice(view) if hints else {})
+    while True:
+        try:
+            answer = input("> ").strip()
+            if answer.lower() in ("q", "quit"):
+                return None
+            if answer.lower() not in ("h", "hint"):
+                return _meant(view, answer)
+            if not (advice := bots.advice(view)):
+                raise ValueError("no trained policy knows this deck, so there are no hints")
+            _list_moves(view, advice)
+        except EOFError:
+            return None
+        except ValueError as error:
+            print(error)
+
+
+def _list_moves(view: View, advice: dict[Move, float]) -> None:
+    for number, move in enumerate(view.legal_moves(), 1):
+        print(f"{number:3}) {move:12}{f'{advice[move]:5.0%}' if advice else ''}".rstrip())
+
+
+def _meant(view: View, answer: str) -> Move:
+    legal = view.legal_moves()
+    if answer.isdecimal() and 1 <= int(answer) <= len(legal):
+        return legal[int(answer) - 1]
+    try:
+        card = Card(answer)
+    except ValueError:
+        if not answer.isalpha() and " " not in answer:
+            raise ValueError(_HELP) from None
+        if refusal := view.refusal(answer):
+            raise refusal from None
+        return Move(answer)
+    moves = [move for move in legal if move.card == card]
+    if len(moves) != 1:
+        raise ValueError(f"which: {' or '.join(moves)}?" if moves else why_not(view, card))
+    return moves[0]

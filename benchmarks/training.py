@@ -1,0 +1,111 @@
+"""The trainer's pace: on more cores, with more games, and beside a bare matrix product."""
+
+import collections
+import contextlib
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from durak_agents import TrainConfig
+from durak_agents.ppo.checkpoint import new_network
+from durak_agents.ppo.cluster import Cluster
+from durak_agents.ppo.hardware import Hardware
+from durak_agents.ppo.learner import Learner
+
+clock = time.perf_counter
+
+
+@contextlib.contextmanager
+def warm_learner(iterations: int = 6, **settings: Any) -> Iterator[Learner]:
+    config = TrainConfig().replace(**settings)
+    with Hardware(config) as hardware:
+        learner = Learner(config, new_network(config), [], hardware, Cluster("cpu"))
+        for _ in range(iterations):
+            learner.iterate(0.5)
+        yield learner
+
+
+def pace(learner: Learner, iterations: int = 1) -> float:
+    """Steps a second."""
+    start, steps = clock(), learner.steps
+    for _ in range(iterations):
+        learner.iterate(0.5)
+    return (learner.steps - steps) / (clock() - start)
+
+
+def core_scaling(rounds: int = 40) -> tuple[float, float, float]:
+    """Steps a second on 1 core, on 2, and of two unconnected 1-core learners at once."""
+    with (
+        warm_learner(threads=1) as one,
+        warm_learner(threads=1) as other,
+        warm_learner(threads=2) as two,
+    ):
+        rates = [
+            (pace(one), pace(two), sum(two.hardware.map(pace, [one, other]))) for _ in range(rounds)
+        ]
+    return tuple(np.median(rates, axis=0))
+
+
+def flops() -> tuple[float, float]:
+    """FLOP/s on one core: of the update, and of a large product in the same precision."""
+    with warm_learner(threads=1) as learner:
+        rollouts = learner.collect()
+        with FlopCounterMode(display=False) as counter:
+            learner.update(rollouts, 0.5)
+        matrix, times = torch.randn(2048, 2048), []
+        matrix = matrix.bfloat16() if learner.hardware.precision == "bf16" else matrix
+        for _ in range(9):
+            start = clock()
+            learner.update(rollouts, 0.5)
+            middle = clock()
+            matrix @ matrix
+            times.append((middle - start, clock() - middle))
+    return tuple([counter.get_total_flops(), 2 * 2048**3] / np.median(times, axis=0))
+
+
+def with_games(games: int) -> tuple[float, float]:
+    """Steps a second and peak memory in MB, in a process of its own."""
+    out = subprocess.run([sys.executable, __file__, str(games)], capture_output=True, check=True)
+    return tuple(map(float, out.stdout.split()))
+
+
+def time_shares() -> dict[str, float]:
+    """Where one core's time goes."""
+    seconds: dict[str, float] = collections.defaultdict(float)
+
+    def timed(owner: Any, method: str, name: str) -> None:
+        inner = getattr(owner, method)
+
+        def outer(*args: Any) -> Any:
+            start, result = clock(), inner(*args)
+            seconds[name] += clock() - start
+            return result
+
+        setattr(owner, method, outer)
+
+    with warm_learner(threads=1) as learner:
+        for method in ("play", "deal", "views"):
+            timed(learner._actors[0].games, method, "the rules and views")
+        timed(learner.network, "encode", "features")
+        timed(learner.network, "predict", "the network in rollouts")
+        timed(learner, "update", "gradients")
+        timed(learner.optimizer, "step", "the optimiser")
+        start = clock()
+        pace(learner, 10)
+        total = clock() - start
+    seconds["gradients"] -= seconds["the optimiser"]
+    seconds["sampling, storage and advantages"] = total - sum(seconds.values())
+    return {name: each / total for name, each in seconds.items()}
+
+
+if __name__ == "__main__":
+    few = max(60_000 // int(sys.argv[1]), 2)
+    with warm_learner(few, games=int(sys.argv[1])) as learner:
+        print(pace(learner, few), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)

@@ -1,0 +1,208 @@
+import contextlib
+import json
+import random
+import re
+import threading
+
+import pytest
+from fastapi import WebSocketDisconnect
+from fastapi.testclient import TestClient
+
+from durak_agents.table import limits
+from durak_agents.table.bots import Bots
+from durak_agents.table.server import make_app
+from durak_env import Record
+from durak_env.replay import moments
+from tests.helpers import DATA, position
+
+HOME = "127.0.0.1:8000"
+
+
+@pytest.fixture
+def client(monkeypatch):
+    monkeypatch.setattr(limits, "MESSAGE_RATE", (10**6, 10**6))
+    with TestClient(make_app(Bots(), pace=0), base_url=f"http://{HOME}") as client:
+        yield client
+
+
+def create(client, *seats, **rules):
+    made = client.post("/api/rooms", json={"rules": rules, "seats": seats, "name": "Host"}).json()
+    guests = seats.count("person") - 1
+    joined = [client.post(f"/api/rooms/{made['code']}/join", json={}).json() for _ in range(guests)]
+    return made["code"], [each["token"] for each in (made, *joined)]
+
+
+class Page:
+    def __init__(self, socket):
+        self.socket, self.messages = socket, []
+
+    def until(self, wanted):
+        while True:
+            self.messages.append(self.socket.receive_json())
+            if wanted(self.messages[-1]):
+                return self.messages[-1]
+
+    def refusal(self, **message):
+        self.socket.send_json(message)
+        return self.until(lambda each: each["type"] == "refused")["text"]
+
+
+@contextlib.contextmanager
+def sitting(client, code, token, **headers):
+    with client.websocket_connect(f"ws://{HOME}/api/rooms/{code}", headers=headers) as socket:
+        socket.send_json(token)
+        yield Page(socket)
+
+
+def play_out(pages, people):
+    """Play random moves for the people, who hold the seats `people`."""
+    chance, turn = random.Random(0), 0
+    while True:
+        states = [page.until(lambda s, turn=turn: s.get("turn", 0) > turn) for page in pages]
+        turn = states[0]["turn"]
+        if states[0]["ending"]:
+            return
+        for page, state in zip(pages, states, strict=True):
+            if "legal" in state:
+                page.socket.send_json(
+                    {"type": "move", "move": chance.choice(state["legal"]), "turn": turn}
+                )
+            elif len(people) > 1:
+                assert state["to_move"] != state["you"]  # even a forced pass waits for a click
+
+
+@pytest.mark.parametrize("seats", [("person", "ppo"), ("tactician", "person", "ppo", "person")])
+def test_no_message_holds_a_hidden_card(client, seats):
+    code, tokens = create(client, *seats, show_trump=True, max_bouts=60)
+    people = [seat for seat, who in enumerate(seats) if who == "person"]
+    assert (
+        "game is over" in client.post(f"/api/rooms/{code}/record", json={"token": tokens[0]}).text
+    )
+    with contextlib.ExitStack() as stack:
+        pages = [stack.enter_context(sitting(client, code, token)) for token in tokens]
+        pages[0].socket.send_json({"type": "hints", "on": True})
+        play_out(pages, people)
+    text = client.post(f"/api/rooms/{code}/record", json={"token": tokens[0]}).json()["record"]
+    for seat, page in zip(people, pages, strict=True):
+        views = list(moments(Record.from_json(text), seat))
+        assert {message["turn"] for message in page.messages} >= set(range(8, len(views) + 1))
+        for message in page.messages:
+            named = set(re.findall(r"\b[2-9TJQKA][CDHS]\b", json.dumps(message)))
+            assert named.isdisjoint(views[message["turn"] - 1].unseen)
+            assert not any(token in json.dumps(message) for token in tokens)
+        assert page.messages[-1]["hints"]
+        assert any(message.get("advice") for message in page.messages)
+
+
+def test_nobody_moves_for_another_seat_or_twice(client):
+    code, tokens = create(client, "person", "person")
+    game = client.app.state.rooms[code].game
+    mover = game.to_move
+    move = {"type": "move", "move": game.legal_moves()[0], "turn": 1}
+    with sitting(client, code, "guess") as stranger:
+        assert "no seat" in stranger.until(bool)["text"]
+    with sitting(client, code, tokens[1 - mover]) as other:
+        assert "not your turn" in other.refusal(**move, seat=mover)
+    with sitting(client, code, tokens[mover]) as page:
+        assert "must lead" in page.refusal(**move | {"move": "take"})
+        assert "no message" in page.refusal(**move | {"move": 3})
+        page.socket.send_json(move)
+        assert "moved on" in page.refusal(**move)
+    assert len(game.history) == 1
+    assert "no open seat" in client.post(f"/api/rooms/{code}/join", json={}).text
+
+
+def test_a_bot_takes_an_abandoned_seat_until_its_owner_returns(client, monkeypatch):
+    code, (host, guest) = create(client, "person", "person")
+    with sitting(client, code, host) as page:
+        assert "not been abandoned" in page.refusal(type="replace", seat=1)
+        monkeypatch.setattr(limits, "ABANDONED_SECONDS", 0)
+        page.socket.send_json({"type": "replace", "seat": 1})
+        page.until(lambda state: state["seats"][1]["bot"] == "ppo" and "legal" in state)
+        with sitting(client, code, guest) as back:
+            state = back.until(bool)
+            assert (state["you"], state["seats"][1]["bot"]) == (1, None)
+            assert "not been abandoned" in page.refusal(type="replace", seat=1)
+
+
+def test_a_table_of_bots_can_be_watched(client):
+    code, (token,) = create(client, "lowest", "tactician", deck_size=24)
+    with sitting(client, code, token) as page:
+        assert all(all(hand) for hand in page.until(bool)["hands"])
+        assert page.until(lambda state: state["ending"])["you"] is None
+
+
+def test_a_thinking_bot_does_not_block_other_rooms(client, monkeypatch):
+    started, released = threading.Event(), threading.Event()
+
+    def think(_, view):
+        started.set()
+        released.wait(60)
+        return view.legal_moves()[0]
+
+    monkeypatch.setattr("durak_agents.search.pimc.Pimc.act", think)
+    slow, quick = create(client, "pimc", "pimc"), create(client, "lowest", "random")
+    with sitting(client, slow[0], *slow[1]), sitting(client, quick[0], *quick[1]) as page:
+        assert started.wait(60)
+        page.until(lambda state: state["ending"])
+        assert not client.app.state.rooms[slow[0]].game.history
+        released.set()
+
+
+@pytest.mark.parametrize("spec", ["os:getcwd", str(DATA / "checkpoint-v1.pt"), "pimc,worlds=9"])
+def test_the_page_cannot_name_a_file_a_module_or_options(client, spec):
+    answer = client.post("/api/rooms", json={"rules": {}, "seats": ["person", spec], "name": ""})
+    assert (answer.status_code, "unknown bot" in answer.text) == (400, True)
+
+
+def test_other_origins_and_host_names_are_refused(client):
+    code, (token,) = create(client, "person", "ppo")
+    assert client.get("/", headers={"origin": f"http://{HOME}"}).status_code == 200
+    for headers in (
+        {"origin": "http://other.example"},
+        {"origin": "null"},
+        {"host": "other.example"},
+    ):
+        assert client.post("/api/rooms", headers=headers).status_code == 403
+    with (
+        pytest.raises(WebSocketDisconnect),
+        sitting(client, code, token, origin="http://other.example"),
+    ):
+        pass
+
+
+def test_the_limits_hold(client, monkeypatch):
+    monkeypatch.setattr(limits, "ROOMS", 1)
+    monkeypatch.setattr(limits, "MESSAGE_RATE", (0, 2))
+    code, (token, _) = create(client, "person", "person")
+    room = {"rules": {}, "seats": ["person", "ppo"], "name": ""}
+    assert "server is full" in client.post("/api/rooms", json=room).text
+    assert "256 KiB" in client.post("/api/review", content=b" " * 300_000).text
+    with sitting(client, code, token) as page:
+        assert "4,096 bytes" in page.refusal(type="x" * 5000)
+        assert "no message" in page.refusal(type="dance")
+        assert "slow down" in page.refusal(type="dance")
+        monkeypatch.setattr(limits, "IDLE_SECONDS", 0)
+        assert client.post("/api/rooms", json=room).status_code == 200
+        assert "idle" in page.until(lambda each: each["type"] == "closed")["text"]
+    assert any(client.get("/api/setup").status_code == 429 for _ in range(1000))
+
+
+def test_a_review_finds_the_endgame_mistake(client):
+    game = position("7D 9C QH", "7C 9D", moves=["attack 7D", "take", "pass"])
+    frames = client.post("/api/review", content=game.record().to_json().encode("utf-16")).json()[
+        "frames"
+    ]
+    assert frames[1]["verdict"]["mistake"]
+    assert frames[1]["verdict"]["values"]["transfer 7C"] == "win"
+    assert frames[1]["advice"].keys() == {"beat 9D", "transfer 7C", "take"}
+    assert all(sum(frame["chances"]) == pytest.approx(1, abs=0.01) for frame in frames)
+
+
+def test_a_bad_or_endless_record_is_refused(client, monkeypatch):
+    assert "cannot be read" in client.post("/api/review", content="hello").text
+    monkeypatch.setattr(limits, "REVIEW_MOVES", 10)
+    assert (
+        "limited to 10"
+        in client.post("/api/review", content=(DATA / "record-v1.json").read_text()).text
+    )
