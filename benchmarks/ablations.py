@@ -57,7 +57,5 @@ if __name__ == "__main__":
         steps, rates = zip(*(next(results) for _ in range(3)), strict=True)
         name = ", ".join(f"`{key} = {value}`" for key, value in change.items()) or "none"
         seeds = ", ".join(f"{rate:.1%}" for rate in rates)
-        print(
-            f"| {name} | {statistics.median(steps) / 1e6:.1f}M | {statistics.median(rates):.1%} | {seeds} |",
-            flush=True,
-        )
+        medians = f"{statistics.median(steps) / 1e6:.1f}M | {statistics.median(rates):.1%}"
+        print(f"| {name} | {medians} | {seeds} |", flush=True)

@@ -32,7 +32,8 @@ def yardsticks() -> None:
             )
             cost = f"{1000 * (clock() - start) / games:.2f} ms a game"
             print(
-                f"{name} against lowest, {players} players: {percent(result.durak_rate, result.ci95)}; {cost}"
+                f"{name} against lowest, {players} players: "
+                f"{percent(result.durak_rate, result.ci95)}; {cost}"
             )
 
 
@@ -50,7 +51,8 @@ def solver(endgames: int = 500) -> None:
             seconds.append(clock() - start)
             settled.append(seconds[-1] < 1 and "unknown" not in solution.moves.values())
     print(
-        f"solver: every move valued within a second in {sum(settled)} of {len(settled)} endgames; median {1000 * np.median(seconds):.1f} ms"
+        f"solver: every move valued within a second in {sum(settled)} of {len(settled)} endgames; "
+        f"median {1000 * np.median(seconds):.1f} ms"
     )
 
 

@@ -48,7 +48,8 @@ async def main(address: str) -> None:
     assert all(isinstance(ending, TimeoutError) for ending in endings), endings
     median, slow = 1000 * np.percentile(waits, [50, 95])
     print(
-        f"{len(waits):,} answers in {ROOMS} rooms: median {median:.1f} ms, 95th percentile {slow:.1f} ms"
+        f"{len(waits):,} answers in {ROOMS} rooms: "
+        f"median {median:.1f} ms, 95th percentile {slow:.1f} ms"
     )
 
 

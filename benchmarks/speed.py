@@ -80,7 +80,8 @@ def throughput() -> Rows:
     yield (
         f"{10 * usual:,} games: {short(pace_10)} steps/s, {memory_10:.0f} MB",
         f"{usual:,} games: {short(pace)} steps/s, {memory:.0f} MB",
-        f"{10 * pace / pace_10:.1f}× the time of an iteration, {memory_10 / memory:.1f}× the memory",
+        f"{10 * pace / pace_10:.1f}× the time of an iteration, "
+        f"{memory_10 / memory:.1f}× the memory",
     )
 
 

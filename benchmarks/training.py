@@ -26,7 +26,7 @@ clock = time.perf_counter
 def warm_learner(iterations: int = 6, **settings: Any) -> Iterator[Learner]:
     config = TrainConfig().replace(**settings)
     with Hardware(config) as hardware:
-        learner = Learner(config, new_network(config), [], hardware, Cluster("cpu"))
+        learner = Learner(config, new_network(config), [], hardware, Cluster())
         for _ in range(iterations):
             learner.iterate(0.5)
         yield learner

@@ -56,6 +56,15 @@ def check_agent(agent: Any, rules: Rules) -> None:
             agent.check_rules(rules)
 
 
+def reset_agent(agent: Any, seed: int | None) -> None:
+    try:
+        agent.reset(seed)
+    except Exception as error:
+        raise ValueError(
+            f"{agent_name(agent)}.reset(seed) failed with {type(error).__name__}: {error}"
+        ) from error
+
+
 class Player:
     """An agent that is asked for moves in a batch of games, by the fastest way that it offers."""
 
@@ -69,7 +78,7 @@ class Player:
     def reseed(self, seed: int) -> None:
         self._seed = seed
         if self._batched and hasattr(self.agent, "reset"):
-            self.agent.reset(seed)
+            reset_agent(self.agent, seed)
 
     def act(self, games: Games, which: Array) -> Array:
         """A legal action id for each of these games. Raises AgentError if the agent fails."""

@@ -20,6 +20,7 @@ class BatchedAgent(abc.ABC):
     """An agent that decides for many views at once, and whose only memory is a random stream."""
 
     name: str
+    checksum = ""  # of the file that its play comes from, if any
     slow = False  # whether a move takes so long that work should be shared out in small pieces
 
     def __init__(self, seed: int | None = 0) -> None:

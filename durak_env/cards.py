@@ -105,11 +105,15 @@ def read_suit(text: str) -> str:
 
 def split_cards(cards: str | Iterable[str]) -> list[str]:
     """The words for single cards in a list, or in text with spaces or commas between them."""
+    if isinstance(cards, Card):
+        return [cards]
     if isinstance(cards, str):
         return [word[0] for word in _WORD.finditer(cards.translate(_INVISIBLE))]
     if not isinstance(cards, Iterable) or isinstance(cards, dict):
         raise ValueError(f'{cards!r} is not a list of cards, such as "7D KC"')
-    return [word for item in cards for word in split_cards(str(item))]
+    return [
+        word for item in cards for word in split_cards(item if isinstance(item, str) else str(item))
+    ]
 
 
 def read_cards(cards: str | Iterable[str]) -> tuple[Card, ...]:

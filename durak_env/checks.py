@@ -9,10 +9,12 @@ from typing import Any
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """`value` as an int, if it is an integer of any type from `low` to `high`."""
-    with contextlib.suppress(TypeError):
+    try:
         number = operator.index(value)
         if not isinstance(value, bool) and low <= number and (high is None or number <= high):
             return number
+    except TypeError:
+        pass
     span = f"of {low} or more" if high is None else f"from {low} to {high:,}"
     raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
 

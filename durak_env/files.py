@@ -77,7 +77,7 @@ def check_writable(path: AnyPath) -> None:
     """Refuse a path for a result before the work that makes the result."""
     if Path(path).is_dir():
         raise ValueError(f"{path} is a folder; name a file")
-    if not os.access(Path(path).parent, os.W_OK):
+    if not Path(path).exists() and not os.access(Path(path).parent, os.W_OK):
         raise ValueError(f"cannot write {path}: its folder is missing or read-only")
 
 
@@ -85,7 +85,11 @@ def check_writable(path: AnyPath) -> None:
 def writing(path: AnyPath) -> Iterator[IO[bytes]]:
     """Write a file atomically: on any error, what was at `path` stays as it was."""
     check_writable(path)
-    target = Path(path)
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
+        with Path(path).open("wb") as file:
+            yield file
+        return
+    target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         with draft.open("wb") as file:

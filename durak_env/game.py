@@ -55,7 +55,8 @@ class Game(Public):
     ) -> Self:
         """The beginning of a bout. The stock ends with the face-up trump; other cards are gone."""
         given = {"hands": hands, "stock": stock, "trump": trump, "leader": leader}
-        position = Position.read(checked_rules(rules), given | {"bouts_played": bouts_played})
+        rules = checked_rules(rules)
+        position = Position.read(rules, given | {"bouts_played": bouts_played})
         return cls._begin(rules, position)
 
     @classmethod

@@ -72,7 +72,8 @@ class Position:
 
 def read_deck(rules: Rules, cards: str | Iterable[str]) -> tuple[Card, ...]:
     (deck,) = read_distinct(rules, {"deck": cards})
-    if missing := [card for card in rules.cards if card not in deck]:
+    if len(deck) < rules.deck_size:
+        missing = [card for card in rules.cards if card not in deck]
         raise ValueError(f"deck: it lacks {' '.join(missing)}")
     return deck
 
@@ -86,12 +87,13 @@ def dealt_state(rules: Rules, deck: Sequence[Card]) -> Row:
 def read_distinct(rules: Rules, places: Mapping[str, Any]) -> list[tuple[Card, ...]]:
     """The cards at each named place. All must be in the deck, and none may occur twice."""
     found: dict[Card, str] = {}
+    deck = set(rules.cards)
     piles = []
     for place, written in places.items():
         with located(place):
             piles.append(read_cards(written))
             for card in piles[-1]:
-                if card not in rules.cards:
+                if card not in deck:
                     raise ValueError(f"{card} is not in the {rules.deck_size}-card deck")
                 if card in found:
                     raise ValueError(f"{card} occurs twice; it is already in {found[card]}")

@@ -30,6 +30,16 @@ class Record:
     moves: tuple[Move, ...]
     players: tuple[str, ...] = ()  # a name for each seat, or none
 
+    def __post_init__(self) -> None:
+        """The kernels trust the cards, so a record is checked however it was made."""
+        if isinstance(self.start, Position):
+            with located("position"):
+                start: Start = Position.read(self.rules, vars(self.start))
+        else:
+            start = read_deck(self.rules, self.start)
+        object.__setattr__(self, "start", start)
+        object.__setattr__(self, "moves", read_moves(self.moves))
+
     def replay(self) -> Game:
         """The game after all the moves."""
         game = Game._begin(self.rules, self.start)
@@ -111,7 +121,7 @@ class Record:
         players = data.get("players", [])
         if not isinstance(players, list) or len(players) not in (0, rules.players):
             raise ValueError(f"players must be a list of {rules.players} names")
-        moves = read_moves(data.get("moves", []))
+        moves = data.get("moves", [])
         record = cls(rules, _read_start(rules, data), moves, tuple(map(str, players)))
         record._arrays()
         return record
@@ -123,7 +133,7 @@ def _lines(file: IO[str]) -> Iterator[str]:
 
 def _read_start(rules: Rules, data: dict[str, Any]) -> Start:
     if "deck" in data and "position" not in data:
-        return read_deck(rules, data["deck"])
+        return data["deck"]
     if "deck" in data or not isinstance(data.get("position"), dict):
         raise ValueError("a record needs either a deck or a position")
     with located("position"):

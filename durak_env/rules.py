@@ -46,7 +46,7 @@ class Rules:
     max_bouts: int = _option(500, "bouts after which a game is truncated")
 
     def __post_init__(self) -> None:
-        for name, value in dataclasses.asdict(self).items():
+        for name, value in list(vars(self).items()):
             if name in _RANGES:
                 value = whole_number(name, value, *_RANGES[name])
             elif name == "throw_in":

@@ -7,17 +7,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
-IMPORT_PATH = re.compile(r"(\w[\w./]*?)(?:\.py)?:([A-Za-z_][\w.]*)")
+IMPORT_PATH = re.compile(r"(?:(.*[/\\]))?([\w.-]+?)(?:\.py)?:([A-Za-z_][\w.]*)")
 
 
 def import_named(path: str) -> Any:
-    """The object at `module:Name`. The module may also be a file in the working folder."""
+    """The object at `module:Name` or `folder/file.py:Name`. The working folder is searched too."""
     found = IMPORT_PATH.fullmatch(path)
     if not found:
         raise ValueError(f"{path!r} should have the form module:Name")
-    module_name, name = found[1].replace("/", "."), found[2]
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    folder, module_name, name = found.groups("")
+    if (home := str(Path(folder).expanduser().resolve())) not in sys.path:
+        sys.path.append(home)
     importlib.invalidate_caches()
     try:
         module = importlib.import_module(module_name)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from durak_agents.imports import IMPORT_PATH, import_named
+from durak_env.agent import reset_agent
 from durak_env.checks import known_keys, located, unknown, whole_number
 from durak_env.files import AnyPath
 
@@ -44,8 +45,14 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     else:
         raise ValueError(f"{unknown('agent', name, BUILT_IN)} (or give a path or module:Name)")
     if hasattr(agent, "reset"):
-        agent.reset(seed if seed is None else whole_number("seed", seed, 0))
+        reset_agent(agent, seed if seed is None else whole_number("seed", seed, 0))
     return agent
+
+
+def needs_import(spec: str) -> bool:
+    """Whether loading this spec would run a user's code."""
+    name, options = split_spec(spec.strip())
+    return "network" in options or bool(IMPORT_PATH.fullmatch(name))
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:

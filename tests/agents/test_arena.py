@@ -19,17 +19,19 @@ def true_rates(players):
 
 @pytest.mark.parametrize("players", [2, 5])
 def test_ratings_recover_the_model(players):
-    assert fit(PAIRS, true_rates(players), 10**9, players) == pytest.approx(ELOS, abs=0.01)
+    assert fit(PAIRS, true_rates(players), players) == pytest.approx(ELOS, abs=0.01)
 
 
-def test_a_clean_sweep_has_a_finite_rating():
-    assert fit(np.array([(0, 1)]), np.zeros(1), 100, 2) == pytest.approx([460.7, -460.7], abs=0.1)
+def test_a_clean_sweep_has_a_finite_rating_and_a_wide_interval():
+    ratings, ci95 = rate(np.array([(0, 1)]), np.zeros((1, 20, 2)), anchor=1, seed=0)
+    assert ratings == pytest.approx([400 * np.log10(41), 0])
+    assert ci95[0, 0] < ratings[0] - 200 < ratings[0] + 200 < ci95[0, 1]
 
 
 def test_rating_intervals_match_the_spread_of_ratings():
     random = np.random.default_rng(0)
     samples = random.random((300, 3, 400, 2)) < true_rates(2)[:, None, None]
-    spread = np.std([fit(PAIRS, each.mean((1, 2)), 800, 2) for each in samples], axis=0)
+    spread = np.std([fit(PAIRS, each.mean((1, 2)), 2) for each in samples], axis=0)
     _, ci95 = rate(PAIRS, samples[0], None, seed=0)
     assert np.diff(ci95)[:, 0] == pytest.approx(2 * 1.96 * spread, rel=0.2)
 
@@ -105,3 +107,10 @@ def test_a_users_agent_enters_every_command(durak, here):
         command, *more = words.split()
         status, out, _ = durak(command, "mine:First", *more, "--deals", 2, "--json")
         assert (status, "mine:First" in json.dumps(json.loads(out))) == (0, True)
+
+
+def test_exploit_does_not_take_over_another_run(durak, trained):
+    status, _, err = durak(
+        "exploit", "lowest", "--resume", "--out", trained.folder, "--steps", 9999
+    )
+    assert (status, "not a response to lowest" in err) == (2, True)

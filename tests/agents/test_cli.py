@@ -43,6 +43,12 @@ def test_match_prints_json(durak):
     assert {"draws", "truncated"} <= result.keys()
 
 
+@pytest.mark.parametrize("switch", ["--no-transfers", "--transfers false", "--transfers=False"])
+def test_a_switch_can_be_turned_off(durak, switch):
+    out = durak("match", *switch.split(), "--show-trump", "lowest", "random", "--deals", 1)[1]
+    assert "transfers=false, show_trump=true" in out
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -12,12 +12,17 @@ from durak_env import AgentError, Record, Rules
 
 MINE = """
 import random
+import torch
 
 class Dice:
     def __init__(self, keep=1):
         self.keep = keep
     def act(self, view):
         return random.choice(view.legal_moves()[: self.keep])
+
+class TorchDice:
+    def act(self, view):
+        return view.legal_moves()[torch.randint(2, ())]
 
 class Cheat:
     def act(self, view):
@@ -66,7 +71,7 @@ def test_a_deal_depends_only_on_the_seed_and_its_number():
     assert not np.array_equal(many.outcomes, match("tactician", "lowest", deals=1200).outcomes)
 
 
-@pytest.mark.parametrize("spec", ["pimc,worlds=2", "mine:Dice,keep=2"])
+@pytest.mark.parametrize("spec", ["pimc,worlds=2", "mine:Dice,keep=2", "mine:TorchDice"])
 def test_the_number_of_cores_does_not_change_the_result(mine, spec):
     one, two = (match(spec, "random", deals=24, workers=workers) for workers in (1, 2))
     assert np.array_equal(one.outcomes, two.outcomes)

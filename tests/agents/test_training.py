@@ -147,6 +147,8 @@ def test_a_network_of_ones_own_trains_and_loads_when_named(here):
         durak_agents.match(a, "lowest", deals=20) for a in (agent, "run,network=mine:Net")
     )
     assert (one.outcomes == other.outcomes).all()
+    tuned = durak_agents.train(init="run,network=mine:Net", steps=1, **SMALL)
+    assert Checkpoint.load(tuned.folder).config.network == "mine:Net"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
@@ -200,3 +202,18 @@ def test_when_a_rank_dies_the_other_exits_and_one_process_resumes(durak, here):
     steps = Checkpoint.load(here / "run").steps
     assert durak("train", "--resume", "--out", "run", "--steps", steps + 1)[0] == 0
     assert Checkpoint.load(here / "run").steps == steps + 8192
+
+
+def test_a_users_opponent_is_named_again_to_resume_and_its_fault_is_saved(durak, here):
+    (here / "mine.py").write_text(
+        "class First:\n    def act(self, view): return view.legal_moves()[0]\n"
+        "class Cheat:\n    def act(self, view): return 'show'\n"
+    )
+    small = SMALL | {"games": 4, "eval_deals": 2, "opponent_share": 1}
+    run = durak_agents.train(out="run", steps=64, opponents="mine:First", **small)
+    assert "durak_rate/mine-First" in run.metrics
+    words = "train", "--resume", "--out", "run", "--steps", 128
+    assert "name them again with --opponents mine:First" in durak(*words)[2]
+    status, _, err = durak(*words, "--opponents", "./mine.py:Cheat")
+    assert (status, "last good checkpoint" in err) == (2, True)
+    assert len(list(here.glob("agent-error-*.json"))) == 1

@@ -1,9 +1,10 @@
+import dataclasses
 import json
 
 import pytest
 from hypothesis import given
 
-from durak_env import Record
+from durak_env import Record, Rules
 from tests.helpers import DATA, any_rules, midgame, seeds
 
 STORED = DATA / "record-v1.json"
@@ -59,3 +60,14 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space left.*game\.json"):
         Record.load(STORED).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_record_made_by_hand_is_checked_too():
+    with pytest.raises(ValueError, match="deck: it lacks 2C"):
+        dataclasses.replace(Record.load(STORED), rules=Rules(players=3, deck_size=52))
+
+
+def test_saving_writes_through_a_link(tmp_path):
+    (tmp_path / "link.json").symlink_to(tmp_path / "real.json")
+    Record.load(STORED).save(tmp_path / "link.json")
+    assert Record.load(tmp_path / "real.json") == Record.load(STORED)

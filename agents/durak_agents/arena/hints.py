@@ -41,7 +41,7 @@ class Hint:
 
 
 def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
-    """Rank the moves of the seat to move, from what that seat knows. `agent` is a trained policy."""
+    """Rank the moves of the seat to move, from what that seat knows. `agent` is a trained one."""
     if position.to_move is None:
         raise ValueError(f"the game is over: {position.ending()}")
     view = position.view(position.to_move) if isinstance(position, Game) else position

@@ -1,7 +1,6 @@
 """A round robin: every agent against every other, on the same deals."""
 
 import dataclasses
-import hashlib
 import importlib.metadata
 import itertools
 import json
@@ -17,7 +16,7 @@ from durak_agents import __version__
 from durak_agents.arena.lineup import Entrant
 from durak_agents.arena.matches import MatchResult, match
 from durak_agents.arena.ratings import rate
-from durak_agents.folders import LATEST, snapshots_in
+from durak_agents.folders import snapshots_in
 from durak_agents.progress import Bar
 from durak_agents.registry import split_spec
 from durak_env.core.jit import Array
@@ -40,7 +39,7 @@ class League:
     ci95: Array  # (agents, 2)
     cross_table: Array  # [i, j]: the durak rate of i with j in every other seat
     matches: tuple[MatchResult, ...]
-    checksums: dict[str, str]  # SHA-256 of each agent that is a file
+    checksums: dict[str, str]  # SHA-256 of a trained agent's file, or of a user's module
 
     @property
     def conditions(self) -> str:
@@ -150,7 +149,7 @@ def league(
         ci95=ci95[order],
         cross_table=table[np.ix_(order, order)],
         matches=tuple(matches),
-        checksums=_checksums(given),
+        checksums={each.name: each.checksum for each in entrants if each.checksum},
     )
 
 
@@ -169,14 +168,3 @@ def _named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
         suffix = f" ({earlier + 1})" if earlier else ""
         named.append(dataclasses.replace(entrant, name=entrant.name + suffix))
     return named
-
-
-def _checksums(given: Sequence[Any]) -> dict[str, str]:
-    specs = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
-    paths = {spec: Path(split_spec(spec)[0]) for spec in specs}
-    files = {spec: path / LATEST if path.is_dir() else path for spec, path in paths.items()}
-    return {
-        spec: hashlib.sha256(file.read_bytes()).hexdigest()
-        for spec, file in files.items()
-        if file.is_file()
-    }

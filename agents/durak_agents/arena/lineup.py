@@ -2,20 +2,23 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import math
 import os
 import random
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
 import numpy as np
 
+from durak_agents.imports import import_named
 from durak_agents.progress import Bar
-from durak_agents.registry import load
+from durak_agents.registry import load, split_spec
 from durak_env.agent import AgentError, Player, agent_name, check_agent
 from durak_env.batched import BatchedAgent
 from durak_env.checks import whole_number
@@ -35,7 +38,8 @@ class Entrant:
 
     name: str
     agent: Any
-    spec: str | None = None
+    spec: str | None
+    checksum: str
 
     @classmethod
     def of(cls, given: Any, *tables: Rules) -> "Entrant":
@@ -46,9 +50,17 @@ class Entrant:
         agent = given if spec is None else load(spec)
         for rules in tables:
             check_agent(agent, rules)
-        if spec is None or isinstance(agent, BatchedAgent):
-            return cls(agent_name(agent), agent)
-        return cls(spec, None, spec)
+        if isinstance(agent, BatchedAgent):
+            return cls(agent.name, agent, None, agent.checksum)
+        source = getattr(sys.modules.get(type(agent).__module__), "__file__", None) or ""
+        checksum = (
+            hashlib.sha256(Path(source).read_bytes()).hexdigest() if Path(source).is_file() else ""
+        )
+        return cls(spec or agent_name(agent), None if spec else agent, spec, checksum)
+
+    @property
+    def quick(self) -> bool:
+        return self.built_in and not self.agent.slow
 
     @property
     def built_in(self) -> bool:
@@ -66,7 +78,10 @@ class Chunk:
     def __init__(self, lineup: "Lineup", seed: int, deals: range) -> None:
         players = lineup.rules.players
         self.lineup, self.seed, self.deals = lineup, seed, deals
-        self.games = Games([lineup.rules], len(deals) * players, seed, skip_forced=True)
+        # A stream of its own keeps these deals apart from those of a BatchEnv with the same seed.
+        self.games = Games(
+            [lineup.rules], len(deals) * players, stream(seed, "match"), skip_forced=True
+        )
         self.games.deal(self.games.all, deals.start + self.games.all // players)
         self.agent_seats = self.games.all % players
 
@@ -119,7 +134,7 @@ class Lineup:
         """`job` of each chunk, in order. The chunks do not depend on the number of workers."""
         whole_number("deals", deals, 1, MAX_DEALS)
         whole_number("seed", seed, 0)
-        quick = not slow and all(each.built_in and not each.agent.slow for each in self.entrants)
+        quick = not slow and all(each.quick for each in self.entrants)
         size = min(max(math.ceil(deals / 32), 512 if quick else 4), 8192 // self.rules.players)
         chunks = [range(start, min(start + size, deals)) for start in range(0, deals, size)]
 
@@ -130,23 +145,27 @@ class Lineup:
         backend = "threading" if all(each.built_in for each in self.entrants) else "loky"
         run = joblib.Parallel(min(cores, len(chunks)), backend=backend, return_as="generator")
         try:
-            with _one_torch_thread():
+            with _one_torch_thread(), keeping_evidence():
                 folder = Path.cwd()
                 results = run(joblib.delayed(self._run)(job, seed, c, folder) for c in chunks)
                 bar.update(0)
                 for chunk, result in zip(chunks, results, strict=True):
                     bar.update(chunk.stop / deals)
                     yield result
-        except AgentError as error:
-            path = _save_evidence(error.record)
-            error.args = (f"{error}\nthe game up to that move is saved in {path}", error.record)
-            raise
+        except BrokenExecutor as error:
+            raise ChildProcessError(
+                "an agent's process died; --workers 1 runs it in this one"
+            ) from error
 
     def _run(self, job: Callable[[Chunk], Result], seed: int, deals: range, folder: Path) -> Result:
         if all(each.built_in for each in self.entrants):
             return job(Chunk(self, seed, deals))
-        with contextlib.chdir(folder), _seeded_globals(stream(seed, "globals", deals.start)):
-            return job(Chunk(self, seed, deals))
+        with contextlib.chdir(folder):
+            for entrant in self.entrants:
+                if entrant.spec:  # in a new process, its module may be what loads torch
+                    import_named(split_spec(entrant.spec)[0])
+            with _seeded_globals(stream(seed, "globals", deals.start)):
+                return job(Chunk(self, seed, deals))
 
 
 def _importable(spec: str | None) -> bool:
@@ -166,20 +185,28 @@ def _one_torch_thread() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _seeded_globals(seed: int) -> Iterator[None]:
-    """Make an agent that calls `random` or `numpy.random` repeatable, and then put both back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
+    """Make an agent that uses the global generators repeatable, and then put them back."""
+    with contextlib.ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(seed)
+        yield
+
+
+@contextlib.contextmanager
+def keeping_evidence() -> Iterator[None]:
+    """Save the game of an AgentError, and say in the error where it is."""
     try:
         yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
-
-
-def _save_evidence(record: Record) -> Path:
-    folder = Path.cwd() if os.access(".", os.W_OK) else None
-    handle, name = tempfile.mkstemp(".json", "agent-error-", folder)
-    os.close(handle)
-    record.save(name)
-    return Path(name)
+    except AgentError as error:
+        if "\nthe game up to" not in str(error):
+            folder = Path.cwd() if os.access(".", os.W_OK) else None
+            handle, path = tempfile.mkstemp(".json", "agent-error-", folder)
+            os.close(handle)
+            error.record.save(path)
+            error.args = (f"{error}\nthe game up to that move is saved in {path}", error.record)
+        raise

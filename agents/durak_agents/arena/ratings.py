@@ -13,12 +13,8 @@ ELO = 400 / np.log(10)
 _RESAMPLES = 1000
 
 
-def fit(pairs: Array, rates: Array, games: int, players: int) -> Array:
-    """Ratings with mean 0, given the durak rate of each (agent, opponent) pair.
-
-    One even game is added to each match, so that a clean sweep has a finite rating.
-    """
-    rates = (rates * games + 1 / players) / (games + 1)
+def fit(pairs: Array, rates: Array, players: int) -> Array:
+    """Ratings with mean 0, given each (agent, opponent) pair's durak rate, which is not 0 or 1."""
     agents = np.eye(pairs.max() + 1)
     design = agents[pairs[:, 1]] - agents[pairs[:, 0]]
     strengths = np.zeros(len(agents))
@@ -33,19 +29,20 @@ def fit(pairs: Array, rates: Array, games: int, players: int) -> Array:
 
 
 def rate(pairs: Array, outcomes: Array, anchor: int | None, seed: int) -> tuple[Array, Array]:
-    """Ratings, and their 95% intervals (agents, 2) from resampling deals.
+    """Ratings, and their 95% intervals (agents, 2) from a Bayesian bootstrap over deals.
 
-    `outcomes` is (pairs, deals, players). The `anchor` agent, or else the mean, is rated 0.
+    `outcomes` is (pairs, deals, players). The `anchor` agent, or else the mean, is rated 0. Half a
+    lost deal and half a won one join each match, so that a clean sweep is finite and uncertain.
     """
     _, deals, players = outcomes.shape
     by_deal, random = outcomes.mean(2), np.random.default_rng(seed)
 
-    def ratings(rates: Array) -> Array:
-        fitted = fit(pairs, rates, deals * players, players)
+    def ratings(weights: Array, lost: Array | float, won: Array | float) -> Array:
+        fitted = fit(pairs, (by_deal @ weights + lost) / (weights.sum() + lost + won), players)
         return fitted if anchor is None else fitted - fitted[anchor]
 
-    draws = (
-        np.bincount(random.integers(deals, size=deals), minlength=deals) for _ in range(_RESAMPLES)
-    )
-    resampled = [ratings(by_deal @ counts / deals) for counts in draws]
-    return ratings(by_deal.mean(1)), np.quantile(resampled, [0.025, 0.975], axis=0).T
+    resampled = [
+        ratings(random.standard_exponential((deals,)), *random.gamma(0.5, size=(2, len(pairs))) + 1e-6)
+        for _ in range(_RESAMPLES)
+    ]
+    return ratings(np.ones(deals), 0.5, 0.5), np.quantile(resampled, [0.025, 0.975], axis=0).T

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 
 from durak_agents import __version__
-from durak_agents.cli.flags import Parser
+from durak_agents.cli.flags import Parser, plain_switches
 
 COMMANDS = (
     "train",
@@ -33,7 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(run=module.run, parser=command)
     try:
-        args, extras = parser.parse_known_args(argv)
+        args, extras = parser.parse_known_args(
+            plain_switches(sys.argv[1:] if argv is None else argv)
+        )
         if extras:
             getattr(args, "parser", parser).refuse(extras[0])
         if "run" not in args:

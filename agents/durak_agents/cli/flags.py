@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from durak_agents.ppo.config import settings_help
@@ -10,7 +11,6 @@ from durak_env.checks import unknown
 from durak_env.rules import OPTIONS, PRESETS, Rules, read_rules
 
 AGENT_HELP = "a built-in name, a checkpoint, a run's folder or module:Name; options follow commas"
-_SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,11 +40,7 @@ def add_rules(parser: argparse.ArgumentParser, mixed: bool = False) -> None:
     for option in dataclasses.fields(Rules):
         name, meaning = flag(option.name), f"{option.metadata['help']} (default {option.default})"
         if option.type is bool:
-            group.add_argument(
-                name, nargs="?", const=True, type=_switch, metavar="BOOL", help=meaning
-            )
-            negated = flag(f"no_{option.name}")
-            group.add_argument(negated, dest=option.name, action="store_const", const=False)
+            group.add_argument(name, action=argparse.BooleanOptionalAction, help=meaning)
         else:
             metavar = "N" if option.type is int else "WHO"
             group.add_argument(name, type=option.type, metavar=metavar, help=meaning, **values)
@@ -97,7 +93,14 @@ def show(result: Any, args: argparse.Namespace, **more: Any) -> None:
     print(json.dumps(result.to_dict() | more) if args.json else result)
 
 
-def _switch(word: str) -> bool:
-    if word.lower() not in _SWITCH_WORDS:
-        raise argparse.ArgumentTypeError(f"expected true or false, not {word!r}")
-    return _SWITCH_WORDS[word.lower()]
+def plain_switches(words: Sequence[str]) -> list[str]:
+    """`--transfers false` and `--transfers=false` as `--no-transfers`, and so on."""
+    switches = {flag(option.name) for option in dataclasses.fields(Rules) if option.type is bool}
+    plain: list[str] = []
+    for whole in words:
+        for word in whole.split("=", 1) if whole.partition("=")[0] in switches else [whole]:
+            if not plain or plain[-1] not in switches or word.lower() not in ("true", "false"):
+                plain.append(word)
+            elif word.lower() == "false":
+                plain[-1] = f"--no-{plain[-1][2:]}"
+    return plain

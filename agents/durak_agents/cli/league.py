@@ -19,6 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.out:
+        args.out.mkdir(parents=True, exist_ok=True)
     result = durak_agents.league(
         *args.agents,
         rules=flags.rules_from(args),

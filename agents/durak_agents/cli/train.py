@@ -8,7 +8,7 @@ from pathlib import Path
 
 import durak_agents
 from durak_agents.cli import flags
-from durak_agents.ppo.config import TrainConfig, settings_help
+from durak_agents.ppo.config import TrainConfig, named_settings, settings_help
 
 _SETTINGS = tuple(name for name in settings_help() if name != "rules")
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = flags.given(args, _SETTINGS) | flags.rule_flags(args)
     if not args.resume:  # refuse a mistake before the seconds that torch takes to load
-        (TrainConfig.load(args.config) if args.config else TrainConfig()).replace(**settings)
+        TrainConfig().replace(**named_settings(args.config, settings))
     result = durak_agents.train(args.config, resume=args.resume, **settings)
     if os.environ.get("RANK", "0") == "0":
         print(result.advice(_tool("durak"), _tool("tensorboard")))

@@ -1,6 +1,7 @@
 """Checkpoint files: plain tensors and data, checked on the way in and on the way out."""
 
 import dataclasses
+import hashlib
 import io
 import zipfile
 from pathlib import Path
@@ -21,6 +22,7 @@ from durak_env.core.observe import OBSERVATION_VERSION
 from durak_env.files import check_version, writing
 
 FORMAT = "durak-checkpoint"
+_CONTENT = ("weights", "steps", "seconds", "training")
 _VERSIONS = {
     "version": 1,
     "observation_version": OBSERVATION_VERSION,
@@ -35,13 +37,15 @@ class Checkpoint:
     steps: int
     seconds: float
     training: dict[str, Any] | None = None  # what resuming needs; a snapshot has none
+    checksum: str = ""  # SHA-256 of the bytes that it was read from
 
     def to_bytes(self) -> bytes:
         if not all(weight.isfinite().all() for weight in self.weights.values()):
             raise FloatingPointError("the weights are not finite")
         header = {"format": FORMAT, **_VERSIONS, "code_version": __version__}
         data = io.BytesIO()
-        torch.save(header | vars(self) | {"config": self.config.to_dict()}, data)
+        content = {name: getattr(self, name) for name in _CONTENT}
+        torch.save(header | content | {"config": self.config.to_dict()}, data)
         return data.getvalue()
 
     def save(self, path: Path) -> None:
@@ -73,8 +77,9 @@ class Checkpoint:
             check_version(saved, newest, key)
         try:
             config = TrainConfig.from_dict(saved["config"])
-            weights = dict(saved["weights"])
-            return cls(config, weights, saved["steps"], saved["seconds"], saved["training"])
+            content = {name: saved[name] for name in _CONTENT}
+            content["weights"] = dict(content["weights"])
+            return cls(config, **content, checksum=hashlib.sha256(data).hexdigest())
         except (KeyError, TypeError) as error:
             raise ValueError(f"this checkpoint is damaged: {error!r}") from None
 
@@ -107,4 +112,7 @@ def new_network(config: TrainConfig) -> Network:
 def load_policy(path: Path, temperature: float = 0.0, network: str | None = None) -> Policy:
     checkpoint = Checkpoint.load(path)
     with located(path):
-        return Policy(checkpoint.network(network).eval(), checkpoint.config, str(path), temperature)
+        config = checkpoint.config.replace(network=network)
+        policy = Policy(checkpoint.network(network).eval(), config, str(path), temperature)
+    policy.checksum = checkpoint.checksum
+    return policy

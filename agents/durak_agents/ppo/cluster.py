@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any, Self, TypeVar
 
+import torch
 import torch.distributed as dist
 from torch import Tensor
 
@@ -15,10 +16,10 @@ _PATIENCE = datetime.timedelta(minutes=5)  # for a rank that neither answers nor
 
 
 class Cluster:
-    def __init__(self, device: str) -> None:
+    def __init__(self) -> None:
         self.rank = int(os.environ.get("RANK", 0))
         self.ranks = int(os.environ.get("WORLD_SIZE", 1))
-        self._backend = "cpu:gloo,cuda:nccl" if device == "cuda" else "gloo"
+        self._backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
 
     @property
     def leads(self) -> bool:

@@ -29,12 +29,23 @@ def _listed(value: Any) -> Any:
 
 def _mixes(value: Any) -> Any:
     named = ({"preset": mix} if isinstance(mix, str) else mix for mix in _listed(value))
-    return [dataclasses.asdict(mix) if isinstance(mix, Rules) else mix for mix in named]
+    return [_plain(vars(mix) if isinstance(mix, Rules) else mix) for mix in named]
+
+
+def _plain(value: Any) -> Any:
+    """Ranges and NumPy's values as lists and numbers, which a checkpoint can hold."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 _Number = BeforeValidator(_not_a_switch)
 _Word = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-_Path = BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)
+_Path = BeforeValidator(
+    lambda value: os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
+)
 Count = Annotated[int, Field(ge=1), _Number]
 Size = Annotated[int, Field(ge=1, le=8192), _Number]
 Positive = Annotated[float, Field(gt=0), _Number]
@@ -88,7 +99,7 @@ class TrainConfig:
     rollout_steps: Annotated[int, Field(ge=1, le=1024), _Number] = 16
     """decisions in each game between updates"""
     keep: Annotated[float, Field(gt=0, le=1), _Number] = 0.3
-    """share of turns that are learnt from: those with the largest |advantage|"""
+    """share of turns that are learnt from: those whose advantage is furthest from 0"""
     epochs: Count = 1
     """passes over each rollout"""
     minibatches: Count = 4
@@ -120,11 +131,11 @@ class TrainConfig:
 
     # Output
     checkpoint_steps: Count = 5_000_000
-    """steps between checkpoints"""
+    """steps between checkpoints; one is also saved with each snapshot"""
     snapshots: Annotated[int, Field(ge=0, le=1000), _Number] = 8
     """copies of the weights to keep, spread evenly over the run"""
     eval_seconds: Positive = 10.0
-    """seconds between measurements against `random` and `lowest`"""
+    """seconds between measurements of strength; longer if they are slow"""
     eval_deals: Annotated[int, Field(ge=0), _Number] = 500
     """deals in each measurement; 0 turns them off"""
 
@@ -157,14 +168,7 @@ class TrainConfig:
     @classmethod
     def load(cls, path: AnyPath) -> Self:
         """Read a TOML recipe."""
-        return cls().with_recipe(path)
-
-    def with_recipe(self, path: AnyPath) -> Self:
-        settings = read_toml(path)
-        with located(path):
-            check_version(settings, VERSION)
-            settings.pop("version", None)
-            return self.replace(**settings)
+        return cls().replace(**named_settings(path, {}))
 
     def replace(self, **settings: Any) -> Self:
         """A copy with some settings changed. An option of the rules changes in every mix."""
@@ -191,6 +195,25 @@ class TrainConfig:
             if error["loc"]:
                 cause = f"{error['loc'][0]} {cause}, not {error['input']!r}"
             raise ValueError(cause) from None
+
+
+def named_settings(
+    given: TrainConfig | AnyPath | None, overrides: dict[str, Any]
+) -> dict[str, Any]:
+    """What a config or a recipe sets, and then `overrides`, as arguments for `replace`."""
+    named: dict[str, Any] = {}
+    if isinstance(given, TrainConfig):
+        named = given.to_dict()
+        del named["minutes" if given.steps else "steps"]
+    elif given is not None:
+        named = read_toml(given)
+        with located(given):
+            check_version(named, VERSION)
+            named.pop("version", None)
+            TrainConfig().replace(**named)
+    if {"minutes", "steps"} & overrides.keys():
+        named = {name: value for name, value in named.items() if name not in ("minutes", "steps")}
+    return named | overrides
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """One PPO iteration: play, then improve. This is Algorithm 1 of Schulman et al., 2017."""
 
 import copy
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -40,12 +41,15 @@ class Learner:
         steps: int = 0,
     ) -> None:
         self.config, self.hardware, self.cluster, self.steps = config, hardware, cluster, steps
-        self.network = network.to(hardware.device)
+        # Always in eval mode: dropout or batch statistics would falsify the probability ratio.
+        self.network = network.to(hardware.device).eval()
+        self._workers = cluster.gather(hardware.workers)  # of each rank
         self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
         self.optimizer = Optimizer(self.parameters, config.optimizer == "muon", hardware)
         self.past: list[dict[str, Tensor]] = []  # weights of the snapshots to play against
         self._rival = Policy(copy.deepcopy(network), config, "snapshot", temperature=1.0)
         self._actors = self._new_actors(opponents)
+        self.remember()
 
     def iterate(self, progress: float) -> Tally:
         """Collect a rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
@@ -72,27 +76,25 @@ class Learner:
         learning_rate, entropy_weight = config.schedule(progress)
         streams = [each.minibatches(config, self._seed(n)) for n, each in enumerate(rollouts)]
 
-        def gradient(minibatches: Iterator[Minibatch | None]) -> Tensor:
-            """The gradient of the next minibatch's loss, then its MEASURES, then a count of 1."""
+        def gradient(minibatches: Iterator[Minibatch | None]) -> tuple[Tensor, Tally]:
+            """Of the loss on one worker's part of the next minibatch, as a flat vector."""
             batch = next(minibatches)
             if batch is None:
-                size = sum(parameter.numel() for parameter in self.parameters) + len(MEASURES) + 1
-                return torch.zeros(size, device=self.hardware.device)
+                return torch.cat([torch.zeros_like(p).flatten() for p in self.parameters]), Tally()
             with self.hardware.autocast():
                 loss, measures = ppo_loss(self.network, batch, config, entropy_weight)
             parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-            return torch.cat([*(part.flatten() for part in parts), measures, measures.new_ones(1)])
+            counted = Tally(zip(MEASURES, measures.tolist(), strict=True), minibatches=1)
+            return torch.cat([part.flatten() for part in parts]), counted
 
         tally = Tally()
         for _ in range(config.epochs * config.minibatches):
-            total, *others = self.hardware.map(gradient, streams)
-            for other in others:
-                total += other
+            gradients, tallies = zip(*self.hardware.map(gradient, streams), strict=True)
+            total = functools.reduce(Tensor.add_, gradients)
             self.cluster.add_up(total)
-            *measures, shares = total[-len(MEASURES) - 1 :].tolist()
-            if shares:
-                self._descend(total[: -len(MEASURES) - 1].div_(shares), learning_rate)
-                tally.add(dict(zip(MEASURES, measures, strict=True), minibatches=shares))
+            self._descend(total.div_(sum(self._workers)), learning_rate)
+            for counted in tallies:
+                tally.add(counted)
         return tally
 
     def _descend(self, gradient: Tensor, learning_rate: float) -> None:
@@ -106,11 +108,12 @@ class Learner:
         self.optimizer.step(learning_rate)
 
     def warm_up(self) -> None:
-        """Compile every kernel by playing a rollout, and then take it back."""
-        before = [actor.state_dict() for actor in self._actors]
-        self.collect()
-        for actor, state in zip(self._actors, before, strict=True):
-            actor.load_state_dict(state)
+        """Compile every kernel by playing a step, and then take it back."""
+        actor = self._actors[0]
+        before = actor.state_dict()
+        with self.hardware.autocast():
+            actor.collect(self.network, self.config.replace(rollout_steps=1), 0)
+        actor.load_state_dict(before)
 
     def weights(self) -> dict[str, Tensor]:
         return {name: each.to("cpu", copy=True) for name, each in self.network.state_dict().items()}
@@ -140,7 +143,7 @@ class Learner:
                 actor.load_state_dict(state)
 
     def _conditions(self) -> str:
-        config, workers = self.config, self.cluster.gather(self.hardware.workers)
+        config, workers = self.config, self._workers
         shares = config.opponents, config.opponent_share, config.snapshot_share
         return repr((__version__, STATE, workers, config.games, config.seed, config.rules, shares))
 

@@ -80,7 +80,13 @@ class UserNetwork(Network):
     def __init__(self, deck_size: int, module_class: Any) -> None:
         super().__init__()
         self.deck_size, self.action_count = deck_size, 3 * deck_size + 3
-        self.module = module_class(observation_size(deck_size), self.action_count)
+        try:
+            self.module = module_class(observation_size(deck_size), self.action_count)
+        except Exception as error:
+            call = f"{getattr(module_class, '__name__', 'network')}(observation_size, action_count)"
+            raise ValueError(f"{call} failed: {type(error).__name__}: {error}") from error
+        if not isinstance(self.module, nn.Module) or not list(self.module.parameters()):
+            raise ValueError("a network must be a torch.nn.Module with parameters")
 
     def encode(self, views: Views) -> Decisions:
         counts, actions = _legal_actions(views)

@@ -1,7 +1,5 @@
 """A trained network as an agent."""
 
-import dataclasses
-import functools
 import math
 import warnings
 
@@ -87,6 +85,6 @@ class Policy(BatchedAgent):
             )
 
 
-@functools.lru_cache(maxsize=256)
-def _table(rules: Rules) -> Rules:
-    return dataclasses.replace(rules, max_bouts=1)  # the limit is no part of the play
+def _table(rules: Rules) -> tuple[object, ...]:
+    """The options that shape the play."""
+    return tuple(value for name, value in vars(rules).items() if name != "max_bouts")

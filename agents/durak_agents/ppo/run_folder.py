@@ -13,9 +13,16 @@ from durak_agents.ppo.checkpoint import Checkpoint
 class RunFolder:
     """Holds the folder's lock while it is entered. The system frees it if the process dies."""
 
-    def __init__(self, path: Path, resume: bool) -> None:
+    def __init__(self, path: Path, resume: bool = False) -> None:
         self.path, self._resume = path, resume
         self._lock = filelock.FileLock(path / ".lock", blocking=False)
+
+    @classmethod
+    def existing(cls, out: str | None) -> Self:
+        if not out or not Path(out).is_dir():
+            missing = f"there is no run in {out}" if out else "name it with --out"
+            raise ValueError(f"cannot resume a run: {missing}")
+        return cls(Path(out), resume=True)
 
     def __enter__(self) -> Self:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -28,8 +35,9 @@ class RunFolder:
             raise ValueError(
                 f"{self.path} already holds a run; go on with --resume, or choose another --out"
             )
-        for draft in self.path.glob("**/.*.pt.*.tmp"):  # left by a process killed as it wrote
-            draft.unlink()
+        for folder in (self.path, self.path / "snapshots"):
+            for draft in folder.glob(".*.pt.*.tmp"):  # left by a process killed as it wrote
+                draft.unlink()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -44,6 +52,12 @@ class RunFolder:
 
     def save(self, checkpoint: Checkpoint) -> None:
         checkpoint.save(self.path / LATEST)
+
+    def drop_snapshots_after(self, steps: int) -> None:
+        """A killed run may have saved one that its last checkpoint does not lead to."""
+        for later, path in snapshots_in(self.path).items():
+            if later > steps:
+                path.unlink()
 
     def save_snapshot(self, snapshot: Checkpoint) -> None:
         """Add a snapshot. If that makes too many, drop those closest to the one before."""

@@ -51,6 +51,7 @@ class Search(BatchedAgent):
             self.prior = shipped_policy()
         else:
             self.prior = load_policy(Path(str(policy)), network=network)
+        self.checksum = self.prior.checksum
 
     def check_rules(self, rules: Rules) -> None:
         self.prior.check_rules(rules)

@@ -53,7 +53,11 @@ def _durak_chances(games: Sequence[Game], bots: Bots) -> Array:
     bot.reset(0)
     if hasattr(bot, "temperature"):
         bot.temperature = 1.0
-    tries = int(np.clip(limits.REVIEW_DECISIONS // (len(games) * 25 * rules.players), 1, 100))
+    # A forced move changes nobody's chances, so it takes those of the next choice.
+    choices = [index for index, game in enumerate(games[:-1]) if len(game.legal_moves()) > 1]
+    places = np.searchsorted(choices, range(len(games)))
+    games = [games[index] for index in (*choices, -1)]
+    tries = int(np.clip(limits.REVIEW_DECISIONS // (len(games) * 20 * rules.players), 1, 200))
     states = from_bytes(b"".join(game._state.tobytes() * tries for game in games))
     _shuffle_stocks(states)
     batch, budget = Games.going_on_from(states), limits.REVIEW_DECISIONS
@@ -65,7 +69,7 @@ def _durak_chances(games: Sequence[Game], bots: Bots) -> Array:
         batch.play(running, bot.act_batch(batch.views(running)))
     duraks = batch.states["durak"][:, None]
     losses = np.where(duraks < 0, 1 / rules.players, duraks == np.arange(rules.players))
-    return losses.reshape(len(games), tries, -1).mean(1)
+    return losses.reshape(len(games), tries, -1).mean(1)[places]
 
 
 @kernel

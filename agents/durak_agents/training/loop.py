@@ -1,26 +1,41 @@
 """The loop around `Learner.iterate`: the clock, signals, snapshots and checkpoints."""
 
 import contextlib
+import os
 import signal
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from durak_agents.ppo.checkpoint import Checkpoint
+from durak_agents.ppo.cluster import Cluster
+from durak_agents.ppo.hardware import Hardware
 from durak_agents.ppo.learner import Learner
 from durak_agents.ppo.log import Log
 from durak_agents.ppo.run_folder import RunFolder
 from durak_agents.progress import Bar
 from durak_agents.training.monitor import Monitor
+from durak_agents.training.plan import Plan
 
 
 class Loop:
     """Every rank runs one, and all stop together. Only rank 0 has the folder."""
 
-    def __init__(self, learner: Learner, folder: RunFolder | None, seconds: float) -> None:
-        self.learner, self.config = learner, learner.config
-        self.folder, self.seconds = folder, seconds
+    def __init__(
+        self, plan: Plan, path: Path, folder: RunFolder | None, hardware: Hardware, cluster: Cluster
+    ) -> None:
+        self.config, self.folder, self.opponents = (
+            plan.config.replace(out=path),
+            folder,
+            plan.opponents,
+        )
+        steps, self.seconds = (plan.saved.steps, plan.saved.seconds) if plan.saved else (0, 0.0)
+        players = [opponent.player for opponent in plan.opponents]
+        self.learner = Learner(self.config, plan.network, players, hardware, cluster, steps)
+        if plan.saved and plan.saved.training:
+            self.learner.load_state_dict(plan.saved.training)
 
     @property
     def progress(self) -> float:
@@ -36,33 +51,38 @@ class Loop:
                 bar.say("this run has spent its budget; raise --minutes or --steps to go on")
                 return None
             self._save()
-            log = self.folder and Log(self.folder.path, learner.steps)
-            monitor = log and Monitor(learner, log, bar, self.seconds)
+            monitor = None
+            if self.folder:
+                self.folder.drop_snapshots_after(learner.steps)
+                log = Log(self.folder.path, learner.steps)
+                monitor = Monitor(learner, self.opponents, log, bar, self.seconds)
             learner.warm_up()
-            if monitor and not learner.steps:
+            if monitor and not learner.steps and not caught:
                 monitor.measure()
 
-            started = time.perf_counter() - self.seconds
-            while self.progress < 1:
+            started, stop = time.perf_counter() - self.seconds, self._agreed_stop(caught)
+            while self.progress < 1 and not stop:
                 steps, progress = learner.steps, self.progress
-                report = learner.iterate(progress), time.perf_counter() - started, caught[:1]
-                tallies, clocks, signals = zip(*learner.cluster.gather(report), strict=True)
-                self.seconds = clocks[0]
-                stop = next((each[0] for each in signals if each), None)
+                tallies = learner.cluster.gather(learner.iterate(progress))
+                self.seconds = learner.cluster.gather(time.perf_counter() - started)[0]
+                stop = self._agreed_stop(caught)
                 self._keep_files(steps, progress, last=bool(stop) or self.progress >= 1)
                 if monitor:
                     monitor.report(tallies, self.seconds, self.progress, stopping=bool(stop))
-                if stop and self.progress < 1:
-                    return stop
-        return None
+        return stop if self.progress < 1 else None
+
+    def _agreed_stop(self, caught: list[signal.Signals]) -> signal.Signals | None:
+        """A signal that any rank has caught."""
+        return next((each[0] for each in self.learner.cluster.gather(list(caught)) if each), None)
 
     def _keep_files(self, steps_before: int, progress_before: float, last: bool) -> None:
         snapshots, period = self.config.snapshots, self.config.checkpoint_steps
-        if int(self.progress * snapshots) > int(progress_before * snapshots):
+        snapshot_due = int(self.progress * snapshots) > int(progress_before * snapshots)
+        if snapshot_due:
             self.learner.remember()
             if self.folder:
                 self.folder.save_snapshot(self._checkpoint(None))
-        if last or self.learner.steps // period > steps_before // period:
+        if last or snapshot_due or self.learner.steps // period > steps_before // period:
             self._save()
 
     def _save(self) -> None:
@@ -79,9 +99,15 @@ class Loop:
 def _caught_signals() -> Iterator[list[signal.Signals]]:
     """Note Ctrl-C and SIGTERM in a list, so that the run can stop between two iterations."""
     caught: list[signal.Signals] = []
+    times: list[float] = []
 
     def note(number: int, _frame: object) -> None:
         caught.append(signal.Signals(number))
+        times.append(time.monotonic())
+        if len(caught) == 1:
+            os.write(2, b"\nsaving after this iteration; Ctrl-C again quits without saving\n")
+        elif times[-1] - times[0] > 1:  # torchrun repeats a signal at once
+            raise KeyboardInterrupt("stopped; --resume goes on from the last checkpoint")
 
     with contextlib.ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():

@@ -1,8 +1,11 @@
 """What rank 0 shows and keeps of a run: the progress bar, the log and the measured strength."""
 
 import json
+import re
+import time
 from collections.abc import Iterable
 
+from durak_agents.arena.lineup import Entrant
 from durak_agents.arena.matches import match
 from durak_agents.ppo.config import TrainConfig
 from durak_agents.ppo.learner import Learner
@@ -17,10 +20,17 @@ _POINTS = 500  # on each curve, however long the run
 
 
 class Monitor:
-    def __init__(self, learner: Learner, log: Log, bar: Bar, seconds: float) -> None:
+    def __init__(
+        self, learner: Learner, opponents: Iterable[Entrant], log: Log, bar: Bar, seconds: float
+    ) -> None:
         self._learner, self._config, self._log, self._bar = learner, learner.config, log, bar
         self._tally, self._seconds = Tally(), seconds
-        self._logged_at, self._measured_at, self._strength = 0.0, seconds, ""
+        self._logged_at, self._strength = 0.0, ""
+        self._measure_at = seconds + self._config.eval_seconds
+        yardsticks = map(Entrant.of, ("random", "lowest"))
+        self._opponents = {
+            re.sub(r"[\W_]+", "-", each.name): each for each in (*yardsticks, *opponents)
+        }
         ranks = learner.cluster.ranks
         hardware = f"{learner.hardware}" + (f", on each of {ranks} ranks" if ranks > 1 else "")
         bar.say(f"training in {self._config.out} ({hardware})")
@@ -47,9 +57,11 @@ class Monitor:
                 steps, summarise(self._tally) | schedule | {"charts/seconds": seconds}
             )
             self._tally, self._logged_at = Tally(), progress
-        if progress >= 1 or (seconds >= self._measured_at + self._config.eval_seconds and not last):
-            self._measured_at = seconds
+        if progress >= 1 or (seconds >= self._measure_at and not last):
+            started = time.perf_counter()
             self.measure()
+            cost = time.perf_counter() - started  # which may take a tenth of the run at most
+            self._measure_at = seconds + max(self._config.eval_seconds, 10 * cost)
         self._bar.update(progress, f", {steps / 1e6:.1f}M steps{self._strength}")
 
     def measure(self) -> None:
@@ -61,18 +73,20 @@ class Monitor:
         seed, rates = stream(config.seed, "evaluation"), {}
         for rules in tables:
             suffix = f"_{rules.players}_players" if len(tables) > 1 else ""
-            for opponent in ("random", "lowest"):
+            for name, opponent in self._opponents.items():
                 result = match(
                     policy,
                     opponent,
                     rules=rules,
-                    deals=config.eval_deals,
+                    deals=config.eval_deals if opponent.quick else -(-config.eval_deals // 10),
                     seed=seed,
                     workers=self._learner.hardware.threads,
                 )
-                rates[f"durak_rate/{opponent}{suffix}"] = result.durak_rate
+                rates[f"durak_rate/{name}{suffix}"] = result.durak_rate
         self._log.scalars(self._learner.steps, rates)
-        shown = " / ".join(f"{rate:.1%}" for tag, rate in rates.items() if "lowest" in tag)
+        shown = " / ".join(
+            f"{rate:.1%}" for tag, rate in rates.items() if re.match(r"durak_rate/lowest(_|$)", tag)
+        )
         self._strength = f", durak rate {shown} against lowest"
 
 

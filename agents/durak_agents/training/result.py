@@ -35,6 +35,13 @@ class Run:
         """Each TensorBoard tag's steps and values."""
         return read_curves(self.folder)
 
+    def raise_if_stopped(self) -> None:
+        """Pass on the signal that ended the run, for a caller that had more to do."""
+        if self.stopped_by == signal.SIGINT:
+            raise KeyboardInterrupt(f"saved; go on with --resume --out {self.folder}")
+        if self.stopped_by:
+            raise SystemExit(128 + self.stopped_by)
+
     def plot(self, tag: str = "durak_rate/lowest") -> "Figure":
         from durak_agents.arena.plots import plot_curve
 

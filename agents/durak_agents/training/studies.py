@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from durak_agents.folders import free_folder
-from durak_agents.ppo.config import TrainConfig
+from durak_agents.ppo.config import TrainConfig, named_settings
 from durak_agents.training.result import Run
-from durak_agents.training.run import merged, train
+from durak_agents.training.run import train
 from durak_env.checks import known_keys, whole_number
 from durak_env.core.jit import Array
 from durak_env.files import AnyPath
@@ -50,7 +50,7 @@ def train_seeds(
     **settings: Any,
 ) -> Study:
     """Train once for each seed, in `out`/seed-N, and save a plot of each durak rate in `out`."""
-    planned = merged(TrainConfig(), config, settings)
+    planned = TrainConfig().replace(**named_settings(config, settings))
     chosen = seeds if isinstance(seeds, Iterable) else range(whole_number("seeds", seeds, 2))
     configs = {seed: planned.replace(seed=seed) for seed in chosen}
     if len(configs) < 2:
@@ -58,8 +58,7 @@ def train_seeds(
     folder, runs = Path(planned.out or free_folder("study")), []
     for seed, each in configs.items():
         runs.append(train(each, out=folder / f"seed-{seed}", progress=progress))
-        if runs[-1].stopped_by:
-            raise KeyboardInterrupt(f"the runs so far are saved in {folder}")
+        runs[-1].raise_if_stopped()
     study = Study(tuple(runs), folder)
     for tag in runs[0].metrics:
         if tag.startswith("durak_rate/"):

@@ -55,7 +55,8 @@ function draw() {
   if (!state.hands) return drawWaiting();
 
   const notes = state.seats.map(({ name, bot, away }) => (name && bot ? `${bot} plays` : away && "away"));
-  drawTable(state, names(), state.you ?? 0, { handCard, extra: replaceButton, notes });
+  const ending = state.ending && state.durak === state.you && state.you !== null ? "You are the durak" : state.ending;
+  drawTable({ ...state, ending }, names(), state.you ?? 0, { handCard, extra: replaceButton, notes });
   fill("prompt", prompt(), make("small", {}, lastMoves(state, names())));
   fill("actions", actions());
   $("felt").dataset.turn = state.turn;
@@ -100,7 +101,7 @@ function handCard(card) {
 }
 
 function prompt() {
-  if (state.ending) return state.you === null || state.durak === null ? "" : state.durak === state.you ? "You lost." : "You got away!";
+  if (state.ending) return state.you === null || [null, state.you].includes(state.durak) ? "" : "You got away!";
   if (!state.legal) {
     const odds = Object.entries(state.advice ?? {}).sort((a, b) => b[1] - a[1]).slice(0, 4);
     return [`${names()[state.to_move]} to move`, ...odds.map(([move, p]) => `${spoken(move)} ${percent(p)}`)].join(" · ");

@@ -69,6 +69,7 @@ export function drawTable(frame, names, near, { handCard, extra, notes = [] } = 
   );
   if (frame.roles[frame.to_move] === "defender") $("bout").children[frame.beats.length].firstChild.classList.add("target");
   fill("hand", frame.hands[near].map(handCard ?? card));
+  $("hand").classList.toggle("crowded", frame.hands[near].length > 7);
   fill("me", plate(near));
   glide(before, frame.recent.at(-1)?.[0]);
 }
