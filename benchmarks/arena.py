@@ -58,9 +58,9 @@ def solver(endgames: int = 500) -> None:
 
 def data_set() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        durak_agents.dataset("tactician", deals=1)
+        durak_agents.dataset("tactician", games=1)
         start = clock()
-        decisions = len(durak_agents.dataset("tactician", deals=13_000)["action"])
+        decisions = len(durak_agents.dataset("tactician", games=26_000)["action"])
         print(f"data set: {decisions:,} decisions in {clock() - start:.1f} s")
         durak_agents.match(
             "tactician", "tactician", deals=1300, records=Path(folder, "games.jsonl")

@@ -10,23 +10,31 @@ SUITS = "CDHS"
 SUIT_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
 SUIT_NAMES = dict(zip(SUITS, ("clubs", "diamonds", "hearts", "spades"), strict=True))
 
-# Cyrillic Т is the ace (туз); Latin T is the ten.
-_RANK_SPELLINGS = {letter: [letter] for letter in RANK_LETTERS} | {
+# Cyrillic Т is the ace (туз); Latin T is the ten. Cyrillic А, С and Н mean what they look like.
+_RANK_SPELLINGS = {
+    "2": ["2", "two"],
+    "3": ["3", "three"],
+    "4": ["4", "four"],
+    "5": ["5", "five"],
+    "6": ["6", "six"],
+    "7": ["7", "seven"],
+    "8": ["8", "eight"],
+    "9": ["9", "nine"],
     "T": ["T", "10", "ten"],
-    "J": ["J", "В", "jack"],
-    "Q": ["Q", "Д", "queen"],
-    "K": ["K", "К", "king"],
-    "A": ["A", "Т", "ace"],
+    "J": ["J", "В", "jack", "валет"],
+    "Q": ["Q", "Д", "queen", "дама"],
+    "K": ["K", "К", "king", "король"],
+    "A": ["A", "Т", "А", "ace", "туз"],
 }
 _SUIT_SPELLINGS = {
-    "C": ["C", "♣", "♧", "club", "clubs", "треф", "трефы", "крести"],
+    "C": ["C", "С", "♣", "♧", "club", "clubs", "треф", "трефы", "крести"],
     "D": ["D", "♦", "♢", "diamond", "diamonds", "бубен", "бубны", "буби"],
-    "H": ["H", "♥", "♡", "❤", "heart", "hearts", "червей", "черви", "червы"],
+    "H": ["H", "Н", "♥", "♡", "❤", "heart", "hearts", "червей", "черви", "червы"],
     "S": ["S", "♠", "♤", "spade", "spades", "пик", "пики"],
 }
 _RANK_OF = {word.lower(): rank for rank, words in _RANK_SPELLINGS.items() for word in words}
 _SUIT_OF = {word.lower(): suit for suit, words in _SUIT_SPELLINGS.items() for word in words}
-_CARD = re.compile(rf"({'|'.join(_RANK_OF)})\s*(?:of\s+)?({'|'.join(_SUIT_OF)})", re.IGNORECASE)
+_CARD = re.compile(rf"({'|'.join(_RANK_OF)})\s*(?:of\s+)?({'|'.join(_SUIT_OF)})")
 _WORD = re.compile(rf"{_CARD.pattern}(?![^\s,;])|[^\s,;]+", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys([0xFE0E, 0xFE0F, 0x200B])  # emoji selectors, zero-width space
 
@@ -59,10 +67,12 @@ class Card(str):
     def __new__(cls, text: str) -> "Card":
         if isinstance(text, str) and text in _BY_TEXT:
             return _BY_TEXT[text]
-        found = isinstance(text, str) and _CARD.fullmatch(text.translate(_INVISIBLE).strip())
+        found = isinstance(text, str) and _CARD.fullmatch(
+            text.translate(_INVISIBLE).strip().casefold()
+        )
         if not found:
             raise ValueError(f"{text!r} is not a card; write the rank, then the suit: 7D, 10H, Q♠")
-        rank, suit = _RANK_OF[found[1].lower()], _SUIT_OF[found[2].lower()]
+        rank, suit = _RANK_OF[found[1]], _SUIT_OF[found[2]]
         return CARDS[13 * SUITS.index(suit) + RANK_LETTERS.index(rank)]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -60,7 +60,10 @@ def parse(text: str, loads: Callable[[str], Any]) -> Any:
 
 def read_toml(path: AnyPath) -> dict[str, Any]:
     with reading(path) as file:
-        return parse(file.read(MAX_TEXT_BYTES + 1), tomllib.loads)
+        text = file.read(MAX_TEXT_BYTES + 1)
+        if text.lstrip().startswith("{"):
+            raise ValueError("this looks like JSON, such as a record, but TOML is needed here")
+        return parse(text, tomllib.loads)
 
 
 def check_version(data: Mapping[str, Any], newest: int, key: str = "version") -> None:

@@ -59,7 +59,7 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
         return self._solo.games.views(self._solo.games.all, self._solo.seats)[0]
 
     def action_masks(self) -> Array:
-        return self._mask.astype(np.bool_)
+        return self._solo.masks()[0].astype(np.bool_)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
@@ -82,10 +82,10 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
         self._renderer.close()
 
     def _observe(self) -> tuple[Array, Info]:
-        (observation,), (self._mask,) = self._solo.observe()
+        (observation,), (mask,) = self._solo.observe()
         if self.render_mode == "human":
             self.render()
-        return observation, {"action_mask": self._mask.copy(), "seat": self.seat}
+        return observation, {"action_mask": mask.copy(), "seat": self.seat}
 
 
 class DurakVectorEnv(VectorEnv[Array, Array, Array]):
@@ -103,6 +103,8 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
+        if "max_episode_steps" in options:
+            raise ValueError("a game's length is limited by max_bouts, not max_episode_steps")
         self.rules, mode = checked_rules(rules, **options), AutoresetMode(autoreset_mode)
         if mode == AutoresetMode.DISABLED:
             raise ValueError("autoreset_mode must be NextStep or SameStep")
@@ -119,7 +121,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
         return self._solo.games.views(self._solo.games.all, self._solo.seats)
 
     def action_masks(self) -> Array:
-        return self._masks.astype(np.bool_)
+        return self._solo.masks().astype(np.bool_)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
@@ -128,8 +130,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         solo, count = self._solo, self.num_envs
-        if not solo.started:
-            raise ValueError("call reset() before step()")
+        solo.check_started()
         running, ended = np.flatnonzero(~solo.ended), np.flatnonzero(solo.ended)
         rewards, (terminated, truncated) = np.zeros(count), np.zeros((2, count), np.bool_)
         results = solo.step(running, action_array(actions, count)[running])
@@ -154,6 +155,6 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
         self._renderer.close()
 
     def _observe(self) -> tuple[Array, Info]:
-        observations, self._masks = self._solo.observe()
-        info = {"action_mask": self._masks.copy(), "seat": self._solo.seats.copy()}
+        observations, masks = self._solo.observe()
+        info = {"action_mask": masks.copy(), "seat": self._solo.seats.copy()}
         return observations, info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}

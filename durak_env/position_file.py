@@ -1,12 +1,13 @@
 """Positions typed as TOML: a whole game or, with `?` for unseen cards, one seat's view."""
 
+import re
 from typing import Any
 
 from durak_env.cards import Card, split_cards
 from durak_env.checks import known_keys, located
 from durak_env.files import AnyPath, check_version, read_toml
 from durak_env.game import Game
-from durak_env.moves import Move
+from durak_env.moves import IllegalMove, Move
 from durak_env.position import Position, read_distinct, read_moves
 from durak_env.refusals import cards_text
 from durak_env.rules import Rules, read_rules
@@ -19,6 +20,15 @@ _OTHER_KEYS = ("version", "rules", "discards", "name", "expect")
 
 def load_position(path: AnyPath) -> Game | View:
     """The game in a position file or, if the file has `?`, the view of the seat to move."""
+    return _load(path, None)
+
+
+def rule_on(path: AnyPath, move: Move) -> IllegalMove | None:
+    """Why `move` is illegal in a position file, or None. Its card may be one of the mover's `?`."""
+    return _load(path, move).refusal(move)
+
+
+def _load(path: AnyPath, claim: Move | None) -> Game | View:
     data = read_toml(path)
     with located(path):
         check_version(data, VERSION)
@@ -33,11 +43,11 @@ def load_position(path: AnyPath) -> Game | View:
         places |= {key: data.get(key, ()) for key in ("stock", "discards")}
         named, blanks = _read_places(rules, places)
         unseen = [card for card in rules.cards if not any(card in cards for cards in named)]
-        if any(blanks) and "discards" not in data:
+        if any(blanks) and "discards" not in data and not claim:
             raise ValueError(
                 'with ? for unseen cards, list the discards too (discards = "" if none)'
             )
-        if "discards" in data and len(unseen) != sum(blanks):
+        if len(unseen) < sum(blanks) or ("discards" in data and len(unseen) > sum(blanks)):
             raise ValueError(
                 f"there are {sum(blanks)} of ?, but {cards_text(len(unseen))} of the deck "
                 f"not named: {' '.join(unseen)}".rstrip(": ")
@@ -48,7 +58,7 @@ def load_position(path: AnyPath) -> Game | View:
             raise ValueError("discards: these have all been seen, so none can be ?")
         if blanks[-2] and (len(named[-2]) != 1 or "?" in split_cards(data["stock"])[-1]):
             raise ValueError("stock: write ? for each card but the last, the face-up trump")
-        return _view(rules, given, named[:-1], blanks[:-1], unseen)
+        return _view(rules, given, named[:-1], blanks[:-1], unseen, claim)
 
 
 def _read_places(rules: Rules, places: dict[str, Any]) -> tuple[list[list[Card]], list[int]]:
@@ -57,9 +67,16 @@ def _read_places(rules: Rules, places: dict[str, Any]) -> tuple[list[list[Card]]
     for place, written in places.items():
         with located(place):
             words[place] = split_cards(written)
-    blanks = [sum(set(word) == {"?"} for word in each) for each in words.values()]
-    cards = {place: [w for w in each if set(w) != {"?"}] for place, each in words.items()}
+    blanks = [sum(map(_blanks_in, each)) for each in words.values()]
+    cards = {place: [w for w in each if not _blanks_in(w)] for place, each in words.items()}
     return list(map(list, read_distinct(rules, cards))), blanks
+
+
+def _blanks_in(word: str) -> int:
+    """`?????` and `?x5` are five unseen cards. `??` is one, since that is how a view prints it."""
+    if counted := re.fullmatch(r"\?[x×*](\d{1,2})", word, re.IGNORECASE):
+        return int(counted[1])
+    return 1 if word == "??" else len(word) if set(word) == {"?"} else 0
 
 
 def _view(
@@ -68,7 +85,8 @@ def _view(
     named: list[list[Card]],
     blanks: list[int],
     unseen: list[Card],
-) -> View:
+    claim: Move | None,
+) -> Game | View:
     """Play the moves in one world that fits. A `?` takes its name when that card is played."""
     moves, had_blanks = read_moves(given.get("moves", ())), [count > 0 for count in blanks]
 
@@ -82,13 +100,15 @@ def _view(
         return Game._begin(rules, Position.read(rules, given | filled))
 
     game = start = world(0, [])
-    for played, move in enumerate(moves):
+    for played, move in enumerate([*moves, claim] if claim else moves):
         seat, card = game.to_move or 0, _card_revealed(game, move)
         if card and card in unseen and blanks[seat]:
             unseen.remove(card)
             named[seat].append(card)
             blanks[seat] -= 1
         game = world(played + 1, [])
+        if played == len(moves):  # the claim, which is not played
+            return game
         if game.bouts_played != start.bouts_played:
             raise ValueError(f"move {played + 1} ends the bout; type the position after it instead")
 

@@ -134,6 +134,19 @@ class Public(abc.ABC):
     def is_legal(self, move: AnyMove) -> bool:
         return self.refusal(move) is None
 
+    def last_bout(self) -> tuple[tuple[Card, ...], tuple[Card, ...]]:
+        """Between bouts, the attacks and beats that have just left the table; otherwise none."""
+        lead = CARDS[self._state["attacks"][0]]  # it stays in the state until the next lead
+        laid: list[Move] = []
+        for _, move in () if self.attacks else reversed(self.history):
+            laid.insert(0, move)
+            if move.card == lead:
+                break
+        return (
+            tuple(move.card for move in laid if move.card and move.kind != "beat"),
+            tuple(move.card for move in laid if move.card and move.kind == "beat"),
+        )
+
     def visible_hand(self, seat: int) -> list[Card | None]:
         """A hand as a player would sort it, trumps last, then None for each hidden card."""
         cards = from_set(self._state["hands"][self._seat(seat)])
@@ -146,8 +159,8 @@ class Public(abc.ABC):
             "durak": seat == self.durak,
             "taking": seat == self.defender and self.taking,
             "defender": seat == self.defender,
-            "passed": seat in self.passed,
             "attacker": seat == self.attacker,
+            "passed": seat in self.passed,
             "out": not self.hand_sizes[self._seat(seat)] and not self.stock_size,
         }
         return next((role for role, applies in roles.items() if applies), "")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterator
 from typing import IO, Any, Self
 
@@ -74,7 +75,7 @@ class Record:
         write_gif(self, path, seat, milliseconds)
 
     @classmethod
-    def load(cls, path: AnyPath) -> Self:
+    def load(cls, path: AnyPath) -> "Record":
         """Read the one record in a file."""
         records = cls.load_all(path)
         record = next(records)
@@ -82,20 +83,11 @@ class Record:
             raise ValueError(f"{path}: this holds several records; read it with Record.load_all")
         return record
 
-    @classmethod
-    def load_all(cls, path: AnyPath) -> Iterator[Self]:
+    @staticmethod
+    def load_all(path: AnyPath) -> Iterator["Record"]:
         """Read a JSON Lines file of any length, a record at a time, or a single record."""
         with reading(path) as file:
-            opening = next((line.strip() for line in _lines(file) if line.strip()), "")
-            file.seek(0)
-            if not opening.endswith("}"):  # one record, spread over several lines
-                yield cls.from_json(file.read(MAX_TEXT_BYTES + 1))
-                return
-            for number, line in enumerate(_lines(file), 1):
-                if line.strip():
-                    with located(f"line {number}"):
-                        record = cls.from_json(line)
-                    yield record
+            yield from records_in(file)
 
     def to_json(self) -> str:
         """One line of JSON."""
@@ -116,15 +108,32 @@ class Record:
             raise ValueError(f'this is not a game record: it lacks "format": "{FORMAT}"')
         check_version(data, VERSION)
         known_keys(data, _KEYS)
-        with located("rules"):
-            rules = read_rules(data.get("rules", {}))
         players = data.get("players", [])
+        seats = len(players) if isinstance(players, list) and players else 2
+        with located("rules"):
+            rules = read_rules(data.get("rules", {}), players=seats)
         if not isinstance(players, list) or len(players) not in (0, rules.players):
             raise ValueError(f"players must be a list of {rules.players} names")
         moves = data.get("moves", [])
         record = cls(rules, _read_start(rules, data), moves, tuple(map(str, players)))
         record._arrays()
         return record
+
+
+def records_in(file: IO[str]) -> Iterator[Record]:
+    opening = next((line.strip() for line in _lines(file) if line.strip()), "")
+    file.seek(0)
+    if not opening.startswith("{"):
+        raise ValueError("this is not a game record, which is JSON and starts with {")
+    structure = re.sub(r'"(\\.|[^"\\])*+"', "", opening)  # a name may hold braces
+    if structure.count("{") > structure.count("}"):  # one record, spread over several lines
+        yield Record.from_json(file.read(MAX_TEXT_BYTES + 1))
+        return
+    for number, line in enumerate(_lines(file), 1):
+        if line.strip():
+            with located(f"line {number}"):
+                record = Record.from_json(line)
+            yield record
 
 
 def _lines(file: IO[str]) -> Iterator[str]:

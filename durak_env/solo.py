@@ -83,7 +83,17 @@ class SoloGames:
         masks = views.action_mask()
         masks[self.ended] = 0
         masks[self.ended, -1] = 1
+        self._masks = masks
         return views.observation(), masks
+
+    def masks(self) -> Array:
+        """Those of the last `observe`."""
+        self.check_started()
+        return self._masks
+
+    def check_started(self) -> None:
+        if not self.started:
+            raise ValueError("call reset() first")
 
     def _legal(self, which: Array, actions: Array) -> Array:
         legal, row = np.ones(len(which), np.bool_), 0

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 WIDTH, HEIGHT = 960, 600
 _FELT, _SHADE, _CHALK = "#1e5c46", "#174a38", "#e9f1ea"
-_MIDDLE = 305
+_MAT, _MIDDLE = (190, 200, WIDTH - 140, 420), 305
 
 
 def draw_table(shown: "Public", bottom: int, names: Sequence[str] = ()) -> Image.Image:
@@ -37,7 +37,7 @@ class _Canvas:
         self.shown, self.names = shown, names
         self.image = Image.new("RGB", (WIDTH, HEIGHT), _FELT)
         self.pen = ImageDraw.Draw(self.image)
-        self.pen.rounded_rectangle((190, 200, WIDTH - 140, 420), 24, _SHADE)
+        self.pen.rounded_rectangle(_MAT, 24, _SHADE)
 
     def card(self, card: Card | None, centre: Point, width: int, turn: int = 0) -> None:
         art = sprite(card, width, card is not None and card.suit == self.shown.trump, turn)
@@ -86,13 +86,16 @@ class _Canvas:
 
     def bout(self) -> None:
         shown, centre = self.shown, (WIDTH + 50) / 2
-        step = min(112, 490 / max(len(shown.attacks) - 1, 1))
-        for index, attack in enumerate(shown.attacks):
-            x = centre - 12 + step * (index - (len(shown.attacks) - 1) / 2)
+        attacks, beats = (shown.attacks, shown.beats) if shown.attacks else shown.last_bout()
+        step = min(112, 490 / max(len(attacks) - 1, 1))
+        for index, attack in enumerate(attacks):
+            x = centre - 12 + step * (index - (len(attacks) - 1) / 2)
             self.card(attack, (x, _MIDDLE - 30), 72)
-            if index < len(shown.beats):
-                self.card(shown.beats[index], (x + 22, _MIDDLE + 14), 72, turn=-18)
+            if index < len(beats):
+                self.card(beats[index], (x + 22, _MIDDLE + 14), 72, turn=-18)
+        if not shown.attacks:  # a bout that is over fades
+            ImageDraw.Draw(self.image, "RGBA").rounded_rectangle(_MAT, 24, f"{_SHADE}99")
         if shown.over:
-            self.text((centre, _MIDDLE), shown.ending(), 26, GOLD)
-        if shown.history:
+            self.text((centre, 400), shown.ending(), 22, GOLD)
+        elif shown.history:
             self.text((centre, 402), "seat {}: {}".format(*shown.history[-1]))

@@ -105,6 +105,15 @@ def place_in_deck(card: int, deck_size: int) -> int:
 
 
 @kernel
+def places_in_deck(cards: CardSet, deck_size: int) -> int:
+    """One bit for the `place_in_deck` of each card."""
+    places = 0
+    for suit in range(SUITS):
+        places |= (cards & cards_of_suit(suit)) >> (suit + 1) * lowest_rank(deck_size)
+    return places
+
+
+@kernel
 def cards_beating(card: int, trump: int) -> CardSet:
     higher = cards_of_suit(suit_of(card)) & -only(card + 1)
     return higher if suit_of(card) == trump else higher | cards_of_suit(trump)

@@ -1,6 +1,8 @@
 """A view as numbers for a network: the observation and the action mask."""
 
-from durak_env.core.cards import NO_CARDS, CardSet, first, only, place_in_deck, rest
+import numpy as np
+
+from durak_env.core.cards import NO_CARDS, CardSet, first, only, place_in_deck, places_in_deck, rest
 from durak_env.core.hidden import censor, unseen
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import legal_actions
@@ -118,10 +120,10 @@ def _observe_cards(view: State, out: Array) -> None:
 
 @kernel
 def _mark(view: State, cards: CardSet, plane: int, out: Array) -> None:
-    deck_size = view.deck_size
-    while cards:
-        out[plane * deck_size + place_in_deck(first(cards), deck_size)] = 1
-        cards = rest(cards)
+    start, places = plane * view.deck_size, places_in_deck(cards, view.deck_size)
+    while places:
+        out[np.uint64(start + first(places))] = 1  # unsigned, or Numba checks for a negative index
+        places = rest(places)
 
 
 @kernel

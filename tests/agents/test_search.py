@@ -73,3 +73,11 @@ def test_a_hint_on_a_game_uses_only_the_movers_view():
 def test_a_ruling_settles_an_argument(durak, move, ruling):
     status, out, _ = durak("hint", DATA / "view-v1.toml", move)
     assert (status, ruling in out) == (0, True)
+
+
+@pytest.mark.parametrize(("mine", "ruling"), [("7C 9D 6S", "is legal"), ("7C 9D", "would face 2")])
+def test_a_ruling_on_another_seats_move_needs_no_discards(durak, here, mine, ruling):
+    text = f'hands = ["{mine}", "?????"]\nstock = "?x9 TS"\nmoves = ["attack 7C"]'
+    (here / "game.toml").write_text(text)
+    assert ruling in durak("hint", "game.toml", "transfer", "7D")[1]
+    assert "does not hold 7C" in durak("hint", "game.toml", "transfer", "7C")[1]

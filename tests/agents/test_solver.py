@@ -65,12 +65,14 @@ def test_it_agrees_with_brute_force(seed):
         assert game.over or solution.value == "draw"
 
 
-def test_it_agrees_with_brute_force_where_play_can_cycle():
-    games, _, duraks = brute_force(position("6C 6D 9H TH", "7C 7D JH QH", max_bouts=10**6))
-    leads = [here for here, game in games.items() if not game.over and not game.attacks]
-    for here in leads:
-        names = {None: "draw", games[here].to_move: "loss"}
-        assert solve(games[here]).value == names.get(duraks.get(here), "win")
+def test_no_value_that_depended_on_the_path_is_kept():
+    """A table that keeps such values calls `attack 8S` a draw here."""
+    start = position("8H 8S 7H 8D 6C", "7D 6H 7C", max_bouts=10**6)
+    _, successors, duraks = brute_force(start)
+    names = {None: "draw", 0: "loss", 1: "win"}
+    expected = {move: names[duraks.get(after)] for move, after in successors[key(start)].items()}
+    assert solve(start).moves == expected
+    assert expected["attack 8S"] == "loss"
 
 
 def test_a_small_budget_gives_unknown_and_never_a_guess():

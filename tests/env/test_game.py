@@ -199,3 +199,10 @@ def test_a_view_does_not_change_when_the_game_goes_on():
     assert (str(view), view.history) == (before, ())
     with pytest.raises(AttributeError):
         view.hand = ()
+
+
+def test_the_last_bout_can_be_seen_until_the_next_lead():
+    game = position("7D KC QC", "7C 9D 8C", moves=["attack 7D", "beat 9D", "pass"])
+    assert game.last_bout() == game.view(0).last_bout() == (("7D",), ("9D",))
+    game.play("attack 7C")
+    assert game.last_bout() == Game(seed=0).last_bout() == ((), ())

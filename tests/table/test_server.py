@@ -59,7 +59,11 @@ def play_out(pages, people):
     chance, turn = random.Random(0), 0
     while True:
         states = [page.until(lambda s, turn=turn: s.get("turn", 0) > turn) for page in pages]
-        turn = states[0]["turn"]
+        turn = max(state["turn"] for state in states)
+        states = [  # a page that connected first has seen earlier turns
+            state if state["turn"] == turn else page.until(lambda s, turn=turn: s["turn"] == turn)
+            for page, state in zip(pages, states, strict=True)
+        ]
         if states[0]["ending"]:
             return
         for page, state in zip(pages, states, strict=True):
@@ -200,9 +204,34 @@ def test_a_review_finds_the_endgame_mistake(client):
 
 
 def test_a_bad_or_endless_record_is_refused(client, monkeypatch):
-    assert "cannot be read" in client.post("/api/review", content="hello").text
+    assert "not a game record" in client.post("/api/review", content="hello").text
     monkeypatch.setattr(limits, "REVIEW_MOVES", 10)
     assert (
         "limited to 10"
         in client.post("/api/review", content=(DATA / "record-v1.json").read_text()).text
     )
+
+
+def test_another_game_begins_when_everyone_present_wants_it(client):
+    code, tokens = create(client, "person", "person", max_bouts=1)
+    with sitting(client, code, tokens[0]) as host, sitting(client, code, tokens[1]) as guest:
+        play_out([host, guest], [0, 1])
+        host.socket.send_json({"type": "again"})
+        assert guest.until(lambda state: state["seats"][0]["again"])["ending"]
+        guest.socket.send_json({"type": "again"})
+        assert host.until(lambda state: not state["ending"])["stock_size"] == 24
+
+
+def test_a_silent_player_can_be_replaced_and_a_peek_at_hints_stays_marked(client, monkeypatch):
+    code, tokens = create(client, "person", "person")
+    mover = client.app.state.rooms[code].game.to_move
+    with (
+        sitting(client, code, tokens[mover]) as silent,
+        sitting(client, code, tokens[1 - mover]) as page,
+    ):
+        for on in (True, False):
+            silent.socket.send_json({"type": "hints", "on": on})
+            assert page.until(lambda state, on=on: state["hints"] == on)["hinted"]
+        monkeypatch.setattr(limits, "SILENT_SECONDS", 0)
+        page.socket.send_json({"type": "replace", "seat": mover})
+        assert page.until(lambda state: state["attacks"])["seats"][mover]["bot"] == "ppo"

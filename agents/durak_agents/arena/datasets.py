@@ -1,7 +1,7 @@
 """Arrays of decisions for imitation and offline learning, from agents or from records."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.progress import Bar
+from durak_env.checks import whole_number
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
 from durak_env.files import AnyPath, check_writable, writing
@@ -16,6 +17,7 @@ from durak_env.record import Record
 from durak_env.rules import Rules
 from durak_env.view import Views
 
+MAX_GAMES = 200_000  # about 20 GB of observations
 _ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
 
 
@@ -31,30 +33,31 @@ class _Part(NamedTuple):
 
 def dataset(
     *agents: Any,
-    records: AnyPath | Iterable[Record] | None = None,
+    records: AnyPath | Record | Iterable[AnyPath | Record] | None = None,
     out: AnyPath | None = None,
     rules: Rules | None = None,
-    deals: int = 1000,
+    games: int = 1000,
     seed: int = 0,
     workers: int | None = None,
     progress: bool = False,
 ) -> dict[str, Array]:
-    """Every decision with a choice, game by game, from a match of `agents` or from `records`.
+    """Every decision with a choice, game by game, from games of `agents` or from `records`.
 
     The arrays are `observation`, `mask`, `action`, `seat`, `game`, `return` (that seat's payoff)
-    and `is_agent` (whether the match's first agent decided). `out` names a .npz file for them.
+    and `is_agent` (whether the first agent decided). `out` names a .npz file for them.
     """
     if bool(agents) == (records is not None):
         raise ValueError("give either agents or records")
     if out is not None:
         check_writable(out)
     if records is None:
-        lineup = Lineup(agents[0], agents[1:] or agents, rules)
+        # No deal is repeated, so that a split by game keeps test games apart from training games.
+        lineup = Lineup(agents[0], agents[1:] or agents, rules, duplicate=False)
+        rounds = -(-whole_number("games", games, 1, MAX_GAMES) // lineup.rules.players)
         with Bar("dataset", progress) as bar:
-            parts = list(lineup.play(_played, deals, seed, workers, bar))
+            parts = list(lineup.play(_played, rounds, seed, workers, bar))
     else:
-        read = Record.load_all(records) if isinstance(records, str | os.PathLike) else records
-        parts = [_recorded(record, game) for game, record in enumerate(read)]
+        parts = [_recorded(record, game) for game, record in enumerate(_all_of(records))]
     if not parts:
         raise ValueError("there are no records")
 
@@ -77,6 +80,11 @@ def dataset(
     return arrays
 
 
+def _all_of(records: Any) -> Iterator[Record]:
+    for each in [records] if isinstance(records, str | os.PathLike | Record) else records:
+        yield from [each] if isinstance(each, Record) else Record.load_all(each)
+
+
 def _played(chunk: Chunk) -> _Part:
     games = chunk.games
     turns = [
@@ -95,5 +103,6 @@ def _recorded(record: Record, game: int) -> _Part:
     views, actions, payoffs = record._arrays()
     chosen = views.action_mask().sum(1) > 1 if len(views) else np.zeros(0, np.bool_)
     seats = views.states["viewer"][chosen]
+    whole_number("the number of records", game + 1, 1, MAX_GAMES)
     games, unknown = np.full(len(seats), game), np.zeros(len(seats), np.bool_)
     return _Part(views.states.view(_ROW)[chosen], actions[chosen], games, payoffs[seats], unknown)

@@ -82,7 +82,8 @@ class Chunk:
         self.games = Games(
             [lineup.rules], len(deals) * players, stream(seed, "match"), skip_forced=True
         )
-        self.games.deal(self.games.all, deals.start + self.games.all // players)
+        numbers = deals.start * players + self.games.all
+        self.games.deal(self.games.all, numbers // players if lineup.duplicate else numbers)
         self.agent_seats = self.games.all % players
 
     def turns(self) -> Iterator[tuple[int, Array, Array]]:
@@ -109,7 +110,10 @@ class Chunk:
 class Lineup:
     """An agent, then clockwise one opponent for each other seat, or one for them all."""
 
-    def __init__(self, agent: Any, opponents: Sequence[Any], rules: Rules | None) -> None:
+    def __init__(
+        self, agent: Any, opponents: Sequence[Any], rules: Rules | None, duplicate: bool = True
+    ) -> None:
+        self.duplicate = duplicate  # or else every game has a deal of its own
         if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
             opponents = opponents[0]
         self.rules = checked_rules(rules or Rules(players=max(len(opponents), 1) + 1))

@@ -42,7 +42,9 @@ def rate(pairs: Array, outcomes: Array, anchor: int | None, seed: int) -> tuple[
         return fitted if anchor is None else fitted - fitted[anchor]
 
     resampled = [
-        ratings(random.standard_exponential((deals,)), *random.gamma(0.5, size=(2, len(pairs))) + 1e-6)
+        ratings(
+            random.standard_exponential((deals,)), *random.gamma(0.5, size=(2, len(pairs))) + 1e-6
+        )
         for _ in range(_RESAMPLES)
     ]
     return ratings(np.ones(deals), 0.5, 0.5), np.quantile(resampled, [0.025, 0.975], axis=0).T

@@ -4,7 +4,6 @@ import argparse
 import json
 
 import durak_agents
-import durak_env
 from durak_agents.cli import flags
 
 
@@ -16,12 +15,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    position = durak_env.load_position(args.file)
+    from durak_env.moves import Move
+    from durak_env.position_file import load_position, rule_on
+
     if not args.move:
-        flags.show(durak_agents.hint(position, args.agent), args)
+        flags.show(durak_agents.hint(load_position(args.file), args.agent), args)
         return
-    move = durak_env.Move(" ".join(args.move))
-    refusal = position.refusal(move)
+    move = Move(" ".join(args.move))
+    refusal = rule_on(args.file, move)
     reason, sentence = (
         (refusal.reason, f"{refusal} ({refusal.reason})") if refusal else (None, f"{move} is legal")
     )

@@ -1,14 +1,17 @@
 """What moves are worth, by playing a policy on in sampled worlds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from durak_agents.ppo.policy import Policy
-from durak_env.core.chance import subkey
+from durak_env.batched import BatchedAgent
+from durak_env.core.chance import below, subkey
 from durak_env.core.hidden import redeal
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import STATE, State, States
 from durak_env.games import Games
-from durak_env.states import Row, scratch
+from durak_env.states import Row, from_bytes, scratch
 
 
 def rollout_payoffs(
@@ -49,6 +52,28 @@ def rollout_payoffs(
     return payoffs.reshape(len(actions), worlds)
 
 
+def losing_shares(bot: BatchedAgent, states: Sequence[Row], tries: int, decisions: int) -> Array:
+    """(states, seats): how often each seat loses when `bot` plays on, with the stock shuffled.
+
+    Games still running after `decisions` in all count as even.
+    """
+    worlds, players = (
+        from_bytes(b"".join(s.tobytes() * tries for s in states)),
+        states[0]["players"],
+    )
+    _shuffle_stocks(worlds)
+    games = Games.going_on_from(worlds)
+    for _ in range(150 * players):
+        running = np.flatnonzero(games.to_move >= 0)
+        decisions -= len(running)
+        if not len(running) or decisions < 0:
+            break
+        games.play(running, bot.act_batch(games.views(running)))
+    duraks = games.states["durak"][:, None]
+    losses = np.where(duraks < 0, 1 / players, duraks == np.arange(players))
+    return losses.reshape(len(states), tries, -1).mean(1)
+
+
 def durak_chance(payoff: Array, players: int) -> Array:
     """The durak rate that goes with an expected payoff, counting a draw as 1/players."""
     return np.clip((1 - (players - 1) * payoff) / players, 0, 1)
@@ -59,3 +84,12 @@ def _sample_worlds(view: State, worlds: int, key: int, cards: Array, out: States
     for row in range(len(out)):
         out[row] = view
         redeal(out[row], subkey(key, row % worlds), cards)
+
+
+@kernel
+def _shuffle_stocks(states: States) -> None:
+    for row in range(len(states)):
+        stock = states[row].stock
+        for depth in range(2, states[row].stock_size):  # the face-up card stays
+            other = 1 + below(depth, row, depth)
+            stock[depth], stock[other] = stock[other], stock[depth]

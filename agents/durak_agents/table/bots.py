@@ -17,7 +17,7 @@ from durak_env.view import View
 
 
 class Bots:
-    def __init__(self, specs: Sequence[str] = ()) -> None:
+    def __init__(self, specs: Sequence[str | Entrant] = ()) -> None:
         entrants = [Entrant.of(spec) for spec in (*specs, "ppo", *BUILT_IN)]
         self._entrants = {entrant.name: entrant for entrant in entrants}
         self.names = list(self._entrants)

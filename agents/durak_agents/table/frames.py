@@ -14,6 +14,7 @@ def frame(shown: Public) -> dict[str, Any]:
         "roles": [shown.role(seat) for seat in seats],
         "discards": len(shown.discards),
         "recent": shown.history[-8:],
+        "last_bout": shown.last_bout(),
         "ending": shown.ending(),
     } | {
         name: getattr(shown, name)

@@ -5,6 +5,7 @@ import time
 ROOMS = 200
 IDLE_SECONDS = 1800  # without a move or a visit, after which a room is closed
 ABANDONED_SECONDS = 30  # without a connection, after which a bot may take a seat
+SILENT_SECONDS = 120  # or on its turn without a move
 NAME_LENGTH = 24
 MESSAGE_BYTES = 4096  # on a socket
 BODY_BYTES = 256 * 1024  # of a request, such as an uploaded record

@@ -5,27 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from durak_agents.search.rollouts import losing_shares
 from durak_agents.search.solver import WORTH, Solver, is_endgame
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import frame
-from durak_env.core.chance import below
-from durak_env.core.jit import Array, kernel
-from durak_env.core.state import States
+from durak_env.core.jit import Array
 from durak_env.game import Game
-from durak_env.games import Games
 from durak_env.record import Record
 from durak_env.replay import moments
-from durak_env.states import from_bytes
-
-_LONGEST_ROLLOUT = 150
 
 
 def review(record: Record, bots: Bots) -> dict[str, Any]:
     if len(record.moves) > limits.REVIEW_MOVES:
         raise ValueError(f"a review is limited to {limits.REVIEW_MOVES:,} moves")
     games = [each for each in moments(record) if isinstance(each, Game)]
-    chances, verdicts = _durak_chances(games, bots), _verdicts(games, record)
+    (chances, tries), verdicts = _durak_chances(games, bots), _verdicts(games, record)
     adviser = bots.adviser(record.rules)
     frames = [
         frame(game)
@@ -42,12 +37,13 @@ def review(record: Record, bots: Bots) -> dict[str, Any]:
         "names": [name[: limits.NAME_LENGTH] for name in record.players],
         "adviser": adviser and adviser.name,
         "frames": frames,
+        "tries": tries,
         "record": record.to_json(),
     }
 
 
-def _durak_chances(games: Sequence[Game], bots: Bots) -> Array:
-    """(moments, seats): how often each seat loses when a bot plays on, with the stock shuffled."""
+def _durak_chances(games: Sequence[Game], bots: Bots) -> tuple[Array, int]:
+    """(moments, seats), and the number of playouts behind each."""
     rules = games[0].rules
     bot = bots.seat(bots.default(rules), rules)
     bot.reset(0)
@@ -55,30 +51,10 @@ def _durak_chances(games: Sequence[Game], bots: Bots) -> Array:
         bot.temperature = 1.0
     # A forced move changes nobody's chances, so it takes those of the next choice.
     choices = [index for index, game in enumerate(games[:-1]) if len(game.legal_moves()) > 1]
-    places = np.searchsorted(choices, range(len(games)))
-    games = [games[index] for index in (*choices, -1)]
-    tries = int(np.clip(limits.REVIEW_DECISIONS // (len(games) * 20 * rules.players), 1, 200))
-    states = from_bytes(b"".join(game._state.tobytes() * tries for game in games))
-    _shuffle_stocks(states)
-    batch, budget = Games.going_on_from(states), limits.REVIEW_DECISIONS
-    for _ in range(_LONGEST_ROLLOUT * rules.players):
-        running = np.flatnonzero(batch.to_move >= 0)
-        budget -= len(running)
-        if not len(running) or budget < 0:
-            break
-        batch.play(running, bot.act_batch(batch.views(running)))
-    duraks = batch.states["durak"][:, None]
-    losses = np.where(duraks < 0, 1 / rules.players, duraks == np.arange(rules.players))
-    return losses.reshape(len(games), tries, -1).mean(1)[places]
-
-
-@kernel
-def _shuffle_stocks(states: States) -> None:
-    for row in range(len(states)):
-        stock = states[row].stock
-        for depth in range(2, states[row].stock_size):  # the face-up card stays
-            other = 1 + below(depth, row, depth)
-            stock[depth], stock[other] = stock[other], stock[depth]
+    states = [games[index]._state for index in (*choices, -1)]
+    tries = int(np.clip(limits.REVIEW_DECISIONS // (len(states) * 20 * rules.players), 1, 200))
+    shares = losing_shares(bot, states, tries, limits.REVIEW_DECISIONS)
+    return shares[np.searchsorted(choices, range(len(games)))], tries
 
 
 def _verdicts(games: Sequence[Game], record: Record) -> dict[int, dict[str, Any]]:

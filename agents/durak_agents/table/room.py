@@ -29,16 +29,12 @@ class Seat:
     bot: str | None = None  # who plays it, if no person does
     agent: Any = None
     outbox: Outbox | None = None
+    wants_another: bool = False
     left_at: float = dataclasses.field(default_factory=time.monotonic)
 
     @property
     def open(self) -> bool:
         return not self.token and not self.bot
-
-    @property
-    def abandoned(self) -> bool:
-        away = not self.outbox and time.monotonic() - self.left_at >= limits.ABANDONED_SECONDS
-        return not self.bot and (self.open or away)
 
     def send(self, message: dict[str, Any] | None) -> None:
         if self.outbox and self.outbox.qsize() <= _BACKLOG:
@@ -51,7 +47,8 @@ class Room:
     ) -> None:
         self.rules, self._bots, self._thinkers, self._pace = rules, bots, thinkers, pace
         self.seats = [Seat(n, bot=None if who == PERSON else who) for n, who in enumerate(players)]
-        self._visitors = self.seats if PERSON in players else [Seat(None)]
+        self._visitors = [seat for seat in self.seats if not seat.bot] or [Seat(None)]
+        self._told_abandoned: list[bool] = []
         self.hints, self.turn = False, 0  # `turn` counts every change of the game
         self.active_at = time.monotonic()
         self.finished: Record | None = None  # the last game that was played to its end
@@ -59,8 +56,8 @@ class Room:
         self._deal()
 
     def join(self, name: str) -> str:
-        """Take the first open seat, and return the token that holds it."""
-        seat = next((seat for seat in self._visitors if seat.open), None)
+        """Take a person's seat that nobody has claimed, and return the token that holds it."""
+        seat = next((seat for seat in self._visitors if not seat.token), None)
         if seat is None:
             raise ValueError("this room has no open seat")
         printable = "".join(filter(str.isprintable, name)).strip()[: limits.NAME_LENGTH]
@@ -89,7 +86,18 @@ class Room:
         if seat.outbox is outbox:
             seat.outbox, seat.left_at = None, time.monotonic()
             self._changed()
-            asyncio.get_running_loop().call_later(limits.ABANDONED_SECONDS + 0.1, self._tell_all)
+
+    def look_around(self) -> None:
+        """Tell the table if, by the passing of time, a seat has become abandoned."""
+        if list(map(self._abandoned, self.seats)) != self._told_abandoned:
+            self._tell_all()
+
+    def _abandoned(self, seat: Seat) -> bool:
+        now = time.monotonic()
+        away = not seat.outbox and now - seat.left_at >= limits.ABANDONED_SECONDS
+        waited_for = self._started and seat.number == self.game.to_move
+        silent = waited_for and now - self.active_at >= limits.SILENT_SECONDS
+        return not seat.bot and (seat.open or away or silent)
 
     def close(self) -> None:
         if self._driver:
@@ -104,19 +112,24 @@ class Room:
             case {"type": "move", "move": str(move), "turn": int(turn)}:
                 if turn != self.turn:
                     raise ValueError("the game has moved on since you chose that move")
-                if not self._started or seat.number is None or seat.number != self.game.to_move:
+                if (
+                    not self._started
+                    or seat.bot
+                    or seat.number is None
+                    or seat.number != self.game.to_move
+                ):
                     raise ValueError("it is not your turn")
                 self._play(move)
             case {"type": "hints", "on": bool(on)}:
-                self.hints = on
+                self.hints, self._hinted = on, self._hinted or on
             case {"type": "replace", "seat": int(number)} if 0 <= number < len(self.seats):
-                if not self.seats[number].abandoned:
+                if not self._abandoned(self.seats[number]):
                     raise ValueError("that seat has not been abandoned")
                 self._give_to_bot(self.seats[number], self._bots.default(self.rules))
             case {"type": "again"}:
                 if not self.game.over:
                     raise ValueError("this game has not ended")
-                self._deal()
+                seat.wants_another = True
             case _:
                 raise ValueError("that is no message that this server knows")
         self._changed()
@@ -129,7 +142,10 @@ class Room:
         for seat in self.seats:
             if seat.bot:
                 self._give_to_bot(seat, seat.bot)
+        for seat in self._visitors:
+            seat.wants_another = False
         self.game = Game(self.rules)
+        self._hinted: bool = self.hints  # at any time in this game
         self.turn += 1
 
     def _give_to_bot(self, seat: Seat, name: str) -> None:
@@ -143,12 +159,16 @@ class Room:
             self.finished = dataclasses.replace(self.game.record(), players=names)
 
     def _changed(self) -> None:
+        present = [seat for seat in self._visitors if seat.outbox]
+        if present and all(seat.wants_another for seat in present):
+            self._deal()
         self.active_at = time.monotonic()
         self._tell_all()
         if not self._driver or self._driver.done():
             self._driver = asyncio.create_task(self._drive())
 
     def _tell_all(self) -> None:
+        self._told_abandoned = list(map(self._abandoned, self.seats))
         for seat in self._visitors:
             if seat.outbox:
                 seat.send(self._state_for(seat))
@@ -160,13 +180,15 @@ class Room:
             "turn": self.turn,
             "rules": str(self.rules),
             "hints": self.hints,
+            "hinted": self._hinted,
             "can_hint": self._bots.adviser(self.rules) is not None,
             "seats": [
                 {
                     "name": each.name,
                     "bot": each.bot,
                     "open": each.open,
-                    "abandoned": each.abandoned,
+                    "abandoned": self._abandoned(each),
+                    "again": each.wants_another,
                     "away": bool(each.token) and not each.outbox,
                 }
                 for each in self.seats

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import io
 import json
 import secrets
 import time
@@ -21,7 +22,7 @@ from durak_agents.table.guard import Guard
 from durak_agents.table.review import review
 from durak_agents.table.room import PERSON, Outbox, Room, Seat
 from durak_env.files import decode, parse
-from durak_env.record import Record
+from durak_env.record import records_in
 from durak_env.rules import PRESETS, Rules, read_rules
 
 _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
@@ -55,8 +56,10 @@ def make_app(bots: Bots, pace: float, host_names: Collection[str] = ()) -> FastA
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async def sweep() -> None:
             while True:
-                await asyncio.sleep(60)
+                await asyncio.sleep(3)
                 rooms.expire()
+                for room in rooms.values():
+                    room.look_around()
 
         sweeper = asyncio.create_task(sweep())
         yield
@@ -113,7 +116,7 @@ def make_app(bots: Bots, pace: float, host_names: Collection[str] = ()) -> FastA
             return JSONResponse({"error": "the server is busy with reviews; try again soon"}, 429)
         async with reviews:
             return await asyncio.to_thread(
-                lambda: JSONResponse(review(Record.from_json(text), bots))
+                lambda: JSONResponse(review(next(records_in(io.StringIO(text))), bots))
             )
 
     @app.websocket("/api/rooms/{code}")

@@ -1,66 +1,67 @@
 """A game against bots in the terminal."""
 
+import contextlib
 import dataclasses
 import sys
 import time
 from collections.abc import Sequence
 
-from durak_agents.arena.lineup import Lineup
+from durak_agents.arena.lineup import Entrant, Lineup
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import why_not
 from durak_env.cards import Card
 from durak_env.game import Game
-from durak_env.moves import Move
+from durak_env.moves import BARE_KINDS, CARD_KINDS, Move
 from durak_env.record import Record
 from durak_env.rules import Rules
 from durak_env.seeds import stream
 from durak_env.view import View
 
 YOU = 0
+_NO_HINTS = "No trained policy knows this deck, so there are no hints."
 _HELP = "Type a move's number, a move (beat 9D), a card (9D), hint or quit."
 
 
 def play(opponents: Sequence[str], rules: Rules, seed: int | None, hints: bool) -> Record:
     """Play from seat 0 until the game ends or the player leaves."""
-    bots = Bots([spec for spec in opponents if ":" not in spec])
-    lineup = Lineup("lowest", opponents or [bots.default(rules)], rules)
+    named = [Entrant.of(spec, rules) for spec in opponents]
+    bots = Bots(named)
+    lineup = Lineup("lowest", named or [bots.default(rules)], rules)
     entrants = [
         lineup.entrants[min(seat, len(lineup.entrants) - 1)] for seat in range(rules.players)
     ]
     agents = [each.player(stream(seed, "seat", seat)).agent for seat, each in enumerate(entrants)]
     names, game = ("you", *lineup.names[1:]), Game(rules, seed)
     print(f"{rules}. You are seat {YOU}.\n{_HELP}")
-    while game.to_move is not None:
-        seat, view = game.to_move, game.view(game.to_move)
-        if seat != YOU:
-            move = agents[seat].act(view)
-            time.sleep(0.5 if sys.stdout.isatty() else 0)
-        else:
-            move = "pass" if view.legal_moves() == ["pass"] else _ask(view, bots, hints)
-            if move is None:
-                break
-        game.play(move)
-        print(f"seat {seat} ({names[seat]}): {game.history[-1][1]}")
-    else:
+    if hints:
+        adviser = bots.adviser(rules)
+        print(f"Hints come from {adviser.name}." if adviser else _NO_HINTS)
+    with contextlib.suppress(KeyboardInterrupt, EOFError):  # leaving keeps the record
+        while game.to_move is not None:
+            seat, view = game.to_move, game.view(game.to_move)
+            if seat != YOU:
+                time.sleep(0.5 if sys.stdout.isatty() else 0)
+                game.play(agents[seat].act(view))
+            else:
+                game.play("pass" if view.legal_moves() == ["pass"] else _ask(view, bots, hints))
+            print(f"seat {seat} ({names[seat]}): {game.history[-1][1]}")
         print(f"\n{game}")
     return dataclasses.replace(game.record(), players=names)
 
 
-def _ask(view: View, bots: Bots, hints: bool) -> Move | None:
+def _ask(view: View, bots: Bots, hints: bool) -> Move:
     print(f"\n{view}")
     _list_moves(view, bots.advice(view) if hints else {})
     while True:
         try:
             answer = input("> ").strip()
             if answer.lower() in ("q", "quit"):
-                return None
+                raise EOFError
             if answer.lower() not in ("h", "hint"):
                 return _meant(view, answer)
             if not (advice := bots.advice(view)):
-                raise ValueError("no trained policy knows this deck, so there are no hints")
+                raise ValueError(_NO_HINTS)
             _list_moves(view, advice)
-        except EOFError:
-            return None
         except ValueError as error:
             print(error)
 
@@ -77,7 +78,7 @@ def _meant(view: View, answer: str) -> Move:
     try:
         card = Card(answer)
     except ValueError:
-        if not answer.isalpha() and " " not in answer:
+        if answer.lower().partition(" ")[0] not in (*CARD_KINDS, *BARE_KINDS):
             raise ValueError(_HELP) from None
         if refusal := view.refusal(answer):
             raise refusal from None

@@ -14,6 +14,7 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 const present = (children) => children.flat().filter(Boolean);
 
 export function showScreen(name, subtitle = "") {
+  if ($(name).hidden) scrollTo(0, 0);
   for (const screen of document.querySelectorAll("main")) screen.hidden = screen.id !== name;
   $("review").hidden = $("hints-switch").hidden = $("hints-on").hidden = true;
   fill("subtitle", subtitle);
@@ -35,15 +36,21 @@ export async function post(path, body) {
   return answer;
 }
 
-// An event handler whose failure is shown to the player.
-export const attempt = (action) => async (event) => {
-  event?.preventDefault();
-  try {
-    await action(event);
-  } catch (error) {
-    toast(error instanceof TypeError ? "The server does not answer." : error.message);
-  }
-};
+// An event handler whose failure is shown to the player, and which a double click runs once.
+export function attempt(action) {
+  let running = false;
+  return async (event) => {
+    event?.preventDefault();
+    if (running || event?.detail > 1) return;
+    running = true;
+    try {
+      await action(event);
+    } catch (error) {
+      toast(error instanceof TypeError ? "The server does not answer." : error.message);
+    }
+    running = false;
+  };
+}
 
 export function download(record) {
   const href = URL.createObjectURL(new Blob([record, "\n"], { type: "application/json" }));

@@ -1,6 +1,6 @@
 // Stepping through a record with all hands open.
 import { $, button, download, fill, make, percent, post, showScreen, toast } from "./dom.js";
-import { drawTable, lastMoves, spoken } from "./table.js";
+import { deed, distinct, drawTable, lastMoves, spoken } from "./table.js";
 
 const COLOURS = ["#f2c14e", "#8fd0ff", "#ff9b8f", "#8ff0b4", "#d5b3ff", "#ffffff"];
 let review, names, near;
@@ -10,17 +10,20 @@ export async function openReview(record, seat, onLeave) {
   review = await post("review", record);
   toast("");
   near = seat;
-  names = review.frames[0].hands.map((_, each) => {
-    const name = review.names[each];
-    return name && review.names.indexOf(name) === review.names.lastIndexOf(name) ? name : `${name ?? "Seat"} ${each + 1}`;
-  });
+  names = distinct(review.frames[0].hands.map((_, each) => review.names[each] ?? "Seat"));
   showScreen("play", `review · ${review.rules}`);
   $("review").hidden = false;
   $("moment").max = review.frames.length - 1;
   $("leave").onclick = onLeave;
   const mistakes = review.frames.flatMap((frame, index) =>
     frame.verdict?.mistake ? [button(`Move ${index + 1}: ${describeMistake(frame)}`, () => go(index))] : []);
-  fill("mistakes", mistakes.length ? mistakes : "The solver found none.");
+  const verdicts = review.frames.filter((frame) => frame.verdict);
+  const solved = verdicts.filter(({ verdict }) => !Object.values(verdict.values).includes("unknown"));
+  const scope = verdicts.length
+    ? `${mistakes.length} found. The solver settled ${solved.length} of ${verdicts.length} decisions.`
+    : "This game had no two-player endgame to solve.";
+  fill("mistakes", scope, mistakes);
+  fill("tries", `${review.tries} playouts a move`);
   go(0);
 }
 
@@ -35,7 +38,7 @@ function go(wanted) {
   const frame = review.frames[index];
   $("moment").value = index;
   drawTable(frame, names, near);
-  const next = frame.move && `Move ${index + 1}: ${names[frame.to_move]} plays ${spoken(frame.move)}`;
+  const next = frame.move && `Move ${index + 1}: ${deed(names[frame.to_move], frame.move)}`;
   fill("prompt", next, make("small", {}, lastMoves(frame, names)));
   fill("actions");
   fill("legend", names.map((name, seat) => {

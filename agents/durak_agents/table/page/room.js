@@ -1,7 +1,7 @@
 // A live game: the connection to the room, and the player's controls.
 import { $, attempt, button, download, fill, make, percent, post, showScreen, toast } from "./dom.js";
 import { openReview } from "./review.js";
-import { cardElement, drawTable, lastMoves, spoken } from "./table.js";
+import { cardElement, distinct, drawTable, lastMoves, spoken } from "./table.js";
 
 const WORDS = { take: "Take", pass: "Pass", show: "Show the trump", beat: "Beat with", transfer: "Transfer with" };
 let socket, code, state, asked, reviewing;
@@ -10,10 +10,7 @@ export const keepToken = (room, token) => localStorage.setItem(`durak-${room}`, 
 const token = () => localStorage.getItem(`durak-${code}`);
 const send = (message) => socket?.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
 const play = (move) => send({ type: "move", move, turn: state.turn });
-const names = () => state.seats.map(({ name, bot }, seat) => {
-  const twins = state.seats.filter((other) => !other.name && other.bot === bot).length > 1;
-  return name || (twins ? `${bot} ${seat + 1}` : bot);
-});
+const names = () => distinct(state.seats.map(({ name, bot }) => name || bot));
 
 export function leaveRoom() {
   const old = socket;
@@ -39,6 +36,7 @@ export function enterRoom(room) {
     if (message.type === "state") {
       if (message.turn !== state?.turn) asked = null;
       state = message;
+      reviewing &&= Boolean(state.ending);
       return reviewing || draw();
     }
     toast(spoken(message.text, state ? names() : []), message.type === "closed" ? 15000 : 5000);
@@ -51,10 +49,12 @@ function draw() {
   const focused = document.activeElement;
   showScreen(state.hands ? "play" : "waiting", `room ${code} · ${state.rules}`);
   $("hints-switch").hidden = !state.can_hint;
-  $("hints-on").hidden = !($("hints").checked = state.hints);
+  $("hints").checked = state.hints;
+  $("hints-on").hidden = !state.hinted;
+  fill("hints-on", state.hints ? "Hints are on" : "Hints were used");
   if (!state.hands) return drawWaiting();
 
-  const notes = state.seats.map(({ name, bot, away }) => (name && bot ? `${bot} plays` : away && "away"));
+  const notes = state.seats.map(({ name, bot, away, again }) => (name && bot ? `${bot} plays` : away ? "away" : again && "wants another"));
   const ending = state.ending && state.durak === state.you && state.you !== null ? "You are the durak" : state.ending;
   drawTable({ ...state, ending }, names(), state.you ?? 0, { handCard, extra: replaceButton, notes });
   fill("prompt", prompt(), make("small", {}, lastMoves(state, names())));
@@ -69,6 +69,7 @@ function draw() {
 function drawWaiting() {
   fill("room-code", code);
   $("link").value = location.href;
+  $("local").hidden = !/^(localhost|127\.|\[::1])/.test(location.hostname);
   fill("guests", state.seats.map(({ open }, seat) =>
     make("li", {}, open ? "An open seat" : names()[seat], replaceButton(seat))));
 }
@@ -120,11 +121,12 @@ function actions() {
       reviewing = true;
     });
     return [
-      button("Play again", () => send({ type: "again" }), "primary"),
+      button(state.seats[state.you]?.again ? "Waiting for the others…" : "Play again", () => send({ type: "again" }), "primary"),
       button("Review", review),
       button("Download", attempt(async () => download(await record()))),
     ];
   }
+  if (state.seats[state.you]?.bot) return button("Take my seat back", () => enterRoom(code), "primary");
   const moves = asked ? movesWith(asked) : (state.legal ?? []).filter((move) => move in WORDS);
   const buttons = moves.map((move) => {
     const element = button(spoken(move.replace(/\w+/, (kind) => WORDS[kind])), () => play(move), "primary");
@@ -138,14 +140,15 @@ function actions() {
 $("hints").onchange = () => send({ type: "hints", on: $("hints").checked });
 $("copy").onclick = () => ($("link").select(), document.execCommand("copy"), toast("Copied."));
 $("knock").onsubmit = attempt(async () => {
+  if (token()) return;
   keepToken(code, (await post(`rooms/${code}/join`, { name: $("guest").value })).token);
   enterRoom(code);
 });
 
 // Arrows walk over the cards and buttons; T, P and S are take, pass and show.
-addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
+addEventListener("keydown", ({ key, code: physical, ctrlKey, metaKey, altKey }) => {
   if (!state?.hands || reviewing || ctrlKey || metaKey || altKey) return;
-  const move = { t: "take", p: "pass", s: "show" }[key.toLowerCase()];
+  const move = { KeyT: "take", KeyP: "pass", KeyS: "show" }[physical];
   if (state.legal?.includes(move)) play(move);
   if (key === "Escape") (asked = null), draw();
   const step = { ArrowRight: 1, ArrowLeft: -1 }[key];

@@ -62,9 +62,15 @@ export function drawTable(frame, names, near, { handCard, extra, notes = [] } = 
     make("div", { className: "pile" }, Array.from({ length: Math.min(frame.discards, 3) }, () => card(null))),
     `${frame.discards} gone`,
   );
+  const [attacks, beats] = frame.attacks.length ? [frame.attacks, frame.beats] : frame.last_bout;
+  const laid = (each) => {
+    const element = card(each);
+    if (!frame.attacks.length) delete element.dataset.card; // it has moved on; this is its trace
+    return element;
+  };
+  $("bout").classList.toggle("over", !frame.attacks.length);
   fill("bout",
-    frame.attacks.map((attack, index) =>
-      make("div", { className: "pair" }, card(attack), frame.beats[index] && card(frame.beats[index]))),
+    attacks.map((attack, index) => make("div", { className: "pair" }, laid(attack), beats[index] && laid(beats[index]))),
     frame.ending && make("div", { className: "ending" }, spoken(frame.ending, names)),
   );
   if (frame.roles[frame.to_move] === "defender") $("bout").children[frame.beats.length].firstChild.classList.add("target");
@@ -74,8 +80,13 @@ export function drawTable(frame, names, near, { handCard, extra, notes = [] } = 
   glide(before, frame.recent.at(-1)?.[0]);
 }
 
-export const lastMoves = (frame, names) =>
-  frame.recent.slice(-3).map(([seat, move]) => `${names[seat]}: ${spoken(move)}`).join("  ·  ");
+const VERBS = { attack: "attacks with", beat: "beats with", transfer: "transfers with", show: "shows a trump", take: "takes", pass: "passes" };
+export const deed = (name, move) => `${name} ${spoken(move.replace(/\w+/, (kind) => VERBS[kind]))}`;
+export const lastMoves = (frame, names) => frame.recent.slice(-3).map(([seat, move]) => deed(names[seat], move)).join(" · ");
+
+// Players of one name are told apart by their seats.
+export const distinct = (names) =>
+  names.map((name, seat) => (names.indexOf(name) === names.lastIndexOf(name) ? name : `${name} ${seat + 1}`));
 
 const cardsShown = () => [...$("felt").querySelectorAll("[data-card]")];
 
