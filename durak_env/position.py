@@ -8,6 +8,7 @@ import numpy as np
 
 from durak_env.cards import SUITS, Card, read_cards, read_suit, to_set
 from durak_env.checks import known_keys, located, whole_number
+from durak_env.core.cards import NO_CARD
 from durak_env.core.deal import deal
 from durak_env.core.play import start_bout
 from durak_env.moves import Move
@@ -66,6 +67,7 @@ class Position:
         state["known"] = to_set(self.known)
         state["trump"] = SUITS.index(self.trump)
         state["bouts_played"] = self.bouts_played
+        state["attacks"][0] = NO_CARD  # no earlier bout can be looked at
         start_bout(state, self.leader)
         return state
 

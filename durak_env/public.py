@@ -136,11 +136,11 @@ class Public(abc.ABC):
 
     def last_bout(self) -> tuple[tuple[Card, ...], tuple[Card, ...]]:
         """Between bouts, the attacks and beats that have just left the table; otherwise none."""
-        lead = CARDS[self._state["attacks"][0]]  # it stays in the state until the next lead
+        lead = self._state["attacks"][0]  # it stays in the state until the next lead
         laid: list[Move] = []
-        for _, move in () if self.attacks else reversed(self.history):
+        for _, move in () if self.attacks or lead < 0 else reversed(self.history):
             laid.insert(0, move)
-            if move.card == lead:
+            if move.card == CARDS[lead]:
                 break
         return (
             tuple(move.card for move in laid if move.card and move.kind != "beat"),

@@ -27,7 +27,9 @@ def test_a_game_is_truncated_for_all_after_max_bouts():
 @given(any_rules(), seeds)
 def test_the_picture_of_a_view_shows_no_hidden_card(rules, seed):
     view = midgame(rules, seed).view(1)
-    assert view.sample_world(seed).view(1)._repr_png_() == view._repr_png_()
+    one, other = (view.sample_world(seed + n).view(1)._repr_png_() for n in (0, 1))
+    assert one == other
+    assert not view.attacks or one == view._repr_png_()  # a world has no last bout to show
 
 
 def test_the_picture_of_a_game_shows_every_hand():

@@ -118,4 +118,5 @@ def test_a_game_between_two_pages_with_a_reload(new_page):
         defender.locator(".idle").first.click(position={"x": 10, "y": 10})
         expect(defender.get_by_role("alert")).to_contain_text("does not beat")
     play_out(host, guest)
-    assert host.locator(".ending").inner_text() == guest.locator(".ending").inner_text()
+    endings = {page.locator(".ending").inner_text() for page in (host, guest)}
+    assert endings == {"a draw"} or (len(endings) == 2 and "You are the durak" in endings)

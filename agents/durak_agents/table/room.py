@@ -49,6 +49,7 @@ class Room:
         self.seats = [Seat(n, bot=None if who == PERSON else who) for n, who in enumerate(players)]
         self._visitors = [seat for seat in self.seats if not seat.bot] or [Seat(None)]
         self._told_abandoned: list[bool] = []
+        self._hinted = False  # at any time in this game
         self.hints, self.turn = False, 0  # `turn` counts every change of the game
         self.active_at = time.monotonic()
         self.finished: Record | None = None  # the last game that was played to its end
@@ -145,7 +146,7 @@ class Room:
         for seat in self._visitors:
             seat.wants_another = False
         self.game = Game(self.rules)
-        self._hinted: bool = self.hints  # at any time in this game
+        self._hinted = self.hints
         self.turn += 1
 
     def _give_to_bot(self, seat: Seat, name: str) -> None:
