@@ -9,6 +9,7 @@ import numpy as np
 
 import durak_agents
 from durak_agents.arena.matches import percent
+from durak_agents.search.solver import Solver
 from durak_env import Game, Rules
 
 FRESH_SEED = 2027
@@ -39,7 +40,7 @@ def yardsticks() -> None:
 
 def solver(endgames: int = 500) -> None:
     """From the first moment at which the stock is empty, when `lowest` plays itself."""
-    lowest, seconds, settled = durak_agents.load("lowest"), [], []
+    lowest, seconds, settled, valued = durak_agents.load("lowest"), [], [], []
     durak_agents.solve(Game.from_position(Rules(), ["7D KC", "9D 7C"], trump="S"))
     for seed in range(FRESH_SEED, FRESH_SEED + endgames):
         game = Game(seed=seed)
@@ -47,9 +48,13 @@ def solver(endgames: int = 500) -> None:
             game.play(lowest.act(game.view(game.to_move)))
         if not game.over:
             start = clock()
+            value = Solver(2_000_000).value(game._state, game.to_move)
+            valued.append(clock() - start < 1 and value != "unknown")
+            start = clock()
             solution = durak_agents.solve(game, nodes=2_000_000)
             seconds.append(clock() - start)
             settled.append(seconds[-1] < 1 and "unknown" not in solution.moves.values())
+    print(f"solver: value found within a second in {sum(valued)} of {len(valued)} endgames")
     print(
         f"solver: every move valued within a second in {sum(settled)} of {len(settled)} endgames; "
         f"median {1000 * np.median(seconds):.1f} ms"

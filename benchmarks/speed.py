@@ -1,4 +1,4 @@
-"""Prints the table in docs/performance.md. Run it on an idle machine; it takes ten minutes."""
+"""Prints the table in docs/performance.md. Run it on an idle machine; it takes 15 minutes."""
 
 import argparse
 import tempfile

@@ -82,6 +82,6 @@ def main(steps: int, deals: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=250_000)
-    parser.add_argument("--deals", type=int, default=500)
+    parser.add_argument("--steps", type=int, default=80_000)
+    parser.add_argument("--deals", type=int, default=250)
     main(**vars(parser.parse_args()))
