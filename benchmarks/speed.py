@@ -1,4 +1,4 @@
-"""Prints the table in docs/performance.md. Run it on an idle machine; it takes 15 minutes."""
+"""Prints the table in docs/performance.md. Run it on an idle machine; it takes 10 to 20 minutes."""
 
 import argparse
 import tempfile
@@ -76,7 +76,8 @@ def throughput() -> Rows:
         f"{update / product:.2f}×",
     )
     usual = durak_agents.TrainConfig().games
-    (pace, memory), (pace_10, memory_10) = map(training.with_games, (usual, 10 * usual))
+    pace, pace_10 = training.game_scaling(usual, 10 * usual)
+    memory, memory_10 = map(training.peak_memory, (usual, 10 * usual))
     yield (
         f"{10 * usual:,} games: {short(pace_10)} steps/s, {memory_10:.0f} MB",
         f"{usual:,} games: {short(pace)} steps/s, {memory:.0f} MB",
@@ -89,11 +90,15 @@ def learning() -> Rows:
     from peer_ppo import BEST, Peer
 
     def against_pimc(agent: object) -> MatchResult:
+        """On 2,000 games, unless the first 200 show that it is far from the goal."""
+        glance = durak_agents.match(agent, "pimc", deals=100, seed=FRESH_SEED)
+        if glance.ci95[0] > GOAL:
+            return glance
         return durak_agents.match(agent, "pimc", deals=1000, seed=FRESH_SEED)
 
     with tempfile.TemporaryDirectory() as folder:
         run = durak_agents.train(
-            out=folder, minutes=0.5, snapshots=30, threads=2, eval_deals=0, progress=False
+            out=folder, steps=5_000_000, snapshots=20, threads=2, eval_deals=0, progress=False
         )
         reached = next(
             p for p in snapshots_in(Path(folder)).values() if against_pimc(p).durak_rate <= GOAL
@@ -102,7 +107,7 @@ def learning() -> Rows:
 
     torch.set_num_threads(2)
     peer = Peer(**BEST)
-    for seconds in peer.learn(max(25 * ours, 240), pauses=5):
+    for seconds in peer.learn(22 * ours, pauses=5):
         result = against_pimc(peer)
         if result.durak_rate <= GOAL:
             beside, ratio = f"MaskablePPO {seconds:.0f} s", f"{seconds / ours:.0f}× sooner"

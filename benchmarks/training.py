@@ -2,11 +2,12 @@
 
 import collections
 import contextlib
-import resource
-import subprocess
-import sys
+import itertools
+import multiprocessing
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def pace(learner: Learner, iterations: int = 1) -> float:
     return (learner.steps - steps) / (clock() - start)
 
 
-def core_scaling(rounds: int = 40) -> tuple[float, float, float]:
+def core_scaling(rounds: int = 30) -> tuple[float, float, float]:
     """Steps a second on 1 core, on 2, and of two unconnected 1-core learners at once."""
     with (
         warm_learner(threads=1) as one,
@@ -70,10 +71,22 @@ def flops() -> tuple[float, float]:
     return tuple([counter.get_total_flops(), 2 * 2048**3] / np.median(times, axis=0))
 
 
-def with_games(games: int) -> tuple[float, float]:
-    """Steps a second and peak memory in MB, in a process of its own."""
-    out = subprocess.run([sys.executable, __file__, str(games)], capture_output=True, check=True)
-    return tuple(map(float, out.stdout.split()))
+def game_scaling(few: int, many: int, rounds: int = 7) -> tuple[float, float]:
+    """Steps a second with each number of games."""
+    with warm_learner(1, games=few) as small, warm_learner(1, games=many) as large:
+        return tuple(np.median([(pace(small), pace(large)) for _ in range(rounds)], axis=0))
+
+
+def peak_memory(games: int) -> float:
+    """In MB, of a process that does nothing else."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_peak_memory, games).result()
+
+
+def _peak_memory(games: int) -> float:
+    with warm_learner(3, games=games):  # ru_maxrss would start from the parent's peak
+        status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def time_shares() -> dict[str, float]:
@@ -91,8 +104,8 @@ def time_shares() -> dict[str, float]:
         setattr(owner, method, outer)
 
     with warm_learner(threads=1) as learner:
-        for method in ("play", "deal", "views"):
-            timed(learner._actors[0].games, method, "the rules and views")
+        for actor, method in itertools.product(learner._actors, ("play", "deal", "views")):
+            timed(actor.games, method, "the rules and views")
         timed(learner.network, "encode", "features")
         timed(learner.network, "predict", "the network in rollouts")
         timed(learner, "update", "gradients")
@@ -103,9 +116,3 @@ def time_shares() -> dict[str, float]:
     seconds["gradients"] -= seconds["the optimiser"]
     seconds["sampling, storage and advantages"] = total - sum(seconds.values())
     return {name: each / total for name, each in seconds.items()}
-
-
-if __name__ == "__main__":
-    few = max(60_000 // int(sys.argv[1]), 2)
-    with warm_learner(few, games=int(sys.argv[1])) as learner:
-        print(pace(learner, few), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from durak_env.core.cards import NO_CARDS, CardSet, first, only, place_in_deck, places_in_deck, rest
+from durak_env.core.cards import NO_CARDS, CardSet, only, place_in_deck, places_in_deck
 from durak_env.core.hidden import censor, unseen
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import legal_actions
@@ -60,14 +60,20 @@ NUMBERS = {
 }
 HIDDEN_PLANES = MAX_SEATS + 1  # what a full state adds: the hands and the stock
 _PLANE_COUNT = sum(PLANES.values())
+_BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # of each byte
+
+
+@kernel
+def clear(out: Array) -> None:
+    for index in range(len(out)):
+        out[index] = 0
 
 
 @kernel
 def observe(view: State, out: Array) -> None:
     """Write the viewer's observation: every number lies between 0 and 1."""
-    for index in range(len(out)):
-        out[index] = 0
     _observe_cards(view, out)
+    clear(out[(_PLANE_COUNT - MAX_SEATS + view.players) * view.deck_size :])
     numbers = out[_PLANE_COUNT * view.deck_size :]
     _observe_seats(view, numbers)
     if view.phase != OVER:
@@ -120,10 +126,12 @@ def _observe_cards(view: State, out: Array) -> None:
 
 @kernel
 def _mark(view: State, cards: CardSet, plane: int, out: Array) -> None:
+    """Write a plane eight cards at a time, with no branch. Zeros may spill into the next one."""
     start, places = plane * view.deck_size, places_in_deck(cards, view.deck_size)
-    while places:
-        out[np.uint64(start + first(places))] = 1  # unsigned, or Numba checks for a negative index
-        places = rest(places)
+    for place in range(0, view.deck_size, 8):
+        bits = _BITS[places >> place & 255]
+        for bit in range(8):  # an unsigned index spares Numba's check for a negative one
+            out[np.uint64(start + place + bit)] = bits[bit]
 
 
 @kernel
@@ -159,8 +167,7 @@ def _observe_game(view: State, out: Array) -> None:
 @kernel
 def mask_actions(view: State, scratch: Array, out: Array) -> None:
     """Mark the viewer's legal actions: none unless it is their turn."""
-    for index in range(len(out)):
-        out[index] = 0
+    clear(out)
     if view.viewer == view.to_move:
         for index in range(legal_actions(view, scratch)):
             out[scratch[index]] = 1

@@ -30,6 +30,7 @@ from durak_env.core.cards import (
 from durak_env.core.counting import Rival, beatable, chance_of, rival_of
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import legal_actions, matching_cards
+from durak_env.core.observe import clear
 from durak_env.core.state import (
     DEFEND,
     MAX_SEATS,
@@ -72,19 +73,13 @@ def describe(views: States, counts: Array, actions: Array, situations: Array, mo
     for row in range(len(views)):
         view = views[row]
         rival = rival_of(view)
-        _clear(situations[row])
+        clear(situations[row])
         _describe_cards(view, rival, situations[row])
         _describe_table(view, rival, situations[row, _RANK_ROWS * view.deck_size // SUITS :])
         for _ in range(counts[row]):
-            _clear(moves[move])
+            clear(moves[move])
             _describe_move(view, rival, actions[move], moves[move])
             move += 1
-
-
-@kernel
-def _clear(out: Array) -> None:
-    for index in range(len(out)):
-        out[index] = 0
 
 
 @kernel

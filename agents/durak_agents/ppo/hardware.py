@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import os
 import platform
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
@@ -17,10 +17,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _FEWEST_GAMES = 256  # for one worker; below this it would mostly wait for the GIL
+_MOST_GAMES = 2048  # for one call of the network; more would not fit in the CPU's cache
 
 
 class Hardware:
-    """While it is entered, `map` runs on `workers` threads, which share this process's cores."""
+    """While it is entered, `map` runs on `workers` threads, which share this process's cores.
+
+    The process's games are best cut into `blocks` parts, the same number for each worker.
+    """
 
     def __init__(self, config: TrainConfig, ranks: int = 1) -> None:
         self.device = _device(config.device)
@@ -29,9 +33,11 @@ class Hardware:
             self.precision = "bf16" if has_bf16(self.device) else "fp32"
         ranks_here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         self.threads = config.threads or max(joblib.cpu_count() // ranks_here, 1)
-        self.workers = max(min(self.threads, config.games // ranks // _FEWEST_GAMES), 1)
-        if self.device.type == "cuda":
-            self.workers = 1
+        self.workers = self.blocks = 1
+        if self.device.type == "cpu":
+            games = config.games // ranks
+            self.workers = max(min(self.threads, games // _FEWEST_GAMES), 1)
+            self.blocks = self.workers * max(round(games / self.workers / _MOST_GAMES), 1)
 
     def __enter__(self) -> Self:
         _keep_freed_memory()
@@ -44,11 +50,11 @@ class Hardware:
     def __exit__(self, *_: object) -> None:
         self._undo.close()
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """One item for each worker. The calling thread is the first worker."""
-        mine, *others = items
-        futures = [self._pool.submit(function, item) for item in others]
-        return [function(mine), *(future.result() for future in futures)]
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """The calling thread is one of the workers: it takes the first share of the items."""
+        mine = len(items) // self.workers
+        others = self._pool.map(function, items[mine:])
+        return [*map(function, items[:mine]), *others]
 
     def autocast(self) -> contextlib.AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")

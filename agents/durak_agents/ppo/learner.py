@@ -25,11 +25,11 @@ from durak_env.core.state import STATE
 from durak_env.games import Games
 from durak_env.seeds import stream
 
-Opponent = Callable[[int], Player]  # from a seed; each worker gets its own
+Opponent = Callable[[int], Player]  # from a seed; each actor gets its own
 
 
 class Learner:
-    """The network, its optimiser, and this process's share of the games, an Actor to a worker."""
+    """The network, its optimiser, and this process's share of the games, an Actor to a block."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class Learner:
         self.config, self.hardware, self.cluster, self.steps = config, hardware, cluster, steps
         # Always in eval mode: dropout or batch statistics would falsify the probability ratio.
         self.network = network.to(hardware.device).eval()
-        self._workers = cluster.gather(hardware.workers)  # of each rank
+        self._blocks = cluster.gather(hardware.blocks)  # of each rank
         self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
         self.optimizer = Optimizer(self.parameters, config.optimizer == "muon", hardware)
         self.past: list[dict[str, Tensor]] = []  # weights of the snapshots to play against
@@ -65,9 +65,9 @@ class Learner:
             drawn = stream(self.config.seed, "snapshot", self.steps) % len(self.past)
             self._rival.network.load_state_dict(self.past[drawn])
 
-        def play(worker: int) -> Rollout:
+        def play(block: int) -> Rollout:
             with self.hardware.autocast():
-                return self._actors[worker].collect(self.network, self.config, self._seed(worker))
+                return self._actors[block].collect(self.network, self.config, self._seed(block))
 
         return self.hardware.map(play, range(len(self._actors)))
 
@@ -77,7 +77,7 @@ class Learner:
         streams = [each.minibatches(config, self._seed(n)) for n, each in enumerate(rollouts)]
 
         def gradient(minibatches: Iterator[Minibatch | None]) -> tuple[Tensor, Tally]:
-            """Of the loss on one worker's part of the next minibatch, as a flat vector."""
+            """Of the loss on one actor's part of the next minibatch, as a flat vector."""
             batch = next(minibatches)
             if batch is None:
                 return torch.cat([torch.zeros_like(p).flatten() for p in self.parameters]), Tally()
@@ -92,7 +92,7 @@ class Learner:
             gradients, tallies = zip(*self.hardware.map(gradient, streams), strict=True)
             total = functools.reduce(Tensor.add_, gradients)
             self.cluster.add_up(total)
-            self._descend(total.div_(sum(self._workers)), learning_rate)
+            self._descend(total.div_(sum(self._blocks)), learning_rate)
             for counted in tallies:
                 tally.add(counted)
         return tally
@@ -143,15 +143,15 @@ class Learner:
                 actor.load_state_dict(state)
 
     def _conditions(self) -> str:
-        config, workers = self.config, self._workers
+        config, blocks = self.config, self._blocks
         shares = config.opponents, config.opponent_share, config.snapshot_share
-        return repr((__version__, STATE, workers, config.games, config.seed, config.rules, shares))
+        return repr((__version__, STATE, blocks, config.games, config.seed, config.rules, shares))
 
-    def _seed(self, worker: int) -> int:
-        return stream(self.config.seed, "training", self.steps, self.cluster.rank, worker)
+    def _seed(self, block: int) -> int:
+        return stream(self.config.seed, "training", self.steps, self.cluster.rank, block)
 
     def _new_actors(self, opponents: Sequence[Opponent]) -> list[Actor]:
-        config, ranks, workers = self.config, self.cluster.ranks, self.hardware.workers
+        config, ranks, blocks = self.config, self.cluster.ranks, self.hardware.blocks
         if config.games < ranks:
             raise ValueError(f"{config.games} games cannot be shared among {ranks} ranks")
         shares = [config.opponent_share / len(opponents) for _ in opponents]
@@ -164,9 +164,9 @@ class Learner:
         tables = share_out(config.tables, config.games, stream(config.seed, "tables"))
 
         actors = []
-        for worker in range(workers):
-            mine = slice(self.cluster.rank + ranks * worker, None, ranks * workers)
-            games = Games(tables[mine], len(tables[mine]), self._seed(worker), skip_forced=True)
-            players = [opponent(self._seed(worker)) for opponent in opponents]
+        for block in range(blocks):
+            mine = slice(self.cluster.rank + ranks * block, None, ranks * blocks)
+            games = Games(tables[mine], len(tables[mine]), self._seed(block), skip_forced=True)
+            players = [opponent(self._seed(block)) for opponent in opponents]
             actors.append(Actor(games, players, against[mine], self.hardware.device))
         return actors
