@@ -1,4 +1,4 @@
-"""Prints the table in docs/performance.md. Run it on an idle machine; it takes 10 to 20 minutes."""
+"""Prints the table in docs/performance.md. Run it on an idle machine; it takes about 20 minutes."""
 
 import argparse
 import tempfile
