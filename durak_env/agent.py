@@ -34,9 +34,11 @@ class AgentError(ValueError):
     def __init__(self, message: str, record: Record) -> None:
         super().__init__(message, record)
         self.record = record
+        self.saved_in: str | None = None  # the file that holds `record`, once there is one
 
     def __str__(self) -> str:
-        return self.args[0]
+        saved = f"\nthe game up to that move is saved in {self.saved_in}" if self.saved_in else ""
+        return self.args[0] + saved
 
 
 def agent_name(agent: object) -> str:

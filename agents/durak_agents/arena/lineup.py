@@ -207,10 +207,10 @@ def keeping_evidence() -> Iterator[None]:
     try:
         yield
     except AgentError as error:
-        if "\nthe game up to" not in str(error):
+        if not error.saved_in:
             folder = Path.cwd() if os.access(".", os.W_OK) else None
             handle, path = tempfile.mkstemp(".json", "agent-error-", folder)
             os.close(handle)
             error.record.save(path)
-            error.args = (f"{error}\nthe game up to that move is saved in {path}", error.record)
+            error.saved_in = path
         raise
