@@ -12,6 +12,7 @@ import gymnasium
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
 import durak_agents
@@ -86,6 +87,7 @@ class Peer:
         self.model = MaskablePPO(
             "MlpPolicy", envs, gamma=1, policy_kwargs=shape, seed=0, device="cpu", **settings
         )
+        self.model.set_logger(Logger(None, []))  # or each call of `learn` would make a folder
 
     def learn(self, seconds: float, pauses: int) -> Iterator[float]:
         """Train, with the rate falling to 0, and yield the seconds so far at each pause."""

@@ -26,7 +26,8 @@ def short(number: float) -> str:
 
 def environments() -> Rows:
     peers = {
-        "OpenSpiel gin rummy": stepping.open_spiel_game("gin_rummy"),
+        "OpenSpiel gin rummy into a buffer": stepping.open_spiel_game("gin_rummy", buffered=True),
+        "as a list": stepping.open_spiel_game("gin_rummy", buffered=False),
         "RLCard UNO": stepping.rlcard_game("uno"),
         "RLCard Dou Dizhu": stepping.rlcard_game("doudizhu"),
     }
@@ -100,10 +101,12 @@ def learning() -> Rows:
         run = durak_agents.train(
             out=folder, steps=5_000_000, snapshots=20, threads=2, eval_deals=0, progress=False
         )
-        reached = next(
-            p for p in snapshots_in(Path(folder)).values() if against_pimc(p).durak_rate <= GOAL
-        )
-        ours = Checkpoint.load(reached).seconds
+        for path in snapshots_in(Path(folder)).values():
+            if against_pimc(path).durak_rate <= GOAL:
+                break
+        else:
+            raise SystemExit(f"no snapshot of our run reached {GOAL:.0%} against pimc")
+        ours = Checkpoint.load(path).seconds
 
     torch.set_num_threads(2)
     peer = Peer(**BEST)

@@ -15,7 +15,7 @@ Stepper = Callable[[], tuple[int, float]]  # plays a little: decisions made, sec
 clock = time.perf_counter
 
 
-def batch_env(players: int, games: int = 512) -> Stepper:
+def batch_env(players: int, games: int = 1024) -> Stepper:
     batch, agent = durak_env.BatchEnv(durak_env.Rules(players), games), durak_agents.load("random")
     step = batch.reset()
 
@@ -28,17 +28,23 @@ def batch_env(players: int, games: int = 512) -> Stepper:
     return play
 
 
-def open_spiel_game(name: str) -> Stepper:
+def open_spiel_game(name: str, buffered: bool) -> Stepper:
+    """Observations go to a NumPy buffer, or come as the list that its `rl_environment` uses."""
     import pyspiel
+    from open_spiel.python.observation import make_observation
 
     game = pyspiel.load_game(name)
+    observation = make_observation(game)
 
     def play() -> tuple[int, float]:
         state, decisions, seconds = game.new_initial_state(), 0, 0.0
         while not state.is_terminal():
             start = clock()
             if not state.is_chance_node():
-                state.observation_tensor()
+                if buffered:
+                    observation.set_from(state, state.current_player())
+                else:
+                    state.observation_tensor()
                 decisions += 1
             actions = state.legal_actions()
             seconds += clock() - start

@@ -18,6 +18,7 @@ Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _settings: Any = numba.config
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -28,8 +29,7 @@ def kernel(function: Function) -> Function:
     folder = _cache_folder(function.__module__)
     shared_folder, _settings.CACHE_DIR = _settings.CACHE_DIR, folder
     try:
-        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-        return cast(Function, numba.njit(cache=bool(folder), **options)(function))
+        return cast(Function, numba.njit(cache=bool(folder), **_OPTIONS)(function))
     finally:
         _settings.CACHE_DIR = shared_folder
 

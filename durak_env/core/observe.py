@@ -99,7 +99,7 @@ def observe_all(state: State, out: Array) -> None:
     observe(state, out)
     hidden = out[len(out) - HIDDEN_PLANES * state.deck_size :]
     for steps in range(state.players):
-        _mark(state, state.hands[seat_after(state, state.viewer, steps)], steps, hidden)
+        _mark(state.deck_size, state.hands[seat_after(state, state.viewer, steps)], steps, hidden)
     stock = hidden[MAX_SEATS * state.deck_size :]
     for depth in range(state.stock_size):
         stock[place_in_deck(state.stock[depth], state.deck_size)] = (depth + 1) / state.deck_size
@@ -117,21 +117,23 @@ def _observe_cards(view: State, out: Array) -> None:
         view.discards,
         unseen(view),
     )
+    size = view.deck_size  # read once: for all that the compiler knows, `out` could overlap it
     for plane in range(len(planes)):
-        _mark(view, planes[plane], plane, out)
+        _mark(size, planes[plane], plane, out)
     for steps in range(view.players):
         known = view.hands[seat_after(view, view.viewer, steps)] & view.known
-        _mark(view, known, len(planes) + steps, out)
+        _mark(size, known, len(planes) + steps, out)
 
 
 @kernel
-def _mark(view: State, cards: CardSet, plane: int, out: Array) -> None:
+def _mark(size: int, cards: CardSet, plane: int, out: Array) -> None:
     """Write a plane eight cards at a time, with no branch. Zeros may spill into the next one."""
-    start, places = plane * view.deck_size, places_in_deck(cards, view.deck_size)
-    for place in range(0, view.deck_size, 8):
-        bits = _BITS[places >> place & 255]
-        for bit in range(8):  # an unsigned index spares Numba's check for a negative one
-            out[np.uint64(start + place + bit)] = bits[bit]
+    start, places = plane * size, places_in_deck(cards, size)
+    for place in range(0, 52, 8):  # a fixed bound lets the loop be unrolled
+        if place < size:
+            bits = _BITS[places >> place & 255]
+            for bit in range(8):  # an unsigned index spares Numba's check for a negative one
+                out[np.uint64(start + place + bit)] = bits[bit]
 
 
 @kernel
