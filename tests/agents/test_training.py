@@ -174,6 +174,8 @@ def loopback():
 def test_two_ranks_under_torchrun(here):
     (here / "ranks.py").write_text(
         "import os, sys, torch, durak_agents\n"
+        "from durak_agents.ppo import hardware\n"
+        "hardware.has_bf16 = lambda _: os.environ['RANK'] == '1'\n"  # unlike machines
         "run = durak_agents.train(sys.argv[1], out='run')\n"
         "torch.save(run.agent.network.state_dict(), os.environ['RANK'] + '.pt')\n"
     )

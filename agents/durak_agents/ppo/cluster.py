@@ -3,7 +3,7 @@
 import contextlib
 import datetime
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 import torch
@@ -28,7 +28,7 @@ class Cluster:
 
     def __enter__(self) -> Self:
         if self.ranks > 1:
-            with self._talking():
+            with self._talking("could not connect to the other ranks"):
                 dist.init_process_group(self._backend, timeout=_PATIENCE)
         return self
 
@@ -50,9 +50,16 @@ class Cluster:
             with self._talking():
                 dist.all_reduce(tensor)
 
+    def copy_from_leader(self, tensors: Sequence[Tensor]) -> None:
+        if self.ranks > 1:
+            with self._talking():
+                for tensor in tensors:
+                    dist.broadcast(tensor.detach(), 0)
+
     @contextlib.contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _talking(self, failure: str = "lost contact with another rank") -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:
-            raise ConnectionError(f"rank {self.rank} lost contact with another rank") from error
+            cause = str(error).partition("\n")[0]
+            raise ConnectionError(f"rank {self.rank} {failure}: {cause}") from error

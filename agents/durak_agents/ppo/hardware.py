@@ -60,7 +60,10 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
 
     def __str__(self) -> str:
-        cores = "1 core" if self.threads == 1 else f"{self.threads} cores"
+        used = self.threads - self.threads % self.workers
+        cores = "1 core" if used == 1 else f"{used} cores"
+        if used < self.threads:
+            cores += f" of {self.threads}: raise games to use them all"
         return f"{self.device}, {self.precision}, {cores}"
 
 

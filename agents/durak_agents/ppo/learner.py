@@ -55,6 +55,7 @@ class Learner:
         """Collect a rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
         rollouts = self.collect()
         tally = self.update(rollouts, progress)
+        self.cluster.copy_from_leader(self.parameters)  # unlike machines round differently
         for rollout in rollouts:
             tally.add(rollout.tally)
         self.steps += self.config.games * self.config.rollout_steps

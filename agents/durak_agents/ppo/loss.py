@@ -17,7 +17,7 @@ class Minibatch:
     decisions: Decisions
     choices: Tensor  # which of its legal moves was played
     log_probs: Tensor  # of that move, when it was played
-    advantages: Tensor  # normalised
+    advantages: Tensor  # scaled to a mean square of 1, and not centred
     returns: Tensor
 
 
