@@ -81,3 +81,11 @@ def test_a_ruling_on_another_seats_move_needs_no_discards(durak, here, mine, rul
     (here / "game.toml").write_text(text)
     assert ruling in durak("hint", "game.toml", "transfer", "7D")[1]
     assert "does not hold 7C" in durak("hint", "game.toml", "transfer", "7C")[1]
+
+
+def test_it_overrules_a_weak_policy_before_the_endgame(trained):
+    weak = f"{trained.folder},temperature=0"
+    result = durak_agents.match(
+        f"search,policy={trained.folder},rollouts=16,nodes=1", weak, deals=12
+    )
+    assert result.durak_rate < 0.35

@@ -7,6 +7,7 @@ import numpy as np
 
 from durak_agents.arena.lineup import Entrant
 from durak_agents.ppo.policy import Policy
+from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import durak_chance, rollout_payoffs
 from durak_agents.search.solver import Solver, is_endgame, open_cards
 from durak_env.game import Game
@@ -57,7 +58,8 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
     sampler = policy.twin()  # greedy play would make every rollout of an endgame the same
     sampler.temperature = policy.temperature or 1.0
     sampler.reset(seed)
-    payoffs = rollout_payoffs(sampler, view._state, actions, _WORLDS, _DEPTH, stream(seed, "hint"))
+    worlds = sample_worlds(view._state, _WORLDS, stream(seed, "hint"))
+    payoffs = rollout_payoffs(sampler, worlds, actions, _DEPTH)
     solved = {}
     if is_endgame(view._state):
         solver, state = Solver(_NODES), open_cards(view._state)

@@ -10,6 +10,7 @@ import numpy as np
 from durak_agents.ppo.checkpoint import load_policy
 from durak_agents.ppo.policy import Policy
 from durak_agents.ppo.shipped import shipped_policy
+from durak_agents.search.beliefs import holding_odds, sample_worlds
 from durak_agents.search.rollouts import rollout_payoffs
 from durak_agents.search.solver import MAX_NODES, Solver, is_endgame, open_cards
 from durak_env.batched import BatchedAgent
@@ -17,13 +18,15 @@ from durak_env.checks import whole_number
 from durak_env.core.jit import Array
 from durak_env.moves import Move
 from durak_env.rules import Rules
-from durak_env.states import Row, legal_ids
+from durak_env.states import Row, from_bytes, legal_ids
 from durak_env.view import View, Views
 
-_PLAUSIBLE = 0.005  # the least probability, as a share of the best move's, that earns rollouts
+_PLAUSIBLE = 5.3  # a move earns rollouts if its logit is at most this far below the best
 _MOST_MOVES = 4
-_USUAL_GAIN = 0.1  # the spread of payoff gains expected before any rollout
-_STEP = 60  # logits for a unit of payoff
+_MOST_PASTS = 1024  # imagined games, for judging who holds what
+_FAR = 26  # with more cards than this in the game, its end is far off
+_STEP = 100  # logits for a unit of payoff
+_CAUTION = 0.5  # standard errors taken off each gain
 
 
 class Search(BatchedAgent):
@@ -35,8 +38,8 @@ class Search(BatchedAgent):
     def __init__(
         self,
         policy: Policy | str = "ppo",
-        rollouts: int = 1024,
-        depth: int = 8,
+        rollouts: int = 128,
+        depth: int = 32,
         nodes: int = 100_000,
         network: str | None = None,
         seed: int | None = 0,
@@ -47,7 +50,7 @@ class Search(BatchedAgent):
         self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
         if isinstance(policy, Policy):
             self.prior = policy
-        elif str(policy).lower() == "ppo":
+        elif str(policy).lower() in ("ppo", "ppo-v1"):
             self.prior = shipped_policy()
         else:
             self.prior = load_policy(Path(str(policy)), network=network)
@@ -61,29 +64,36 @@ class Search(BatchedAgent):
         return super().act(view)
 
     def _choose(self, views: Views) -> Array:
-        pairs = zip(views.states, self.prior.evaluate(views)[0], strict=True)
-        return np.array([self._think(view, probabilities) for view, probabilities in pairs])
+        logits = np.log(self.prior.evaluate(views)[0].astype(np.float64) + 1e-30)
+        return np.array([self._think(*pair) for pair in zip(views, logits, strict=True)])
 
-    def _think(self, view: Row, probabilities: Array) -> int:
-        actions = np.array(sorted(legal_ids(view), key=lambda action: -probabilities[action]))
-        if len(actions) > 1 and is_endgame(view):
-            solver, state = Solver(self.nodes), open_cards(view)
-            values = np.array([solver.move_value(state, action) for action in actions])
-            if (
-                "win" in values
-            ):  # at random, since a fixed choice among wins could go round for ever
-                weights = probabilities[actions[values == "win"]].astype(np.float64) + 0.05
-                return self._random.choice(actions[values == "win"], p=weights / weights.sum())
-            actions = actions if (values == "loss").all() else actions[values != "loss"]
+    def _think(self, view: View, logits: Array) -> int:
+        actions = np.array(sorted(legal_ids(view._state), key=lambda action: -logits[action]))
+        if len(actions) > 1 and is_endgame(view._state):
+            return self._finish(open_cards(view._state), actions, logits)
+        actions = actions[logits[actions] >= logits[actions[0]] - _PLAUSIBLE][:_MOST_MOVES]
+        return actions[0] if len(actions) == 1 else self._weigh(view, actions, logits)
 
-        actions = actions[probabilities[actions] >= _PLAUSIBLE * probabilities[actions[0]]][
-            :_MOST_MOVES
-        ]
-        if len(actions) == 1:
-            return actions[0]
-        worlds = self.rollouts // len(actions)
-        payoffs = rollout_payoffs(self.prior, view, actions, worlds, self.depth, self._next_key())
+    def _weigh(self, view: View, actions: Array, logits: Array) -> int:
+        """Add to each move's logit what the rollouts show it to gain over the policy's choice."""
+        pasts = min(self.rollouts // 2, _MOST_PASTS)
+        odds = holding_odds(self.prior, view, pasts, self._next_key())
+        worlds = sample_worlds(view._state, self.rollouts // len(actions), self._next_key(), odds)
+        # Far from the end, a long rollout tells no more than a short one, and is noisier.
+        far = view.rules.deck_size - len(view.discards) > _FAR
+        payoffs = rollout_payoffs(self.prior, worlds, actions, self.depth // (4 if far else 1))
         gains = payoffs - payoffs[0]
-        trust = _USUAL_GAIN**2 / (_USUAL_GAIN**2 + (gains.var(1) + _USUAL_GAIN**2) / worlds)
-        logits = np.log(probabilities[actions] + 1e-30) + _STEP * trust * gains.mean(1)
-        return actions[logits.argmax()]
+        errors = np.sqrt((gains.var(1) + 0.1 / len(worlds)) / len(worlds))  # a few may just agree
+        errors[0] = 0
+        return actions[np.argmax(logits[actions] + _STEP * (gains.mean(1) - _CAUTION * errors))]
+
+    def _finish(self, state: Row, actions: Array, logits: Array) -> int:
+        """A proven win, or else what fares best against the policy without being a proven loss."""
+        solver = Solver(self.nodes)
+        values = np.array([solver.move_value(state, action) for action in actions])
+        if "win" in values:  # at random, since a fixed choice among wins could go round for ever
+            weights = np.exp(logits[actions[values == "win"]]) + 0.05
+            return self._random.choice(actions[values == "win"], p=weights / weights.sum())
+        actions = actions if (values == "loss").all() else actions[values != "loss"]
+        world = from_bytes(state.tobytes())
+        return actions[rollout_payoffs(self.prior, world, actions, self.depth).argmax()]

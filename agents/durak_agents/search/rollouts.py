@@ -6,27 +6,22 @@ import numpy as np
 
 from durak_agents.ppo.policy import Policy
 from durak_env.batched import BatchedAgent
-from durak_env.core.chance import below, subkey
-from durak_env.core.hidden import redeal
+from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
-from durak_env.core.state import STATE, State, States
+from durak_env.core.state import States
 from durak_env.games import Games
-from durak_env.states import Row, from_bytes, scratch
+from durak_env.states import Row, from_bytes
 
 
-def rollout_payoffs(
-    policy: Policy, view: Row, actions: Array, worlds: int, depth: int, key: int
-) -> Array:
-    """(actions, worlds): the viewer's payoff after each action, in the same worlds for all.
+def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) -> Array:
+    """(actions, worlds): the mover's payoff after each action in each world.
 
-    A rollout stops at the viewer's first turn after `depth` decisions, where the value head takes
-    over; once the viewer is out; and in any case after three times `depth`.
+    A rollout stops at that seat's first turn after `depth` decisions, where the value head takes
+    over; once the seat is out; and in any case after three times `depth`.
     """
-    seat, others = int(view["viewer"]), int(view["players"]) - 1
-    states = np.empty(len(actions) * worlds, STATE)
-    _sample_worlds(view, worlds, key, scratch(), states)
-    games = Games.going_on_from(states)
-    games.play(games.all, np.repeat(actions, worlds))
+    seat, others = int(worlds[0]["to_move"]), int(worlds[0]["players"]) - 1
+    games = Games.going_on_from(from_bytes(worlds.tobytes() * len(actions)))
+    games.play(games.all, np.repeat(actions, len(worlds)))
 
     payoffs, running = np.full(len(games), 1 / others, np.float32), games.all  # as if out
     for step in range(3 * depth + 1):
@@ -49,7 +44,7 @@ def rollout_payoffs(
         payoffs[running[stop]] = np.where(mine, values, -values / others)[stop]
         running = running[~stop]
         games.play(running, chosen[~stop])
-    return payoffs.reshape(len(actions), worlds)
+    return payoffs.reshape(len(actions), -1)
 
 
 def losing_shares(bot: BatchedAgent, states: Sequence[Row], tries: int, decisions: int) -> Array:
@@ -77,13 +72,6 @@ def losing_shares(bot: BatchedAgent, states: Sequence[Row], tries: int, decision
 def durak_chance(payoff: Array, players: int) -> Array:
     """The durak rate that goes with an expected payoff, counting a draw as 1/players."""
     return np.clip((1 - (players - 1) * payoff) / players, 0, 1)
-
-
-@kernel
-def _sample_worlds(view: State, worlds: int, key: int, cards: Array, out: States) -> None:
-    for row in range(len(out)):
-        out[row] = view
-        redeal(out[row], subkey(key, row % worlds), cards)
 
 
 @kernel
