@@ -1,29 +1,92 @@
-"""Prints the results in docs/ppo.md."""
+"""Prints the results in docs/ppo.md, a line at a time. All parts take about 3 hours on 2 cores."""
+
+import argparse
+import itertools
+import tempfile
+import time
+from pathlib import Path
+
+import torch
 
 import durak_agents
-from durak_agents.arena.matches import MatchResult, percent
-from durak_env import Rules
+from durak_agents.arena.matches import percent
+from durak_env import Game, Rules
 
-GAMES = {"lowest": 10_000, "ppo": 10_000, "pimc": 2000}
-FRESH_SEED = 2027
-
-
-def play(opponent: str, rules: Rules) -> MatchResult:
-    deals = -(-GAMES[opponent] // rules.players)
-    return durak_agents.match("ppo", opponent, rules=rules, deals=deals, seed=FRESH_SEED)
+FRESH_SEED = 2030  # no training or tuning uses it
+TWO_PLAYERS = Path(__file__).parent.parent / "configs" / "two-players.toml"
 
 
-def cell(result: MatchResult) -> str:
-    return f"{result.durak_rate:.1%} ({result.ci95[0]:.1%} to {result.ci95[1]:.1%})"
+def play(agent: str, opponent: str, games: int, players: int = 2, preset: str = "online") -> None:
+    rules, deals = Rules.preset(preset, players=players), -(-games // players)
+    result = durak_agents.match(agent, opponent, rules=rules, deals=deals, seed=FRESH_SEED)
+    print(
+        f"{agent} against {opponent}, {rules}: {percent(result.durak_rate, result.ci95)}; "
+        f"{result.truncated} of {result.games:,} games truncated",
+        flush=True,
+    )
+
+
+def ppo() -> None:
+    for players in (2, 4, 6):
+        play("ppo", "lowest", 10_000, players)
+        play("ppo", "pimc", 10_000, players)
+    play("ppo", "ppo", 10_000)
+    blunders = durak_agents.style("ppo", "ppo", deals=200, seed=FRESH_SEED).habits["blunder"]
+    print(f"ppo's blunders against itself: {percent(blunders.rate or 0, blunders.ci95)}")
+
+
+def other_tables() -> None:
+    tables = [(3, "online"), (5, "online")]
+    tables += [(players, preset) for preset in ("classic", "podkidnoy") for players in (2, 4, 6)]
+    for table in tables:
+        play("ppo", "lowest", 10_000, *table)
+        play("ppo", "pimc", 1200, *table)
+
+
+def search() -> None:
+    for opponent in ("ppo", "pimc"):
+        for players in (2, 4, 6):
+            play("search", opponent, 1000, players)
+    play("search", "pimc,worlds=1000", 1000)
+
+
+def thinking_time(games: int = 10) -> None:
+    """On one core, for the choices that one seat meets when `ppo` plays itself."""
+    torch.set_num_threads(1)
+    agents = {name: durak_agents.load(name) for name in ("search", "ppo")}
+    views = []
+    for seed in range(FRESH_SEED, FRESH_SEED + games):
+        game = Game(seed=seed)
+        while (seat := game.to_move) is not None:
+            views += [game.view(seat)] * (seat == 0 and len(game.legal_moves()) > 1)
+            game.play(agents["ppo"].act(game.view(seat)))
+    agents["search"].act_batch(views[::10])  # compile
+    seconds: dict[str, list[float]] = {name: [] for name in agents}
+    for view, name in itertools.product(views, agents):
+        start = time.perf_counter()
+        agents[name].act(view)
+        seconds[name].append(time.perf_counter() - start)
+    times = sorted(seconds["search"])
+    print(
+        f"search takes {sum(times) / len(times):.3f} s a choice, "
+        f"{sum(times) / sum(seconds['ppo']):.0f} times as long as ppo; "
+        f"9 in 10 take under {times[len(times) * 9 // 10]:.2f} s"
+    )
+
+
+def best_responses() -> None:
+    """The second starts from `ppo`'s weights, gently, so as not to unlearn them."""
+    gently = {"init": "ppo", "learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.01}
+    for config, settings in ((TWO_PLAYERS, {}), (None, gently)):
+        with tempfile.TemporaryDirectory() as folder:
+            options = {"minutes": 20, "threads": 2, "seed": FRESH_SEED, "out": folder} | settings
+            print(durak_agents.exploit("ppo", config, progress=False, **options), flush=True)
 
 
 if __name__ == "__main__":
-    tables = [Rules(players) for players in (2, 4, 6)]
-    print("| table | even | against `lowest` | against `pimc` |\n|---|---|---|---|")
-    for rules in tables:
-        cells = " | ".join(cell(play(opponent, rules)) for opponent in ("lowest", "pimc"))
-        print(f"| {rules} | {1 / rules.players:.1%} | {cells} |", flush=True)
-    itself = play("ppo", Rules())
-    print(f"\ntruncated against itself: {itself.truncated} of {itself.games:,} games")
-    blunders = durak_agents.style("ppo", "ppo", deals=200, seed=FRESH_SEED).habits["blunder"]
-    print(f"blunders against itself: {percent(blunders.rate or 0, blunders.ci95)}")
+    every = ppo, other_tables, search, thinking_time, best_responses
+    parts = {part.__name__: part for part in every}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    for name in parser.parse_args().only:
+        parts[name]()
