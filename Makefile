@@ -1,7 +1,7 @@
 # Each target sets up .venv first. Pass flags to training as: make train ARGS="--players 4"
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: train test bench format
 
