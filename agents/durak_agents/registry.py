@@ -21,6 +21,7 @@ BUILT_IN = {
     "ppo": "durak_agents.ppo.shipped:shipped_policy",
     "search": "durak_agents.search.guided:Search",
 }
+_NAMED = BUILT_IN | {"ppo-v1": BUILT_IN["ppo"]}  # `ppo` may move on; a version never does
 _TRAINED = "durak_agents.ppo.checkpoint:load_policy"
 
 
@@ -34,8 +35,8 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     text = os.fspath(spec).strip()
     name, options = split_spec(text)
     path = Path(name).expanduser()
-    if name.lower() in BUILT_IN:
-        agent = _build(text, BUILT_IN[name.lower()], options)
+    if name.lower() in _NAMED:
+        agent = _build(text if options else name.lower(), _NAMED[name.lower()], options)
     elif name and path.exists():
         agent = _build(text, _TRAINED, options, path)
     elif IMPORT_PATH.fullmatch(name):
@@ -43,7 +44,7 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     elif path.suffix or len(path.parts) > 1:
         raise ValueError(f"{name}: there is no such checkpoint or run folder")
     else:
-        raise ValueError(f"{unknown('agent', name, BUILT_IN)} (or give a path or module:Name)")
+        raise ValueError(f"{unknown('agent', name, _NAMED)} (or give a path or module:Name)")
     if hasattr(agent, "reset"):
         reset_agent(agent, seed if seed is None else whole_number("seed", seed, 0))
     return agent
@@ -59,7 +60,7 @@ def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     if Path(spec).exists():
         return spec, {}
     name, *settings = re.split(r"\s*,\s*(?=\w+\s*=)", spec)
-    if name.partition(",")[0].lower() in BUILT_IN and "," in name:
+    if name.partition(",")[0].lower() in _NAMED and "," in name:
         raise ValueError(f"{spec}: options have the form name=value, as in pimc,worlds=400")
     pairs = (setting.split("=", 1) for setting in settings)
     return name, {key.strip(): _value(value.strip()) for key, value in pairs}
@@ -80,7 +81,7 @@ def _build(spec: str, maker_path: str, options: dict[str, Any], *arguments: Any)
             raise ValueError("this agent has no options")
         known_keys(options, allowed[len(arguments) :], "option")
     agent = maker(*arguments, **options)
-    agent.name = spec if arguments or options else agent.name
+    agent.name = spec
     return agent
 
 

@@ -89,3 +89,13 @@ def test_it_overrules_a_weak_policy_before_the_endgame(trained):
         f"search,policy={trained.folder},rollouts=16,nodes=1", weak, deals=12
     )
     assert result.durak_rate < 0.35
+
+
+def test_ppo_is_ppo_v1_which_never_changes():
+    alias, pinned = map(durak_agents.load, ("ppo", "PPO-v1"))
+    assert (alias.name, pinned.name, alias.checksum) == ("ppo", "ppo-v1", pinned.checksum)
+    assert pinned.checksum == "76dea8b840f48489732d4ea7cc82285e60795d3ff34ec173e2e3cca9c873e181"
+    game = Game(seed=0)
+    view = game.view(game.to_move)
+    legal = pinned.policy(view)[view.action_mask() == 1]
+    assert legal == pytest.approx([0.0, 0.5619, 0.0, 0.0, 0.4378, 0.0002], abs=1e-3)
