@@ -99,3 +99,7 @@ def test_ppo_is_ppo_v1_which_never_changes():
     view = game.view(game.to_move)
     legal = pinned.policy(view)[view.action_mask() == 1]
     assert legal == pytest.approx([0.0, 0.5619, 0.0, 0.0, 0.4378, 0.0002], abs=1e-3)
+
+
+def test_greedy_play_does_not_go_round_in_circles():
+    assert durak_agents.match("ppo", "ppo", deals=150).truncated <= 1

@@ -15,6 +15,8 @@ from durak_env.moves import Move
 from durak_env.rules import Rules
 from durak_env.view import View, Views
 
+_STUCK = 200  # bouts after which greedy play must be going round in circles, so moves are sampled
+
 
 class Policy(BatchedAgent):
     """Plays the network's most likely move or, with a `temperature` above 0, samples one."""
@@ -68,6 +70,10 @@ class Policy(BatchedAgent):
             sample(probabilities, counts, self._next_key(), moves)
         else:
             most_likely(probabilities, counts, moves)
+            if (stuck := views.states["bouts_played"] >= _STUCK).any():
+                drawn = np.empty_like(moves)
+                sample(probabilities, counts, self._next_key(), drawn)
+                moves[stuck] = drawn[stuck]
         return decisions.actions.numpy()[moves], values
 
     def _think(self, views: Views) -> tuple[Decisions, Array, Array]:
