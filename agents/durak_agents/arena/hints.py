@@ -9,7 +9,7 @@ from durak_agents.arena.lineup import Entrant
 from durak_agents.ppo.policy import Policy
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import durak_chance, rollout_payoffs
-from durak_agents.search.solver import Solver, is_endgame, open_cards
+from durak_agents.search.solver import Solver, best_first, is_endgame, open_cards
 from durak_env.game import Game
 from durak_env.moves import Move
 from durak_env.seeds import stream
@@ -23,7 +23,7 @@ _NODES = 2_000_000
 @dataclasses.dataclass(frozen=True, repr=False)
 class Hint:
     seat: int
-    moves: dict[Move, float]  # the policy's probabilities, the most likely first
+    moves: dict[Move, float]  # the policy's probabilities, the most likely first unless `solved`
     durak_chance: dict[Move, float]  # after each move, if the policy plays all seats from there
     solved: dict[Move, str]  # in a two-player endgame: the exact values
 
@@ -60,13 +60,11 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
     sampler.reset(seed)
     worlds = sample_worlds(view._state, _WORLDS, stream(seed, "hint"))
     payoffs = rollout_payoffs(sampler, worlds, actions, _DEPTH)
+    chances = dict(zip(moves, durak_chance(payoffs.mean(1), rules.players).tolist(), strict=True))
     solved = {}
     if is_endgame(view._state):
         solver, state = Solver(_NODES), open_cards(view._state)
         solved = {rules.moves[action]: solver.move_value(state, action) for action in actions}
-    return Hint(
-        view.seat,
-        dict(zip(moves, probabilities[actions].tolist(), strict=True)),
-        dict(zip(moves, durak_chance(payoffs.mean(1), rules.players).tolist(), strict=True)),
-        solved,
-    )
+        moves = best_first(solved)
+    ranked = {move: float(probabilities[rules.action_id(move)]) for move in moves}
+    return Hint(view.seat, ranked, chances, solved)

@@ -34,9 +34,8 @@ class Solution:
         return dataclasses.asdict(self)
 
     def __repr__(self) -> str:
-        ranked = sorted(self.moves.items(), key=lambda pair: -WORTH.get(pair[1], -0.5))
         lines = [f"seat {self.seat} to move: {self.value} ({self.nodes:,} positions searched)"]
-        lines += [f"  {move:12} {value}" for move, value in ranked]
+        lines += [f"  {move:12} {self.moves[move]}" for move in best_first(self.moves)]
         return "\n".join(lines + [f"best line: {', '.join(self.line)}"] * bool(self.line))
 
 
@@ -54,6 +53,11 @@ def solve(position: Game | View, nodes: int = DEFAULT_NODES) -> Solution:
     if "win" in values.values():
         value = "win"
     return Solution(int(state["to_move"]), value, values, tuple(line), solver.nodes)
+
+
+def best_first(values: dict[Move, str]) -> list[Move]:
+    """Wins, draws, the unknown, losses; otherwise in the order given."""
+    return sorted(values, key=lambda move: -WORTH.get(values[move], -0.5))
 
 
 def is_endgame(state: Row) -> bool:

@@ -1,0 +1,105 @@
+"""Settling an argument: whether a seat may make a move in a typed position, and if not, why."""
+
+import dataclasses
+from typing import Any, TypeAlias
+
+from durak_env.checks import located, whole_number
+from durak_env.core.state import THROW_IN, cap
+from durak_env.files import AnyPath, read_toml
+from durak_env.game import Game
+from durak_env.moves import IllegalMove, Move
+from durak_env.position_file import Sketch, bout_ended
+from durak_env.refusals import cards_text
+
+_Verdict: TypeAlias = tuple[IllegalMove | None, list[str]]  # and notes
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Ruling:
+    move: Move
+    legal: bool
+    reason: str | None  # as in IllegalMove
+    sentence: str
+    notes: list[str]  # on what the user may have meant instead
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.sentence, *self.notes])
+
+
+def rule_on(path: AnyPath, move: Move, seat: int | None = None) -> Ruling:
+    """On a move by `seat`, or else by the seat to move. Its card may be one of that seat's `?`."""
+    data = read_toml(path)
+    with located(path):
+        sketch = Sketch(data)
+        if seat is not None:
+            whole_number("seat", seat, 0, sketch.rules.players - 1)
+        game = sketch.world(sketch.moves)
+        judge = _after_the_bout if sketch.moves and not game.attacks else _in_the_bout
+        refusal, notes = judge(sketch, game, move, seat)
+
+    rules = sketch.rules
+    special = not rules.first_bout_transfer or rules.first_bout_limit < rules.attack_limit
+    if special and "bouts_played" not in data and not sketch.world(()).discards:
+        notes.append("If this is the first bout, which has rules of its own, add bouts_played = 0.")
+    if refusal:
+        return Ruling(move, False, refusal.reason, f"{refusal} ({refusal.reason})", notes)
+    return Ruling(move, True, None, f"{move} is legal", notes)
+
+
+def _in_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _Verdict:
+    sketch.reveal(game, (game.to_move or 0) if seat is None else seat, move)
+    game = sketch.world(sketch.moves)
+    throw_in = move.kind == "attack" and game._state["phase"] == THROW_IN
+    if seat is not None and seat != game.to_move:
+        return _throw_in(game, move, seat) if throw_in else (_out_of_turn(game, move), [])
+    note = f"This is judged as seat {game.to_move}'s card; for another seat's, add --seat."
+    return game.refusal(move), [note] * (throw_in and seat is None and game.rules.players > 2)
+
+
+def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
+    """By a seat that is not the first to be asked."""
+    if seat == game.defender:
+        return _refused(move, f"seat {seat} is defending"), []
+    if seat in game.passed:
+        return _refused(move, f"seat {seat} has passed"), []
+    if not game.hand_sizes[seat]:
+        return _refused(move, f"seat {seat} does not hold {move.card}", "card_not_held"), []
+    note = f"Seat {game.to_move} is asked first, and is taken to pass, like any other seat ahead."
+    while game.attacks and game.to_move != seat:
+        game.play("pass")
+    if not game.attacks:
+        return _refused(move, "only the attacker and the seat after the defender may throw in"), []
+    return game.refusal(move), [note]
+
+
+def _after_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _Verdict:
+    """The file's last move has ended a bout, which the user may not have expected."""
+    cause, reason = _why_it_ends(sketch.world(sketch.moves[:-1]), sketch.moves[-1])
+    leads = seat in (None, game.to_move)
+    if move.kind == "attack" and (sketch.partial or not leads):
+        return _refused(move, f"the bout is over, since {cause}", reason), []
+    if sketch.partial:  # who draws which cards is unknown
+        raise bout_ended(len(sketch.moves))
+    refusal = game.refusal(move) if leads or game.over else _out_of_turn(game, move)
+    return refusal, [f"The file's last move ended a bout, since {cause}."]
+
+
+def _why_it_ends(before: Game, last: Move) -> tuple[str, str]:
+    attacks, limit = len(before.attacks) + (last.kind == "attack"), cap(before._state)
+    defender = before.defender or 0
+    if attacks >= limit:
+        return f"it is limited to {cards_text(limit)} in attack", "limit_reached"
+    if attacks >= before.hand_sizes[defender] + len(before.beats):
+        return f"seat {defender} has too few cards to face another", "receiver_short"
+    return "nobody is left to throw in", "wrong_role"
+
+
+def _out_of_turn(game: Game, move: Move) -> IllegalMove:
+    return _refused(move, f"it is seat {game.to_move}'s turn")
+
+
+def _refused(move: Move, cause: str, reason: str = "wrong_role") -> IllegalMove:
+    return IllegalMove(f"cannot {move}: {cause}", reason)

@@ -1,0 +1,122 @@
+import json
+
+import pytest
+
+import durak_agents
+from durak_env import Game
+from tests.helpers import DATA, position
+
+THREE = """hands = ["7C 8D 9S", "9C 9D KD", "? ? ?"]
+stock = "?x9 TS"
+moves = ["attack 7C", "beat 9C"]
+"""
+
+
+@pytest.fixture
+def ruling(durak, here):
+    def ask(text, *words):
+        (here / "game.toml").write_text(text)
+        return "".join(durak("hint", "game.toml", *words)[1:])
+
+    return ask
+
+
+def test_a_hint_ranks_the_legal_moves(durak):
+    status, out, _ = durak("hint", DATA / "view-v1.toml", "--json")
+    moves, chances = json.loads(out)["moves"], json.loads(out)["durak_chance"]
+    assert (status, moves.keys()) == (0, {"beat 9D", "beat 6S", "transfer 7C", "take"})
+    assert list(moves.values()) == sorted(moves.values(), reverse=True)
+    assert sum(moves.values()) == pytest.approx(1)
+    assert all(0 < chance < 1 for chance in chances.values())
+
+
+def test_a_hint_knows_a_certain_ending():
+    advice = durak_agents.hint(position("7D", "9D", moves=["attack 7D"]))
+    assert advice.durak_chance == {"beat 9D": 0.5, "take": 1}
+    assert advice.solved == {"beat 9D": "draw", "take": "loss"}
+
+
+def test_a_proven_win_ranks_first_whatever_the_policy_thinks(trained):
+    game = position("6C 6D 9H TH KS 8C", "7C 7D JH QH 8S 9D")
+    while not game.over:
+        advice = durak_agents.hint(game, trained.agent)
+        values = [advice.solved[move] for move in advice.moves]
+        assert values == sorted(values, key=["win", "draw", "loss"].index)
+        if {"win", "loss"} <= set(values):
+            return
+        game.play(next(iter(advice.moves)))
+    pytest.fail("no choice mattered")
+
+
+def test_a_hint_on_a_game_uses_only_the_movers_view():
+    game = Game(seed=1)
+    assert durak_agents.hint(game) == durak_agents.hint(game.view(game.to_move).sample_world(0))
+
+
+@pytest.mark.parametrize(
+    ("move", "words"),
+    [("transfer 7♣", "transfer 7C is legal"), ("beat QH", "QH does not beat 7D (too_weak)")],
+)
+def test_a_ruling_settles_an_argument(durak, move, words):
+    status, out, _ = durak("hint", DATA / "view-v1.toml", move)
+    assert (status, words in out) == (0, True)
+
+
+@pytest.mark.parametrize(("mine", "words"), [("7C 9D 6S", "is legal"), ("7C 9D", "would face 2")])
+def test_a_ruling_on_another_seats_move_needs_no_discards(ruling, mine, words):
+    text = f'hands = ["{mine}", "?????"]\nstock = "?x9 TS"\nmoves = ["attack 7C"]'
+    assert words in ruling(text, "transfer", "7D")
+    assert "does not hold 7C" in ruling(text, "transfer", "7C")
+
+
+@pytest.mark.parametrize(
+    ("more", "words", "answer"),
+    [
+        ("", "attack 9H --seat 2", "attack 9H is legal\nSeat 0 is asked first"),
+        ("", "attack 8H --seat 2", "no card of rank 8"),
+        ("", "attack 9H", "seat 0 does not hold 9H (card_not_held)\nThis is judged as seat 0's"),
+        ("", "attack 9D --seat 1", "seat 1 is defending (wrong_role)"),
+        ("", "take --seat 1", "it is seat 0's turn (wrong_role)"),
+        (', "pass"', "attack 9S --seat 0", "seat 0 has passed"),
+        (', "pass", "pass"', "attack 9S", "the bout is over, since nobody is left to throw in"),
+        (', "pass", "pass"', "take", "move 4 ends the bout"),
+        ("", "attack 9H --seat 3", "seat must be a whole number from 0 to 2"),
+        ("", "--seat 2", "--seat goes with a MOVE"),
+    ],
+)
+def test_a_ruling_on_a_throw_in_by_any_seat(ruling, more, words, answer):
+    assert answer in ruling(THREE.replace('"beat 9C"', '"beat 9C"' + more), *words.split())
+
+
+def test_a_ruling_knows_who_is_a_neighbour(ruling):
+    text = THREE.replace('"? ? ?"', '"? ? ?", "? ? ?"') + 'rules = { throw_in = "neighbours" }'
+    assert "is legal" in ruling(text, "attack 9H", "--seat", 2)
+    assert "only the attacker and the seat after" in ruling(text, "attack 9H", "--seat", 3)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "answer"),
+    [
+        ("moves", "rules = { attack_limit = 1 }\nmoves", "limited to 1 card in attack (limit_r"),
+        ("9C 9D KD", "9C", "seat 1 has too few cards to face another (receiver_short)"),
+    ],
+)
+def test_a_ruling_names_the_limit_that_ended_the_bout(ruling, old, new, answer):
+    assert answer in ruling(THREE.replace(old, new), "attack 9S")
+
+
+def test_with_open_cards_a_ruling_goes_on_into_the_next_bout(ruling):
+    text = 'hands = ["7C 7D", "9C KD"]\ntrump = "S"\nmoves = ["attack 7C", "take"]\n'
+    text += "rules = { attack_limit = 1 }"
+    answer = json.loads(ruling(text, "attack 7D", "--json"))
+    assert (answer["legal"], "limited to 1 card" in answer["notes"][0]) == (True, True)
+
+
+def test_a_ruling_points_out_what_may_be_the_first_bout(ruling):
+    text = 'hands = ["7C ?x5", "?x6"]\nstock = "?x23 TS"\nmoves = ["attack 7C"]\nrules = "classic"'
+    assert "add bouts_played = 0" in ruling(text, "transfer 7D")
+    assert ruling(f"{text}\nbouts_played = 0", "transfer 7D").endswith("(first_bout)\n")
+
+
+def test_a_ruling_does_not_guess_at_two_question_marks(ruling):
+    assert "hand 2: ?? could be one card or two" in ruling(THREE.replace("? ? ?", "??"), "pass")
