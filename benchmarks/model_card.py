@@ -2,21 +2,22 @@
 
 import argparse
 import itertools
-import tempfile
 import time
 from pathlib import Path
 
 import torch
 
 import durak_agents
-from durak_agents.arena.matches import percent
+from durak_agents.arena.matches import MatchResult, percent
 from durak_env import Game, Rules
 
 FRESH_SEED = 2030  # no training or tuning uses it
 TWO_PLAYERS = Path(__file__).parent.parent / "configs" / "two-players.toml"
 
 
-def play(agent: str, opponent: str, games: int, players: int = 2, preset: str = "online") -> None:
+def play(
+    agent: str, opponent: str, games: int, players: int = 2, preset: str = "online"
+) -> MatchResult:
     rules, deals = Rules.preset(preset, players=players), -(-games // players)
     result = durak_agents.match(agent, opponent, rules=rules, deals=deals, seed=FRESH_SEED)
     print(
@@ -24,6 +25,7 @@ def play(agent: str, opponent: str, games: int, players: int = 2, preset: str = 
         f"{result.truncated} of {result.games:,} games truncated",
         flush=True,
     )
+    return result
 
 
 def ppo() -> None:
@@ -44,20 +46,28 @@ def other_tables() -> None:
 
 
 def search() -> None:
-    for opponent in ("ppo", "pimc"):
-        for players in (2, 4, 6):
-            play("search", opponent, 1000, players)
+    for players in (2, 4, 6):
+        play("search", "ppo", 1000, players)
+        thinking, alone = (play(agent, "pimc", 1000, players) for agent in ("search", "ppo"))
+        print(f"search less ppo, on the same deals: {percent(*thinking.difference(alone))}")
     play("search", "pimc,worlds=1000", 1000)
 
 
-def thinking_time(games: int = 10) -> None:
-    """On one core, for the choices that one seat meets when `ppo` plays itself."""
+def thinking_time() -> None:
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    for players in (2, 4, 6):
+        time_choices(Rules(players))
+    torch.set_num_threads(threads)
+
+
+def time_choices(rules: Rules, games: int = 10) -> None:
+    """Those that one seat meets in the first 60 bouts, when `ppo` plays itself."""
     agents = {name: durak_agents.load(name) for name in ("search", "ppo")}
     views = []
     for seed in range(FRESH_SEED, FRESH_SEED + games):
-        game = Game(seed=seed)
-        while (seat := game.to_move) is not None:
+        game = Game(rules, seed)
+        while (seat := game.to_move) is not None and game.bouts_played < 60:
             views += [game.view(seat)] * (seat == 0 and len(game.legal_moves()) > 1)
             game.play(agents["ppo"].act(game.view(seat)))
     agents["search"].act_batch(views[::10])  # compile
@@ -68,19 +78,18 @@ def thinking_time(games: int = 10) -> None:
         seconds[name].append(time.perf_counter() - start)
     times = sorted(seconds["search"])
     print(
-        f"search takes {sum(times) / len(times):.3f} s a choice, "
+        f"{rules}: search takes {sum(times) / len(times):.3f} s a choice, "
         f"{sum(times) / sum(seconds['ppo']):.0f} times as long as ppo; "
         f"9 in 10 take under {times[len(times) * 9 // 10]:.2f} s"
     )
 
 
 def best_responses() -> None:
-    """The second starts from `ppo`'s weights, gently, so as not to unlearn them."""
+    """The second starts from `ppo`'s weights, gently, so as not to unlearn them. Both are kept."""
     gently = {"init": "ppo", "learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.01}
     for config, settings in ((TWO_PLAYERS, {}), (None, gently)):
-        with tempfile.TemporaryDirectory() as folder:
-            options = {"minutes": 20, "threads": 2, "seed": FRESH_SEED, "out": folder} | settings
-            print(durak_agents.exploit("ppo", config, progress=False, **options), flush=True)
+        options = {"minutes": 20, "threads": 2, "seed": FRESH_SEED} | settings
+        print(durak_agents.exploit("ppo", config, progress=False, **options), flush=True)
 
 
 if __name__ == "__main__":

@@ -8,21 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from durak_agents.imports import IMPORT_PATH, import_named
+from durak_agents.ppo import SHIPPED
 from durak_env.agent import reset_agent
 from durak_env.checks import known_keys, located, unknown, whole_number
 from durak_env.files import AnyPath
 
 # Imported on demand, since some need torch.
-BUILT_IN = {
+_MAKERS = {
     "random": "durak_env.batched:RandomAgent",
     "lowest": "durak_agents.bots.lowest:Lowest",
     "tactician": "durak_agents.bots.tactician:Tactician",
     "pimc": "durak_agents.search.pimc:Pimc",
-    "ppo": "durak_agents.ppo.shipped:shipped_policy",
     "search": "durak_agents.search.guided:Search",
 }
-_NAMED = BUILT_IN | {"ppo-v1": BUILT_IN["ppo"]}  # `ppo` may move on; a version never does
+_SHIPPED = "durak_agents.ppo.shipped:shipped_policy"
 _TRAINED = "durak_agents.ppo.checkpoint:load_policy"
+_NAMED = (*_MAKERS, *SHIPPED)
+BUILT_IN = ("random", "lowest", "tactician", "pimc", "ppo", "search")  # the weakest first
 
 
 def load(spec: AnyPath, seed: int | None = 0) -> Any:
@@ -35,8 +37,10 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     text = os.fspath(spec).strip()
     name, options = split_spec(text)
     path = Path(name).expanduser()
-    if name.lower() in _NAMED:
-        agent = _build(text if options else name.lower(), _NAMED[name.lower()], options)
+    if (word := name.lower()) in _MAKERS:
+        agent = _build(text if options else word, _MAKERS[word], options)
+    elif word in SHIPPED:
+        agent = _build(text if options else word, _SHIPPED, options, word)
     elif name and path.exists():
         agent = _build(text, _TRAINED, options, path)
     elif IMPORT_PATH.fullmatch(name):

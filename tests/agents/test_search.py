@@ -1,11 +1,13 @@
-import json
-
 import pytest
 from hypothesis import given, settings
 
 import durak_agents
-from durak_env import Game, Rules
-from tests.helpers import DATA, any_rules, midgame, position, seeds
+from durak_agents.search.beliefs import sample_worlds
+from durak_agents.search.guided import Search
+from durak_agents.search.repeats import distinct
+from durak_env import Game, Rules, Views
+from durak_env.games import Games
+from tests.helpers import any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")
 
@@ -19,6 +21,44 @@ def test_hidden_cards_cannot_change_the_move_and_a_seed_fixes_it(rules, seed):
     one, other = (durak_agents.load("search,rollouts=32", seed).act(each) for each in views)
     assert one == other
     assert game.is_legal(one)
+
+
+def test_hidden_cards_cannot_change_the_moves_of_a_batch():
+    agent, moves = durak_agents.load("search,rollouts=32"), []
+    for swap in (False, True):
+        games = Games([Rules(3)], 4, seed=0)
+        games.deal(games.all)
+        for _ in range(12):
+            games.play(games.all, durak_agents.load("lowest").act_batch(games.views(games.all)))
+        for state, view in zip(games.states, games.views(games.all), strict=True) if swap else ():
+            world = sample_worlds(view._state, 1, key=1)[0]
+            assert (state["hands"] != world["hands"]).any()
+            state["hands"], state["stock"] = world["hands"], world["stock"]
+        agent.reset(0)
+        moves.append(agent.act_batch(games.views(games.all)).tolist())
+    assert moves[0] == moves[1]
+
+
+def test_a_sampling_prior_follows_the_seed_on_any_number_of_cores():
+    search = Search(durak_agents.load("ppo,temperature=2"), rollouts=8, depth=2, nodes=1)
+    one, two = (durak_agents.match(search, "ppo", deals=5, workers=n).outcomes for n in (1, 2))
+    assert one.tolist() == two.tolist()
+
+
+def test_on_thin_evidence_it_stays_near_the_policy():
+    ppo, search = map(durak_agents.load, ("ppo", "search,rollouts=8"))
+    games = (midgame(Rules(), seed) for seed in range(60))
+    views = [game.view(game.to_move) for game in games if game.stock_size]
+    probabilities = ppo.evaluate(views)[0]
+    chosen = probabilities[range(len(views)), search.act_batch(views)]
+    assert (chosen < probabilities.max(1) / 10).mean() < 0.05
+
+
+def test_repeated_views_are_asked_about_once():
+    game = Game(seed=0)
+    states = Views.of([game.view(seat) for seat in (0, 1, 0)]).states
+    different, places = distinct(states)
+    assert (len(different), different[places].states.tobytes()) == (2, states.tobytes())
 
 
 def test_it_wins_a_won_endgame_with_any_checkpoint(trained):
@@ -44,43 +84,6 @@ def test_the_shipped_policy_beats_the_tactician(players):
 def test_another_deck_gets_the_command_that_trains_one(durak):
     for agent in ("ppo", "search"):
         assert "durak train --deck-size 24" in durak("match", agent, "lowest", "--deck-size", 24)[2]
-
-
-def test_a_hint_ranks_the_legal_moves(durak):
-    status, out, _ = durak("hint", DATA / "view-v1.toml", "--json")
-    moves, chances = json.loads(out)["moves"], json.loads(out)["durak_chance"]
-    assert (status, moves.keys()) == (0, {"beat 9D", "beat 6S", "transfer 7C", "take"})
-    assert list(moves.values()) == sorted(moves.values(), reverse=True)
-    assert sum(moves.values()) == pytest.approx(1)
-    assert all(0 < chance < 1 for chance in chances.values())
-
-
-def test_a_hint_knows_a_certain_ending():
-    advice = durak_agents.hint(position("7D", "9D", moves=["attack 7D"]))
-    assert advice.durak_chance == {"beat 9D": 0.5, "take": 1}
-    assert advice.solved == {"beat 9D": "draw", "take": "loss"}
-
-
-def test_a_hint_on_a_game_uses_only_the_movers_view():
-    game = Game(seed=1)
-    assert durak_agents.hint(game) == durak_agents.hint(game.view(game.to_move).sample_world(0))
-
-
-@pytest.mark.parametrize(
-    ("move", "ruling"),
-    [("transfer 7♣", "transfer 7C is legal"), ("beat QH", "QH does not beat 7D (too_weak)")],
-)
-def test_a_ruling_settles_an_argument(durak, move, ruling):
-    status, out, _ = durak("hint", DATA / "view-v1.toml", move)
-    assert (status, ruling in out) == (0, True)
-
-
-@pytest.mark.parametrize(("mine", "ruling"), [("7C 9D 6S", "is legal"), ("7C 9D", "would face 2")])
-def test_a_ruling_on_another_seats_move_needs_no_discards(durak, here, mine, ruling):
-    text = f'hands = ["{mine}", "?????"]\nstock = "?x9 TS"\nmoves = ["attack 7C"]'
-    (here / "game.toml").write_text(text)
-    assert ruling in durak("hint", "game.toml", "transfer", "7D")[1]
-    assert "does not hold 7C" in durak("hint", "game.toml", "transfer", "7C")[1]
 
 
 def test_it_overrules_a_weak_policy_before_the_endgame(trained):

@@ -6,13 +6,14 @@ import numpy as np
 
 from durak_agents.ppo.policy import Policy
 from durak_agents.search.pasts import imagine_pasts, trade_places
+from durak_agents.search.repeats import distinct
 from durak_env.core.cards import holds
 from durak_env.core.chance import below, shuffle, subkey, uniform
 from durak_env.core.hidden import redeal, unseen
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import MAX_SEATS, STATE, State, States
 from durak_env.states import Row, scratch
-from durak_env.view import View, Views
+from durak_env.view import View
 
 NO_EVIDENCE = np.zeros((MAX_SEATS, 52))
 _TURNS = 20  # of the other seats, the latest
@@ -30,8 +31,8 @@ def holding_odds(policy: Policy, view: View, games: int, key: int) -> Array:
     pasts = imagine_pasts(view, games, _TURNS, key)
     if pasts is None:
         return NO_EVIDENCE
-    probabilities = policy.evaluate(Views.without_history(pasts.views.ravel()))[0]
-    played = probabilities[np.arange(pasts.views.size), np.tile(pasts.actions, games)]
+    different, places = distinct(pasts.views.ravel())
+    played = policy.evaluate(different)[0][places, np.tile(pasts.actions, games)]
     likelihoods = _SLIP + played.reshape(games, -1)
 
     held = pasts.ends["hands"][:, pasts.seats, None] >> np.arange(52) & 1  # (games, turns, cards)

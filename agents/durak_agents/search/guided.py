@@ -4,9 +4,11 @@ The search is one damped policy update from rollouts, after Sokota et al., 2025 
 """
 
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
+from durak_agents.ppo import SHIPPED
 from durak_agents.ppo.checkpoint import load_policy
 from durak_agents.ppo.policy import Policy
 from durak_agents.ppo.shipped import shipped_policy
@@ -18,6 +20,7 @@ from durak_env.checks import whole_number
 from durak_env.core.jit import Array
 from durak_env.moves import Move
 from durak_env.rules import Rules
+from durak_env.seeds import stream
 from durak_env.states import Row, from_bytes, legal_ids
 from durak_env.view import View, Views
 
@@ -25,7 +28,7 @@ _PLAUSIBLE = 5.3  # a move earns rollouts if its logit is at most this far below
 _MOST_MOVES = 4
 _MOST_PASTS = 1024  # imagined games, for judging who holds what
 _FAR = 26  # with more cards than this in the game, its end is far off
-_STEP = 100  # logits for a unit of payoff
+_STEP = 0.8  # logits for a unit of payoff, for each rollout behind it
 _CAUTION = 0.5  # standard errors taken off each gain
 
 
@@ -44,17 +47,26 @@ class Search(BatchedAgent):
         network: str | None = None,
         seed: int | None = 0,
     ) -> None:
-        super().__init__(seed)
         self.rollouts = whole_number("rollouts", rollouts, 2 * _MOST_MOVES, 100_000)
         self.depth = whole_number("depth", depth, 1, 1000)
         self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
         if isinstance(policy, Policy):
-            self.prior = policy
-        elif str(policy).lower() in ("ppo", "ppo-v1"):
-            self.prior = shipped_policy()
+            self.prior = policy.twin()
+        elif (word := str(policy).lower()) in SHIPPED:
+            self.prior = shipped_policy(word)
         else:
-            self.prior = load_policy(Path(str(policy)), network=network)
+            self.prior = load_policy(Path(str(policy)).expanduser(), network=network)
         self.checksum = self.prior.checksum
+        super().__init__(seed)
+
+    def reset(self, seed: int | None) -> None:
+        super().reset(seed)
+        self.prior.reset(stream(seed, "prior"))
+
+    def twin(self) -> Self:
+        twin = super().twin()
+        twin.prior = self.prior.twin()
+        return twin
 
     def check_rules(self, rules: Rules) -> None:
         self.prior.check_rules(rules)
@@ -85,7 +97,8 @@ class Search(BatchedAgent):
         gains = payoffs - payoffs[0]
         errors = np.sqrt((gains.var(1) + 0.1 / len(worlds)) / len(worlds))  # a few may just agree
         errors[0] = 0
-        return actions[np.argmax(logits[actions] + _STEP * (gains.mean(1) - _CAUTION * errors))]
+        steps = _STEP * self.rollouts * (gains.mean(1) - _CAUTION * errors)
+        return actions[np.argmax(logits[actions] + steps)]
 
     def _finish(self, state: Row, actions: Array, logits: Array) -> int:
         """A proven win, or else what fares best against the policy without being a proven loss."""
@@ -95,5 +108,7 @@ class Search(BatchedAgent):
             weights = np.exp(logits[actions[values == "win"]]) + 0.05
             return self._random.choice(actions[values == "win"], p=weights / weights.sum())
         actions = actions if (values == "loss").all() else actions[values != "loss"]
+        if len(actions) == 1:
+            return actions[0]
         world = from_bytes(state.tobytes())
         return actions[rollout_payoffs(self.prior, world, actions, self.depth).argmax()]

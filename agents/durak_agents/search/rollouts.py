@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from durak_agents.ppo.policy import Policy
+from durak_agents.search.repeats import distinct
 from durak_env.batched import BatchedAgent
 from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import States
 from durak_env.games import Games
 from durak_env.states import Row, from_bytes
+from durak_env.view import Views
 
 
 def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) -> Array:
@@ -38,13 +40,21 @@ def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) 
         running = running[~over & ~safe]
         if not len(running):
             break
-        chosen, values = policy.decide(games.views(running))
+        chosen, values = _decide(policy, games.views(running))
         mine = games.to_move[running] == seat
         stop = (mine & (step >= depth)) | (step == 3 * depth)
         payoffs[running[stop]] = np.where(mine, values, -values / others)[stop]
         running = running[~stop]
         games.play(running, chosen[~stop])
     return payoffs.reshape(len(actions), -1)
+
+
+def _decide(policy: Policy, views: Views) -> tuple[Array, Array]:
+    if policy.temperature:  # every world then needs a draw of its own
+        return policy.decide(views)
+    different, places = distinct(views.states)
+    actions, values = policy.decide(different)
+    return actions[places], values[places]
 
 
 def losing_shares(bot: BatchedAgent, states: Sequence[Row], tries: int, decisions: int) -> Array:
