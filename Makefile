@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
-.PHONY: train test bench format
+.PHONY: train test test-kernels test-bounds test-types bench format
 
 train: .venv/.installed
 	$(BIN)/python train.py $(ARGS)
@@ -11,10 +11,19 @@ train: .venv/.installed
 test: .venv/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 -m kernels
+	$(MAKE) --jobs 2 test-kernels test-bounds test-types
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not kernels"
+
+# The kernels' tests go first, in one process, so that the others find them compiled.
+test-kernels:
+	$(BIN)/pytest --quiet -m kernels
+
+test-bounds:
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --quiet -m kernels
+
+test-types:
+	$(BIN)/mypy
 
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
