@@ -1,14 +1,16 @@
 """Positions typed as TOML: a whole game or, with `?` for unseen cards, one seat's view."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from durak_env.cards import Card, split_cards
 from durak_env.checks import known_keys, located
+from durak_env.core.state import HAND_SIZE
 from durak_env.files import AnyPath, check_version, read_toml
 from durak_env.game import Game
-from durak_env.moves import Move
+from durak_env.moves import IllegalMove, Move
 from durak_env.position import Position, read_distinct, read_moves
 from durak_env.refusals import cards_text
 from durak_env.rules import read_rules
@@ -67,6 +69,9 @@ class Sketch:
         self._named, self._blanks, self._unseen = named[:-1], blanks[:-1], unseen  # the stock last
         self._hidden = [count > 0 for count in blanks]
         self.partial, self.moves = any(blanks), read_moves(data.get("moves", ()))
+        if "bouts_played" not in data and not named[-1] and _like_a_first_bout(self.world(())):
+            advice = "if this is the first bout, which has rules of its own, add bouts_played = 0"
+            warnings.warn(advice, stacklevel=3)
         for played, move in enumerate(self.moves if self.partial else ()):
             game = self.world(self.moves[:played])
             if played and not game.attacks:
@@ -83,7 +88,11 @@ class Sketch:
         filled: dict[str, Any] = {"hands": hands, "stock": stock, "moves": moves}
         if self.partial:
             filled["known"] = known or ()
-        return Game._begin(self.rules, Position.read(self.rules, self._given | filled))
+        try:
+            return Game._begin(self.rules, Position.read(self.rules, self._given | filled))
+        except IllegalMove as refusal:
+            refusal.add_note("hands are as at the start of the bout, and moves include each pass")
+            raise
 
     def reveal(self, game: Game, seat: int, move: Move) -> None:
         """Let the card that `move` needs be one of this seat's `?`, if it can."""
@@ -110,6 +119,14 @@ class Sketch:
 
 def bout_ended(move_number: int) -> ValueError:
     return ValueError(f"move {move_number} ends the bout; type the position after it instead")
+
+
+def _like_a_first_bout(game: Game) -> bool:
+    """Whether the hands are as dealt, under rules for which that matters."""
+    rules = game.rules
+    special = not rules.first_bout_transfer or rules.first_bout_limit < rules.attack_limit
+    drawn = 0 < game.stock_size < rules.deck_size - HAND_SIZE * rules.players
+    return special and not drawn and set(game.hand_sizes) == {HAND_SIZE}
 
 
 def _split_blanks(written: Any, counted: bool) -> tuple[list[str], int]:

@@ -40,10 +40,10 @@ def rule_on(path: AnyPath, move: Move, seat: int | None = None) -> Ruling:
         judge = _after_the_bout if sketch.moves and not game.attacks else _in_the_bout
         refusal, notes = judge(sketch, game, move, seat)
 
-    rules = sketch.rules
-    special = not rules.first_bout_transfer or rules.first_bout_limit < rules.attack_limit
-    if special and "bouts_played" not in data and not sketch.world(()).discards:
-        notes.append("If this is the first bout, which has rules of its own, add bouts_played = 0.")
+    if game.history and game.rules.players > 2:  # a forgotten pass shifts a card to another seat
+        notes.append(
+            f"The moves were read as: {'; '.join(f'seat {s} {m}' for s, m in game.history)}."
+        )
     if refusal:
         return Ruling(move, False, refusal.reason, f"{refusal} ({refusal.reason})", notes)
     return Ruling(move, True, None, f"{move} is legal", notes)
@@ -52,11 +52,16 @@ def rule_on(path: AnyPath, move: Move, seat: int | None = None) -> Ruling:
 def _in_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _Verdict:
     sketch.reveal(game, (game.to_move or 0) if seat is None else seat, move)
     game = sketch.world(sketch.moves)
-    throw_in = move.kind == "attack" and game._state["phase"] == THROW_IN
-    if seat is not None and seat != game.to_move:
-        return _throw_in(game, move, seat) if throw_in else (_out_of_turn(game, move), [])
-    note = f"This is judged as seat {game.to_move}'s card; for another seat's, add --seat."
-    return game.refusal(move), [note] * (throw_in and seat is None and game.rules.players > 2)
+    if seat is None or seat == game.to_move:
+        refusal = game.refusal(move)
+        if seat is None and refusal and refusal.reason in ("wrong_role", "card_not_held"):
+            return refusal, [f"Seat {game.to_move} is to move; for another's move, add --seat."]
+        return refusal, []
+    if move.kind == "attack" and game._state["phase"] == THROW_IN:
+        return _throw_in(game, move, seat)
+    if move.kind in ("transfer", "show") and seat == game.defender and game.beats:
+        return _refused(move, "a card of this bout has been beaten", "already_beaten"), []
+    return _out_of_turn(game, move), []
 
 
 def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
@@ -77,14 +82,20 @@ def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
 
 def _after_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _Verdict:
     """The file's last move has ended a bout, which the user may not have expected."""
-    cause, reason = _why_it_ends(sketch.world(sketch.moves[:-1]), sketch.moves[-1])
-    leads = seat in (None, game.to_move)
-    if move.kind == "attack" and (sketch.partial or not leads):
+    if game.over:
+        return game.refusal(move), []
+    before = sketch.world(sketch.moves[:-1])
+    cause, reason = _why_it_ends(before, sketch.moves[-1])
+    if seat is None:
+        leading = not sketch.partial
+    else:
+        leading = seat == game.to_move and (seat == before.defender or sketch.moves[-1] == "pass")
+    if move.kind == "attack" and not leading:
         return _refused(move, f"the bout is over, since {cause}", reason), []
     if sketch.partial:  # who draws which cards is unknown
         raise bout_ended(len(sketch.moves))
-    refusal = game.refusal(move) if leads or game.over else _out_of_turn(game, move)
-    return refusal, [f"The file's last move ended a bout, since {cause}."]
+    refusal = game.refusal(move) if seat in (None, game.to_move) else _out_of_turn(game, move)
+    return refusal, [f"This is judged in a new bout: no card can join the last, since {cause}."]
 
 
 def _why_it_ends(before: Game, last: Move) -> tuple[str, str]:

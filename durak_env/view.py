@@ -120,6 +120,10 @@ class Views:
         """Views as they are, or a list of them joined into one batch."""
         if isinstance(views, Views):
             return views
+        for view in views:
+            if not isinstance(view, View):
+                kind = type(view).__name__
+                raise ValueError(f"expected a View, as from game.view(game.to_move), not a {kind}")
         if len({view.rules.deck_size for view in views}) > 1:
             raise ValueError("the views of one batch must have one deck size")
         states = from_bytes(b"".join(view._state.tobytes() for view in views))

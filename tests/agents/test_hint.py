@@ -1,10 +1,12 @@
 import json
 
 import pytest
+from hypothesis import given, settings
 
 import durak_agents
-from durak_env import Game
-from tests.helpers import DATA, position
+from durak_env import Game, load_position
+from durak_env.rulings import rule_on
+from tests.helpers import DATA, any_rules, midgame, position, seeds
 
 THREE = """hands = ["7C 8D 9S", "9C 9D KD", "? ? ?"]
 stock = "?x9 TS"
@@ -28,6 +30,14 @@ def test_a_hint_ranks_the_legal_moves(durak):
     assert list(moves.values()) == sorted(moves.values(), reverse=True)
     assert sum(moves.values()) == pytest.approx(1)
     assert all(0 < chance < 1 for chance in chances.values())
+
+
+def test_a_hint_says_when_the_rollouts_clearly_disagree_with_the_policy():
+    advice = durak_agents.hint(load_position(DATA / "view-v1.toml"), "ppo-v1")
+    assert (next(iter(advice.moves)), advice.best) == ("transfer 7C", "beat 9D")
+    assert "Play beat 9D" in repr(advice)
+    with pytest.raises(ValueError, match="as from load_position"):
+        durak_agents.hint("view-v1.toml")
 
 
 def test_a_hint_knows_a_certain_ending():
@@ -74,8 +84,12 @@ def test_a_ruling_on_another_seats_move_needs_no_discards(ruling, mine, words):
     [
         ("", "attack 9H --seat 2", "attack 9H is legal\nSeat 0 is asked first"),
         ("", "attack 8H --seat 2", "no card of rank 8"),
-        ("", "attack 9H", "seat 0 does not hold 9H (card_not_held)\nThis is judged as seat 0's"),
+        ("", "attack 9H", "seat 0 does not hold 9H (card_not_held)\nSeat 0 is to move"),
         ("", "attack 9D --seat 1", "seat 1 is defending (wrong_role)"),
+        ("", "--seat 2 attack 9H", "read as: seat 0 attack 7C; seat 1 beat 9C."),
+        ("", "transfer 7D --seat 1", "(already_beaten)"),
+        (', "attack 8C"', "take", "hands are as at the start of the bout"),
+        (', "pass", "pass"', "attack 9D --seat 1", "move 4 ends the bout"),
         ("", "take --seat 1", "it is seat 0's turn (wrong_role)"),
         (', "pass"', "attack 9S --seat 0", "seat 0 has passed"),
         (', "pass", "pass"', "attack 9S", "the bout is over, since nobody is left to throw in"),
@@ -110,6 +124,7 @@ def test_with_open_cards_a_ruling_goes_on_into_the_next_bout(ruling):
     text += "rules = { attack_limit = 1 }"
     answer = json.loads(ruling(text, "attack 7D", "--json"))
     assert (answer["legal"], "limited to 1 card" in answer["notes"][0]) == (True, True)
+    assert "(limit_reached)" in ruling(text, "attack 7D", "--seat", 0)
 
 
 def test_a_ruling_points_out_what_may_be_the_first_bout(ruling):
@@ -120,3 +135,21 @@ def test_a_ruling_points_out_what_may_be_the_first_bout(ruling):
 
 def test_a_ruling_does_not_guess_at_two_question_marks(ruling):
     assert "hand 2: ?? could be one card or two" in ruling(THREE.replace("? ? ?", "??"), "pass")
+
+
+@settings(max_examples=10)
+@given(rules=any_rules(deck_size=24), seed=seeds)
+def test_rulings_agree_with_the_game_and_no_seat_breaks_them(tmp_path_factory, rules, seed):
+    game = midgame(rules, seed)
+    world = game.view(game.to_move).sample_world(0)
+    typed = vars(world.record().start) | {"rules": vars(rules)}
+    options = ", ".join(f"{key} = {json.dumps(value)}" for key, value in typed.pop("rules").items())
+    lines = [f"{key} = {json.dumps(value)}" for key, value in typed.items()]
+    path = tmp_path_factory.mktemp("rulings") / "game.toml"
+    path.write_text("\n".join([*lines, f"rules = {{ {options} }}"]))
+    for number, move in enumerate(rules.moves):
+        assert rule_on(path, move).reason == getattr(world.refusal(move), "reason", None)
+        seat = number % rules.players
+        if rule_on(path, move, seat).legal:
+            assert move.card is None or move.card in world.hand(seat)
+            assert seat == world.to_move or move.kind == "attack"

@@ -5,9 +5,9 @@ import durak_agents
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.guided import Search
 from durak_agents.search.repeats import distinct
-from durak_env import Game, Rules, Views
+from durak_env import Game, Rules, Views, load_position
 from durak_env.games import Games
-from tests.helpers import any_rules, midgame, position, seeds
+from tests.helpers import DATA, any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")
 
@@ -51,7 +51,28 @@ def test_on_thin_evidence_it_stays_near_the_policy():
     views = [game.view(game.to_move) for game in games if game.stock_size]
     probabilities = ppo.evaluate(views)[0]
     chosen = probabilities[range(len(views)), search.act_batch(views)]
-    assert (chosen < probabilities.max(1) / 10).mean() < 0.05
+    assert (chosen < probabilities.max(1) / 3).mean() < 0.05
+
+
+def test_a_large_budget_finds_a_move_that_the_policy_overlooks():
+    view = load_position(DATA / "view-v1.toml")
+    specs = "ppo-v1", "search,policy=ppo-v1,rollouts=2048"
+    assert [durak_agents.load(spec).act(view) for spec in specs] == ["transfer 7C", "beat 9D"]
+
+
+@pytest.mark.parametrize("name", ["ppo", "search", "lowest"])
+def test_an_agent_refuses_a_game_with_all_its_cards(name):
+    with pytest.raises(ValueError, match="expected a View"):
+        durak_agents.load(name).act(Game(seed=1))
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [("search,policy=pimc", "must be ppo, a checkpoint"), ("search,network=a:B", "goes with")],
+)
+def test_a_policy_that_cannot_guide_it_is_refused(spec, cause):
+    with pytest.raises(ValueError, match=cause):
+        durak_agents.load(spec)
 
 
 def test_repeated_views_are_asked_about_once():

@@ -125,7 +125,8 @@ def test_a_single_game_against_opponents_trains(here):
 
 
 def test_init_starts_from_trained_weights(here, trained):
-    run = durak_agents.train(init=trained.folder, steps=1, learning_rate=1e-9, **SMALL)
+    with pytest.warns(UserWarning, match="width stays 16"):
+        run = durak_agents.train(init=trained.folder, steps=1, learning_rate=1e-9, **SMALL)
     for name, weight in run.agent.network.state_dict().items():
         assert torch.allclose(weight, trained.agent.network.state_dict()[name], atol=1e-6)
 

@@ -9,7 +9,7 @@ from durak_agents.arena.lineup import Entrant
 from durak_agents.ppo.policy import Policy
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import durak_chance, rollout_payoffs
-from durak_agents.search.solver import Solver, best_first, is_endgame, open_cards
+from durak_agents.search.solver import Solver, best_first, check_unfinished, is_endgame, open_cards
 from durak_env.game import Game
 from durak_env.moves import Move
 from durak_env.seeds import stream
@@ -18,6 +18,7 @@ from durak_env.view import View
 _WORLDS = 400
 _DEPTH = 100  # enough to finish almost every game
 _NODES = 2_000_000
+_CLEAR = 2.5  # standard errors
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -26,6 +27,7 @@ class Hint:
     moves: dict[Move, float]  # the policy's probabilities, the most likely first unless `solved`
     durak_chance: dict[Move, float]  # after each move, if the policy plays all seats from there
     solved: dict[Move, str]  # in a two-player endgame: the exact values
+    best: Move  # the first of `moves`, unless the rollouts clearly favour another as sound
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -38,14 +40,15 @@ class Hint:
         for move, probability in self.moves.items():
             chance, value = self.durak_chance[move], self.solved.get(move, "")
             lines.append(f"  {move:12} {probability:12.1%} {chance:16.0%}  {value}".rstrip())
+        if self.best != (first := next(iter(self.moves))):
+            lines.append(f"Play {self.best}: it does clearly better than {first} in the rollouts.")
         return "\n".join(lines)
 
 
 def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
     """Rank the moves of the seat to move, from what that seat knows. `agent` is a trained one."""
-    if position.to_move is None:
-        raise ValueError(f"the game is over: {position.ending()}")
-    view = position.view(position.to_move) if isinstance(position, Game) else position
+    check_unfinished(position)
+    view = position.view(position.to_move or 0) if isinstance(position, Game) else position
     policy, rules = Entrant.of(agent, view.rules).agent, view.rules
     if not isinstance(policy, Policy):
         raise ValueError(
@@ -53,6 +56,11 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
         )
     probabilities = policy.policy(view)
     moves = sorted(view.legal_moves(), key=lambda move: -probabilities[rules.action_id(move)])
+    solved = {}
+    if is_endgame(view._state):
+        solver, state = Solver(_NODES), open_cards(view._state)
+        solved = {move: solver.move_value(state, rules.action_id(move)) for move in moves}
+        moves = best_first(solved)
     actions = np.array([rules.action_id(move) for move in moves])
 
     sampler = policy.twin()  # greedy play would make every rollout of an endgame the same
@@ -60,11 +68,13 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
     sampler.reset(seed)
     worlds = sample_worlds(view._state, _WORLDS, stream(seed, "hint"))
     payoffs = rollout_payoffs(sampler, worlds, actions, _DEPTH)
-    chances = dict(zip(moves, durak_chance(payoffs.mean(1), rules.players).tolist(), strict=True))
-    solved = {}
-    if is_endgame(view._state):
-        solver, state = Solver(_NODES), open_cards(view._state)
-        solved = {rules.moves[action]: solver.move_value(state, action) for action in actions}
-        moves = best_first(solved)
-    ranked = {move: float(probabilities[rules.action_id(move)]) for move in moves}
-    return Hint(view.seat, ranked, chances, solved)
+    gains = payoffs - payoffs[0]
+    sure_gains = gains.mean(1) - _CLEAR * gains.std(1) / _WORLDS**0.5
+    sound = [solved.get(move) == solved.get(moves[0]) for move in moves]
+    return Hint(
+        view.seat,
+        dict(zip(moves, probabilities[actions].tolist(), strict=True)),
+        dict(zip(moves, durak_chance(payoffs.mean(1), rules.players).tolist(), strict=True)),
+        solved,
+        best=moves[np.where(sound, sure_gains, 0).argmax()],
+    )

@@ -31,13 +31,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = importlib.import_module(f"{__name__}.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
-        command.set_defaults(run=module.run, parser=command)
+        command.set_defaults(run=module.run)
     try:
-        args, extras = parser.parse_known_args(
-            plain_switches(sys.argv[1:] if argv is None else argv)
-        )
+        words = plain_switches(sys.argv[1:] if argv is None else argv)
+        if words and words[0] in COMMANDS:  # flags may then stand anywhere among its arguments
+            parser = commands.choices[words[0]]
+            args, extras = parser.parse_known_intermixed_args(words[1:])
+        else:
+            args, extras = parser.parse_known_args(words)
         if extras:
-            getattr(args, "parser", parser).refuse(extras[0])
+            parser.refuse(extras[0])
         if "run" not in args:
             parser.print_help()
             return 0

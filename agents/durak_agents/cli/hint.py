@@ -24,4 +24,8 @@ def run(args: argparse.Namespace) -> None:
     elif args.seat is not None:
         raise ValueError("--seat goes with a MOVE; the ranking is for the seat to move")
     else:
-        flags.show(durak_agents.hint(durak_env.load_position(args.file), args.agent), args)
+        position = durak_env.load_position(args.file)
+        advice = durak_agents.hint(position, args.agent)
+        if not args.json:  # to show how the file was read
+            print(position, end="\n\n")
+        flags.show(advice, args)

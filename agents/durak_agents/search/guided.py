@@ -3,6 +3,7 @@
 The search is one damped policy update from rollouts, after Sokota et al., 2025 (arXiv 2511.07312).
 """
 
+import math
 from pathlib import Path
 from typing import Self
 
@@ -24,7 +25,8 @@ from durak_env.seeds import stream
 from durak_env.states import Row, from_bytes, legal_ids
 from durak_env.view import View, Views
 
-_PLAUSIBLE = 5.3  # a move earns rollouts if its logit is at most this far below the best
+_ROLLOUTS = 128
+_PLAUSIBLE = 5.3  # with that budget, a move earns rollouts if its logit is this near the best
 _MOST_MOVES = 4
 _MOST_PASTS = 1024  # imagined games, for judging who holds what
 _FAR = 26  # with more cards than this in the game, its end is far off
@@ -41,7 +43,7 @@ class Search(BatchedAgent):
     def __init__(
         self,
         policy: Policy | str = "ppo",
-        rollouts: int = 128,
+        rollouts: int = _ROLLOUTS,
         depth: int = 32,
         nodes: int = 100_000,
         network: str | None = None,
@@ -50,12 +52,7 @@ class Search(BatchedAgent):
         self.rollouts = whole_number("rollouts", rollouts, 2 * _MOST_MOVES, 100_000)
         self.depth = whole_number("depth", depth, 1, 1000)
         self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
-        if isinstance(policy, Policy):
-            self.prior = policy.twin()
-        elif (word := str(policy).lower()) in SHIPPED:
-            self.prior = shipped_policy(word)
-        else:
-            self.prior = load_policy(Path(str(policy)).expanduser(), network=network)
+        self.prior = _trained(policy, network)
         self.checksum = self.prior.checksum
         super().__init__(seed)
 
@@ -83,7 +80,8 @@ class Search(BatchedAgent):
         actions = np.array(sorted(legal_ids(view._state), key=lambda action: -logits[action]))
         if len(actions) > 1 and is_endgame(view._state):
             return self._finish(open_cards(view._state), actions, logits)
-        actions = actions[logits[actions] >= logits[actions[0]] - _PLAUSIBLE][:_MOST_MOVES]
+        reach = _PLAUSIBLE + math.log(self.rollouts / _ROLLOUTS)
+        actions = actions[logits[actions] >= logits[actions[0]] - reach][:_MOST_MOVES]
         return actions[0] if len(actions) == 1 else self._weigh(view, actions, logits)
 
     def _weigh(self, view: View, actions: Array, logits: Array) -> int:
@@ -112,3 +110,14 @@ class Search(BatchedAgent):
             return actions[0]
         world = from_bytes(state.tobytes())
         return actions[rollout_payoffs(self.prior, world, actions, self.depth).argmax()]
+
+
+def _trained(policy: Policy | str, network: str | None) -> Policy:
+    word, path = str(policy).lower(), Path(str(policy)).expanduser()
+    if isinstance(policy, Policy) or word in SHIPPED:
+        if network:
+            raise ValueError("network= goes with a policy= that names your own checkpoint")
+        return policy.twin() if isinstance(policy, Policy) else shipped_policy(word)
+    if not path.exists():
+        raise ValueError(f"policy must be ppo, a checkpoint or a run's folder, not {policy}")
+    return load_policy(path, network=network)

@@ -41,8 +41,7 @@ class Solution:
 
 def solve(position: Game | View, nodes: int = DEFAULT_NODES) -> Solution:
     """Each legal move's value, and a best line. Endless play is a draw, whatever `max_bouts` is."""
-    if position.over:
-        raise ValueError("the game is over")
+    check_unfinished(position)
     if not is_endgame(position._state):
         raise ValueError("the solver needs an empty stock and only two seats left in the game")
     state = open_cards(position._state) if isinstance(position, View) else position._state
@@ -53,6 +52,13 @@ def solve(position: Game | View, nodes: int = DEFAULT_NODES) -> Solution:
     if "win" in values.values():
         value = "win"
     return Solution(int(state["to_move"]), value, values, tuple(line), solver.nodes)
+
+
+def check_unfinished(position: Game | View) -> None:
+    if not isinstance(position, Game | View):
+        raise ValueError(f"expected a Game or a View, as from load_position, not {position!r}")
+    if position.over:
+        raise ValueError(f"the game is over: {position.ending()}")
 
 
 def best_first(values: dict[Move, str]) -> list[Move]:

@@ -1,6 +1,7 @@
 """What a run will do, settled from the user's words and any checkpoint before it begins."""
 
 import dataclasses
+import warnings
 from typing import Any
 
 from durak_agents.arena.lineup import Entrant
@@ -66,6 +67,9 @@ def _begun(config: TrainConfig) -> tuple[TrainConfig, Network]:
             raise ValueError(f"{config.init} is not a trained network")
         start.check_deck(config.deck_size)
     shape = {name: getattr(start.config, name) for name in (*_SHAPE, "network")}
+    for name in _SHAPE:
+        if getattr(config, name) not in (shape[name], getattr(TrainConfig(), name)):
+            warnings.warn(f"{name} stays {shape[name]}, as in {config.init}", stacklevel=1)
     return config.replace(**shape), start.network
 
 
