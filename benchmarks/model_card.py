@@ -42,7 +42,7 @@ def other_tables() -> None:
     tables += [(players, preset) for preset in ("classic", "podkidnoy") for players in (2, 4, 6)]
     for table in tables:
         play("ppo", "lowest", 10_000, *table)
-        play("ppo", "pimc", 1200, *table)
+        play("ppo", "pimc", 10_000, *table)
 
 
 def search() -> None:
@@ -85,9 +85,8 @@ def time_choices(rules: Rules, games: int = 10) -> None:
 
 
 def best_responses() -> None:
-    """The second starts from `ppo`'s weights, gently, so as not to unlearn them. Both are kept."""
-    gently = {"init": "ppo", "learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.01}
-    for config, settings in ((TWO_PLAYERS, {}), (None, gently)):
+    """From scratch, and from `ppo`'s weights. Both runs are kept."""
+    for config, settings in ((TWO_PLAYERS, {}), (None, {"init": "ppo"})):
         options = {"minutes": 20, "threads": 2, "seed": FRESH_SEED} | settings
         print(durak_agents.exploit("ppo", config, progress=False, **options), flush=True)
 

@@ -13,7 +13,7 @@ from durak_env.game import Game
 from durak_env.moves import IllegalMove, Move
 from durak_env.position import Position, read_distinct, read_moves
 from durak_env.refusals import cards_text
-from durak_env.rules import read_rules
+from durak_env.rules import OPTIONS, read_rules
 from durak_env.view import View
 
 VERSION = 1
@@ -40,6 +40,8 @@ class Sketch:
 
     def __init__(self, data: dict[str, Any]) -> None:
         check_version(data, VERSION)
+        if option := next((key for key in data if key in OPTIONS), None):
+            raise ValueError(f"{option} belongs in the rules, as in rules = {{ {option} = ... }}")
         known_keys(data, _POSITION_KEYS + _OTHER_KEYS)
         if not isinstance(data.get("hands"), list) or not 2 <= len(data["hands"]) <= 6:
             raise ValueError('hands must list 2 to 6 hands, as in hands = ["7D KC", "9D ?"]')
@@ -69,9 +71,8 @@ class Sketch:
         self._named, self._blanks, self._unseen = named[:-1], blanks[:-1], unseen  # the stock last
         self._hidden = [count > 0 for count in blanks]
         self.partial, self.moves = any(blanks), read_moves(data.get("moves", ()))
-        if "bouts_played" not in data and not named[-1] and _like_a_first_bout(self.world(())):
-            advice = "if this is the first bout, which has rules of its own, add bouts_played = 0"
-            warnings.warn(advice, stacklevel=3)
+        if "bouts_played" not in data and not named[-1]:
+            self._given["bouts_played"] = 0 if _is_first_bout(self.world(())) else 1
         for played, move in enumerate(self.moves if self.partial else ()):
             game = self.world(self.moves[:played])
             if played and not game.attacks:
@@ -111,26 +112,39 @@ class Sketch:
             raise bout_ended(len(self.moves))
         viewer = game.to_move or 0
         if self._hidden[viewer]:
-            raise ValueError(f"seat {viewer} is to move, so its hand cannot have ?")
+            advice = '; if it has passed, add "pass" to the moves' * game.is_legal("pass")
+            raise ValueError(f"seat {viewer} is to move, so its hand cannot have ?{advice}")
         (declared,) = read_distinct(self.rules, {"known": self._given.get("known", ())})
+        if card := next((card for card in declared if card in self._unseen), None):
+            raise ValueError(f"known: write {card} in its holder's hand, in place of a ?")
         others = (hand for seat, hand in enumerate(self._named[:-1]) if seat != viewer)
         return self.world(self.moves, sorted(set(declared).union(*others))).view(viewer)
 
 
 def bout_ended(move_number: int) -> ValueError:
-    return ValueError(f"move {move_number} ends the bout; type the position after it instead")
+    return ValueError(
+        f"move {move_number} ends the bout; type the position after it instead, "
+        "or stop there and ask for a ruling on the card that was to follow"
+    )
 
 
-def _like_a_first_bout(game: Game) -> bool:
-    """Whether the hands are as dealt, under rules for which that matters."""
+def _is_first_bout(game: Game) -> bool:
+    """A whole stock proves it. Where the deal leaves none, six cards each only suggest it."""
     rules = game.rules
-    special = not rules.first_bout_transfer or rules.first_bout_limit < rules.attack_limit
-    drawn = 0 < game.stock_size < rules.deck_size - HAND_SIZE * rules.players
-    return special and not drawn and set(game.hand_sizes) == {HAND_SIZE}
+    if set(game.hand_sizes) != {HAND_SIZE}:
+        return False
+    if game.stock_size:
+        return not game.discards
+    if not rules.first_bout_transfer or rules.first_bout_limit < rules.attack_limit:
+        advice = "if this is the first bout, which has rules of its own, add bouts_played = 0"
+        warnings.warn(advice, stacklevel=4)
+    return False
 
 
 def _split_blanks(written: Any, counted: bool) -> tuple[list[str], int]:
     """The cards named at a place, and its number of `?`. If `counted`, a wrong one will show."""
+    if type(written) is int:
+        raise ValueError(f"write cards, not their number: ?x{written} stands for {written} unseen")
     words = split_cards(written)
     if not counted and [word for word in words if _blanks_in(word)] == ["??"]:
         raise ValueError("?? could be one card or two; write ? or ? ?")

@@ -37,10 +37,8 @@ def _first_fault(state: Row, move: Move) -> tuple[str, str]:
     if move.kind not in kinds:
         return "wrong_role", f"seat {seat} {duty}"
 
-    if move.kind in ("transfer", "show") and not state["transfers"]:
-        return "rule_off", "these rules have no transfers"
-    if move.kind == "show" and not state["show_trump"]:
-        return "rule_off", "these rules do not let a trump be shown"
+    if option := option_against(state, move):
+        return "rule_off", option
 
     card = move.card or CARDS[13 * state["trump"] + target(state) % 13]
     if card not in from_set(state["hands"][seat]):
@@ -50,6 +48,15 @@ def _first_fault(state: Row, move: Move) -> tuple[str, str]:
     if move.kind == "beat":
         return "too_weak", f"{card} does not beat {CARDS[target(state)]}"
     return _transfer_fault(state, card, laid=move.kind == "transfer")
+
+
+def option_against(state: Row, move: Move) -> str | None:
+    """Why these rules never allow such a move, if they do not."""
+    if move.kind in ("transfer", "show") and not state["transfers"]:
+        return "these rules have no transfers"
+    if move.kind == "show" and not state["show_trump"]:
+        return "these rules do not let a trump be shown"
+    return None
 
 
 def _transfer_fault(state: Row, card: Card, laid: bool) -> tuple[str, str]:

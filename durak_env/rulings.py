@@ -4,12 +4,12 @@ import dataclasses
 from typing import Any, TypeAlias
 
 from durak_env.checks import located, whole_number
-from durak_env.core.state import THROW_IN, cap
+from durak_env.core.state import EXTEND_LEAD, HAND_SIZE, THROW_IN, cap
 from durak_env.files import AnyPath, read_toml
 from durak_env.game import Game
 from durak_env.moves import IllegalMove, Move
 from durak_env.position_file import Sketch, bout_ended
-from durak_env.refusals import cards_text
+from durak_env.refusals import cards_text, option_against
 
 _Verdict: TypeAlias = tuple[IllegalMove | None, list[str]]  # and notes
 
@@ -39,7 +39,13 @@ def rule_on(path: AnyPath, move: Move, seat: int | None = None) -> Ruling:
         game = sketch.world(sketch.moves)
         judge = _after_the_bout if sketch.moves and not game.attacks else _in_the_bout
         refusal, notes = judge(sketch, game, move, seat)
+        start = sketch.world(())
 
+    short = start.stock_size and min(start.hand_sizes) < HAND_SIZE
+    if short and refusal and refusal.reason == "receiver_short":
+        notes.append(
+            "Check the hands: a bout begins with six cards or more while there is a stock."
+        )
     if game.history and game.rules.players > 2:  # a forgotten pass shifts a card to another seat
         notes.append(
             f"The moves were read as: {'; '.join(f'seat {s} {m}' for s, m in game.history)}."
@@ -57,17 +63,34 @@ def _in_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _V
         if seat is None and refusal and refusal.reason in ("wrong_role", "card_not_held"):
             return refusal, [f"Seat {game.to_move} is to move; for another's move, add --seat."]
         return refusal, []
-    if move.kind == "attack" and game._state["phase"] == THROW_IN:
+    if game.attacks and move.kind == "attack":
         return _throw_in(game, move, seat)
-    if move.kind in ("transfer", "show") and seat == game.defender and game.beats:
-        return _refused(move, "a card of this bout has been beaten", "already_beaten"), []
+    if game.attacks and move.kind != "pass" and seat == game.defender:
+        return _defence(game, move)
     return _out_of_turn(game, move), []
+
+
+def _defence(game: Game, move: Move) -> _Verdict:
+    """By the defender, while another seat is to move."""
+    if game._state["phase"] == EXTEND_LEAD:
+        note = f"Seat {game.to_move} may first lead more cards, and is taken to pass."
+        game.play("pass")
+        return game.refusal(move), [note]
+    if game.taking:
+        return _refused(move, f"seat {game.defender} has taken"), []
+    if option := option_against(game._state, move):
+        return _refused(move, option, "rule_off"), []
+    if move.kind in ("transfer", "show"):
+        return _refused(move, "a card of this bout has been beaten", "already_beaten"), []
+    return _refused(move, "every card has been beaten"), []
 
 
 def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
     """By a seat that is not the first to be asked."""
     if seat == game.defender:
         return _refused(move, f"seat {seat} is defending"), []
+    if game._state["phase"] != THROW_IN:
+        return _refused(move, "a throw-in waits until every card is beaten, or they are taken"), []
     if seat in game.passed:
         return _refused(move, f"seat {seat} has passed"), []
     if not game.hand_sizes[seat]:
@@ -82,19 +105,23 @@ def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
 
 def _after_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _Verdict:
     """The file's last move has ended a bout, which the user may not have expected."""
-    if game.over:
-        return game.refusal(move), []
     before = sketch.world(sketch.moves[:-1])
     cause, reason = _why_it_ends(before, sketch.moves[-1])
-    if seat is None:
-        leading = not sketch.partial
-    else:
-        leading = seat == game.to_move and (seat == before.defender or sketch.moves[-1] == "pass")
-    if move.kind == "attack" and not leading:
-        return _refused(move, f"the bout is over, since {cause}", reason), []
+    if game.over:
+        return game.refusal(move), [f"No card can join the last bout, since {cause}."]
+    if seat is None and not sketch.partial:
+        holders = (each for each in range(game.rules.players) if move.card in game.hand(each))
+        seat = next(holders, game.to_move)
+    leads = seat == game.to_move
+    # Only a seat that was defending, or has let the bout go, must mean to lead the next one.
+    if move.kind == "attack" and not (
+        leads and (seat == before.defender or sketch.moves[-1] == "pass")
+    ):
+        notes = [f"Seat {seat} leads the next bout, with any card."] * leads
+        return _refused(move, f"the bout is over, since {cause}", reason), notes
     if sketch.partial:  # who draws which cards is unknown
         raise bout_ended(len(sketch.moves))
-    refusal = game.refusal(move) if seat in (None, game.to_move) else _out_of_turn(game, move)
+    refusal = game.refusal(move) if leads else _out_of_turn(game, move)
     return refusal, [f"This is judged in a new bout: no card can join the last, since {cause}."]
 
 

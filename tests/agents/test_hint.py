@@ -90,7 +90,9 @@ def test_a_ruling_on_another_seats_move_needs_no_discards(ruling, mine, words):
         ("", "transfer 7D --seat 1", "(already_beaten)"),
         (', "attack 8C"', "take", "hands are as at the start of the bout"),
         (', "pass", "pass"', "attack 9D --seat 1", "move 4 ends the bout"),
-        ("", "take --seat 1", "it is seat 0's turn (wrong_role)"),
+        ("", "take --seat 1", "every card has been beaten (wrong_role)"),
+        ("", "take --seat 2", "it is seat 0's turn (wrong_role)"),
+        ("", "show --seat 1", "(rule_off)"),
         (', "pass"', "attack 9S --seat 0", "seat 0 has passed"),
         (', "pass", "pass"', "attack 9S", "the bout is over, since nobody is left to throw in"),
         (', "pass", "pass"', "take", "move 4 ends the bout"),
@@ -100,6 +102,20 @@ def test_a_ruling_on_another_seats_move_needs_no_discards(ruling, mine, words):
 )
 def test_a_ruling_on_a_throw_in_by_any_seat(ruling, more, words, answer):
     assert answer in ruling(THREE.replace('"beat 9C"', '"beat 9C"' + more), *words.split())
+
+
+@pytest.mark.parametrize(
+    ("more", "rules", "words", "answer"),
+    [
+        ("", "", "attack 7H --seat 2", "a throw-in waits until every card is beaten"),
+        (', "take"', "", "transfer 7D --seat 1", "seat 1 has taken"),
+        (', "beat 9C"', "transfers = false", "transfer 7D --seat 1", "(rule_off)"),
+        ("", "multi_card_lead = true", "transfer 7D --seat 1", "is legal\nSeat 0 may first lead"),
+    ],
+)
+def test_a_ruling_out_of_turn_names_the_rule(ruling, more, rules, words, answer):
+    text = THREE.replace(', "beat 9C"', more).replace("KD", "7D") + f"rules = {{ {rules} }}"
+    assert answer in ruling(text, *words.split())
 
 
 def test_a_ruling_knows_who_is_a_neighbour(ruling):
@@ -119,18 +135,36 @@ def test_a_ruling_names_the_limit_that_ended_the_bout(ruling, old, new, answer):
     assert answer in ruling(THREE.replace(old, new), "attack 9S")
 
 
-def test_with_open_cards_a_ruling_goes_on_into_the_next_bout(ruling):
-    text = 'hands = ["7C 7D", "9C KD"]\ntrump = "S"\nmoves = ["attack 7C", "take"]\n'
+@pytest.mark.parametrize("defence", ["take", "beat 9C"])
+def test_with_open_cards_one_card_too_many_is_not_taken_for_a_lead(ruling, defence):
+    text = f'hands = ["7C 7D", "9C KD"]\ntrump = "S"\nmoves = ["attack 7C", "{defence}"]\n'
     text += "rules = { attack_limit = 1 }"
-    answer = json.loads(ruling(text, "attack 7D", "--json"))
-    assert (answer["legal"], "limited to 1 card" in answer["notes"][0]) == (True, True)
-    assert "(limit_reached)" in ruling(text, "attack 7D", "--seat", 0)
+    assert "(limit_reached)" in ruling(text, "attack 7D")
+    assert ruling(text, "attack 7D") == ruling(text, "attack 7D", "--seat", 0)
+    answer = json.loads(ruling(text, "attack KD", "--json"))
+    assert answer["legal"] == (defence != "take")
+
+
+def test_a_card_too_many_at_the_end_of_the_game_gets_its_limit(ruling):
+    text = 'hands = ["7C 7D", "9C"]\ntrump = "S"\nmoves = ["attack 7C", "beat 9C"]'
+    assert "seat 1 has too few cards" in ruling(text, "attack 7D")
+
+
+def test_a_ruling_that_rests_on_impossibly_short_hands_says_so(ruling):
+    text = 'hands = ["7C 8D", "?x6"]\nstock = "?x9 TS"\nmoves = ["attack 7C"]'
+    assert "(receiver_short)\nCheck the hands" in ruling(text, "transfer 7D")
+
+
+def test_a_whole_stock_means_the_first_bout(ruling):
+    text = 'hands = ["7C ?x5", "?x6"]\nstock = "?x23 TS"\nmoves = ["attack 7C"]\nrules = "classic"'
+    assert ruling(text, "transfer 7D").endswith("(first_bout)\n")
+    assert ruling(text.replace("x23", "x21"), "transfer 7D") == "transfer 7D is legal\n"
 
 
 def test_a_ruling_points_out_what_may_be_the_first_bout(ruling):
-    text = 'hands = ["7C ?x5", "?x6"]\nstock = "?x23 TS"\nmoves = ["attack 7C"]\nrules = "classic"'
+    text = f'hands = {["?x6"] * 6}\ntrump = "S"\nmoves = ["attack 7C"]\nrules = "classic"'
     assert "add bouts_played = 0" in ruling(text, "transfer 7D")
-    assert ruling(f"{text}\nbouts_played = 0", "transfer 7D").endswith("(first_bout)\n")
+    assert "(first_bout)" in ruling(f"{text}\nbouts_played = 0", "transfer 7D")
 
 
 def test_a_ruling_does_not_guess_at_two_question_marks(ruling):
@@ -152,4 +186,4 @@ def test_rulings_agree_with_the_game_and_no_seat_breaks_them(tmp_path_factory, r
         seat = number % rules.players
         if rule_on(path, move, seat).legal:
             assert move.card is None or move.card in world.hand(seat)
-            assert seat == world.to_move or move.kind == "attack"
+            assert seat in (world.to_move, world.defender) or move.kind == "attack"

@@ -105,6 +105,8 @@ def test_the_shipped_policy_beats_the_tactician(players):
 def test_another_deck_gets_the_command_that_trains_one(durak):
     for agent in ("ppo", "search"):
         assert "durak train --deck-size 24" in durak("match", agent, "lowest", "--deck-size", 24)[2]
+    table = "--deck-size 52 --players 5 --no-transfers --first-bout-limit 5 --show-trump"
+    assert f"durak train {table}\n" in durak("match", "ppo", "lowest", *table.split())[2]
 
 
 def test_it_overrules_a_weak_policy_before_the_endgame(trained):

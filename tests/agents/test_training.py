@@ -129,6 +129,7 @@ def test_init_starts_from_trained_weights(here, trained):
         run = durak_agents.train(init=trained.folder, steps=1, learning_rate=1e-9, **SMALL)
     for name, weight in run.agent.network.state_dict().items():
         assert torch.allclose(weight, trained.agent.network.state_dict()[name], atol=1e-6)
+    assert run.agent.config.schedule(0) == (1e-9, 0.03)  # as named, and as for fine-tuning
 
 
 def test_a_network_of_ones_own_trains_and_loads_when_named(here):

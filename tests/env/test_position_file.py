@@ -41,6 +41,9 @@ def test_a_position_reads_the_same_as_people_type_it(tmp_path):
         ('"attack 7D"', '"attack 7C"', "move 1: cannot attack 7C: seat 1 does not hold 7C"),
         ('"attack 7D"', '"attack 7D", "take", "pass"', "move 3 ends the bout"),
         ('"attack 7D"', "", "seat 1 is to move"),
+        ("leader = 1", 'leader = 1\nknown = "7H"', "write 7H in its holder's hand"),
+        ("leader = 1", "show_trump = true", "show_trump belongs in the rules"),
+        ('"? ? ? ? ? ? ? ? ? TS"', "10", "stock: write cards, not their number"),
         ("leader = 1", "version = 2", "newer durak-rl"),
     ],
 )

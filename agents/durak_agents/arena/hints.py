@@ -16,7 +16,7 @@ from durak_env.seeds import stream
 from durak_env.view import View
 
 _WORLDS = 400
-_DEPTH = 100  # enough to finish almost every game
+_DEPTH = 400  # enough to finish almost every game
 _NODES = 2_000_000
 _CLEAR = 2.5  # standard errors
 

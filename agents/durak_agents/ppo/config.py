@@ -71,7 +71,7 @@ class TrainConfig:
     seed: Annotated[int, Field(ge=0), _Number] = 0
     """fixes the first weights, the deals and the sampled moves"""
     init: Annotated[str | None, _Path] = None
-    """start from this trained agent's weights, and take its network's shape"""
+    """fine-tune this trained agent, with its shape and a lower default rate and entropy"""
 
     # The tables
     rules: Annotated[tuple[dict[str, Any], ...], BeforeValidator(_mixes)] = ({},)

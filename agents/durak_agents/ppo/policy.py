@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Policy(BatchedAgent):
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse another deck, and warn once of other rules that it was not trained on."""
-        self.check_deck(rules.deck_size)
+        self.check_deck(rules.deck_size, rules)
         if _table(rules) not in self._familiar:
             self._familiar.add(_table(rules))
             warnings.warn(f"{self.name} was not trained on this table ({rules})", stacklevel=2)
@@ -83,12 +84,21 @@ class Policy(BatchedAgent):
             decisions.to(self.network.device), self.temperature or 1
         )
 
-    def check_deck(self, deck_size: int) -> None:
+    def check_deck(self, deck_size: int, rules: Rules | None = None) -> None:
         if deck_size != self.network.deck_size:
+            flags = " ".join([f"--deck-size {deck_size}", *_flags(rules or Rules())])
             raise ValueError(
                 f"it was trained with {self.network.deck_size} cards and cannot play with "
-                f"{deck_size}; train one that can: durak train --deck-size {deck_size}"
+                f"{deck_size}; train one that can: durak train {flags}"
             )
+
+
+def _flags(rules: Rules) -> Iterator[str]:
+    """For the options, other than the deck, that are not at their defaults."""
+    for name, value in vars(rules).items():
+        if name != "deck_size" and value != getattr(Rules(), name):
+            word = name.replace("_", "-")
+            yield f"--{word}" if value is True else f"--{word} {value}" if value else f"--no-{word}"
 
 
 def _table(rules: Rules) -> tuple[object, ...]:

@@ -13,6 +13,8 @@ from durak_agents.registry import load, needs_import
 from durak_env.checks import located
 
 _SHAPE = ("width", "depth", "move_width")
+# The defaults with `init`. Those for a new network would first unlearn much of a trained one.
+_FINE_TUNING = {"learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.01}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Plan:
         """`settings` are those that the user named. A `target` is the one opponent of all games."""
         # A user's network is imported only if it is named again.
         base = saved.config.replace(network=None) if saved else TrainConfig()
+        if settings.get("init") and not saved:
+            base = base.replace(**_FINE_TUNING)
         config = base.replace(**settings)
         if target is not None:
             config, opponents = _against(config, target, saved)
