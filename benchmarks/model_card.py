@@ -1,4 +1,4 @@
-"""Prints the results in docs/ppo.md, a line at a time. All parts take about 3 hours on 2 cores."""
+"""Prints the results in docs/ppo.md, a line at a time. All parts take 2 to 3 hours on 2 cores."""
 
 import argparse
 import itertools
