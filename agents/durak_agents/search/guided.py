@@ -105,6 +105,10 @@ class Search(BatchedAgent):
         if "win" in values:  # at random, since a fixed choice among wins could go round for ever
             weights = np.exp(logits[actions[values == "win"]]) + 0.05
             return self._random.choice(actions[values == "win"], p=weights / weights.sum())
+        if "unknown" in values:  # one hard move may have used up the budget before an easy win
+            solver = Solver(self.nodes)
+            if solver.value(state, state["to_move"]) == "win":
+                return solver.winning_action(state)
         actions = actions if (values == "loss").all() else actions[values != "loss"]
         if len(actions) == 1:
             return actions[0]

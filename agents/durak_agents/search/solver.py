@@ -127,11 +127,15 @@ class Solver:
         value = self.value(state, seat)
         if value == "unknown":
             return None
-        if value == "win":  # the move of the proof: other winning moves could go round for ever
-            table = self._searches[seat].table
-            return int(table[proof.find(table, state)]["move"])
+        if value == "win":  # other winning moves could go round for ever
+            return self.winning_action(state)
         legal.sort(key=lambda action: proof.move_cost(state, action))
         return next((a for a in legal if self.move_value(state, a) == value), None)
+
+    def winning_action(self, state: Row) -> int:
+        """The move of the proof, once `value` has found a win for the mover."""
+        table = self._searches[state["to_move"]].table
+        return int(table[proof.find(table, state)]["move"])
 
     def _wins(self, state: Row, seat: int) -> bool | None:
         search = self._searches.get(seat) or proof.new_search(slots=1 << 10, depth=128)
