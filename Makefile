@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
+# Only what is imported gets byte-compiled. Without that cache, each process would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: train test test-kernels test-bounds test-types bench format
 
 train: .venv/.installed

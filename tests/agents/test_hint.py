@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 
 import durak_agents
-from durak_env import Game, load_position
+from durak_env import load_position
 from durak_env.rulings import rule_on
 from tests.helpers import DATA, any_rules, midgame, position, seeds
 
@@ -59,7 +59,7 @@ def test_a_proven_win_ranks_first_whatever_the_policy_thinks(trained):
 
 
 def test_a_hint_on_a_game_uses_only_the_movers_view():
-    game = Game(seed=1)
+    game = position("6C 9H KS", "7C JH 8S", stock="9D QC TS")
     assert durak_agents.hint(game) == durak_agents.hint(game.view(game.to_move).sample_world(0))
 
 

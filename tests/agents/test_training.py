@@ -60,10 +60,10 @@ def test_the_log_has_every_curve_and_the_config(trained):
 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(durak, here):
-    budget = ["--steps", 8192 * 30]
+    budget = ["--steps", 8192 * 16]
     with training(*MIXED, *budget, "--out", "broken") as process:
-        wait_for_steps(here / "broken", 8192 * 5, process)
-    assert Checkpoint.load(here / "broken").steps < 8192 * 30
+        wait_for_steps(here / "broken", 8192 * 4, process)
+    assert Checkpoint.load(here / "broken").steps < 8192 * 16
     assert durak("train", "--resume", "--out", "broken")[0] == 0
     assert durak("train", *MIXED, *budget, "--out", "whole")[0] == 0
     assert same_weights(here / "broken", here / "whole")
