@@ -15,7 +15,7 @@ test: .venv/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	$(MAKE) --jobs 2 test-kernels test-bounds test-types
+	$(MAKE) --jobs 3 test-kernels test-bounds test-types
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not kernels"
 
 # The kernels' tests go first, in one process, so that the others find them compiled.
