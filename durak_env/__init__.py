@@ -2,21 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from durak_env import registration
-from durak_env.lazy import lazy_exports
+from durak_env.envs import registration
+from durak_env.util.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from durak_env.aec import env, raw_env
-    from durak_env.agent import Agent, AgentError
-    from durak_env.batch_env import BatchEnv, Step
-    from durak_env.cards import Card
-    from durak_env.game import Game
-    from durak_env.moves import IllegalMove, Move
-    from durak_env.observation import observation_layout
-    from durak_env.position_file import load_position
-    from durak_env.record import Record
-    from durak_env.rules import Rules
-    from durak_env.view import View, Views
+    from durak_env.batch.agent import Agent, AgentError
+    from durak_env.envs.aec import env, raw_env
+    from durak_env.envs.batch_env import BatchEnv, Step
+    from durak_env.game.game import Game
+    from durak_env.game.observation import observation_layout
+    from durak_env.game.position_file import load_position
+    from durak_env.game.record import Record
+    from durak_env.game.view import View, Views
+    from durak_env.notation.cards import Card
+    from durak_env.notation.moves import IllegalMove, Move
+    from durak_env.notation.rules import Rules
 
 __all__ = [
     "Agent",
@@ -39,17 +39,17 @@ __all__ = [
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
-        "aec": ["env", "raw_env"],
-        "agent": ["Agent", "AgentError"],
-        "batch_env": ["BatchEnv", "Step"],
-        "cards": ["Card"],
-        "game": ["Game"],
-        "moves": ["IllegalMove", "Move"],
-        "observation": ["observation_layout"],
-        "position_file": ["load_position"],
-        "record": ["Record"],
-        "rules": ["Rules"],
-        "view": ["View", "Views"],
+        "envs.aec": ["env", "raw_env"],
+        "batch.agent": ["Agent", "AgentError"],
+        "envs.batch_env": ["BatchEnv", "Step"],
+        "notation.cards": ["Card"],
+        "game.game": ["Game"],
+        "notation.moves": ["IllegalMove", "Move"],
+        "game.observation": ["observation_layout"],
+        "game.position_file": ["load_position"],
+        "game.record": ["Record"],
+        "notation.rules": ["Rules"],
+        "game.view": ["View", "Views"],
     },
 )
 registration.register()

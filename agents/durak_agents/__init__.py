@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from durak_env.lazy import lazy_exports
+from durak_env.util.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from durak_agents.arena.datasets import dataset

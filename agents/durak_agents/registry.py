@@ -9,13 +9,13 @@ from typing import Any
 
 from durak_agents.imports import IMPORT_PATH, import_named
 from durak_agents.ppo import SHIPPED
-from durak_env.agent import reset_agent
-from durak_env.checks import known_keys, located, unknown, whole_number
-from durak_env.files import AnyPath
+from durak_env.batch.agent import reset_agent
+from durak_env.util.checks import known_keys, located, unknown, whole_number
+from durak_env.util.files import AnyPath
 
 # Imported on demand, since some need torch.
 _MAKERS = {
-    "random": "durak_env.batched:RandomAgent",
+    "random": "durak_env.batch.batched:RandomAgent",
     "lowest": "durak_agents.bots.lowest:Lowest",
     "tactician": "durak_agents.bots.tactician:Tactician",
     "pimc": "durak_agents.search.pimc:Pimc",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from durak_env.cards import Card
+from durak_env.notation.cards import Card
 
 Point = tuple[float, float]
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from PIL import Image, ImageDraw
 
 from durak_env.art.cards import GOLD, Point, font, sprite
-from durak_env.cards import SUIT_NAMES, SUIT_SIGNS, Card
+from durak_env.notation.cards import SUIT_NAMES, SUIT_SIGNS, Card
 
 if TYPE_CHECKING:
-    from durak_env.public import Public
+    from durak_env.game.public import Public
 
 WIDTH, HEIGHT = 960, 600
 _FELT, _SHADE, _CHALK = "#1e5c46", "#174a38", "#e9f1ea"

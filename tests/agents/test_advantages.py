@@ -7,7 +7,7 @@ from durak_agents.ppo.advantages import advantages_of
 from durak_agents.ppo.checkpoint import new_network
 from durak_agents.ppo.rollout import SELF_PLAY, Actor
 from durak_env import Rules
-from durak_env.games import Games
+from durak_env.batch.games import Games
 
 pytestmark = pytest.mark.kernels
 

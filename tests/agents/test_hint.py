@@ -5,7 +5,7 @@ from hypothesis import given, settings
 
 import durak_agents
 from durak_env import load_position
-from durak_env.rulings import rule_on
+from durak_env.game.rulings import rule_on
 from tests.helpers import DATA, any_rules, midgame, position, seeds
 
 THREE = """hands = ["7C 8D 9S", "9C 9D KD", "? ? ?"]

@@ -6,7 +6,7 @@ from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.guided import Search
 from durak_agents.search.repeats import distinct
 from durak_env import Game, Rules, Views, load_position
-from durak_env.games import Games
+from durak_env.batch.games import Games
 from tests.helpers import DATA, any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")

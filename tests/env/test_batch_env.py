@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from durak_env import BatchEnv, Game, IllegalMove, Rules, Views, raw_env
-from durak_env.game import numbered_deck
-from durak_env.seeds import stream
+from durak_env.game.game import numbered_deck
+from durak_env.util.seeds import stream
 from tests.helpers import any_rules, seeds
 
 pytestmark = pytest.mark.kernels

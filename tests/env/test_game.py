@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 from durak_env import Card, Game, Move, Rules, observation_layout
-from durak_env.cards import read_cards
+from durak_env.notation.cards import read_cards
 from tests.helpers import any_rules, midgame, position, random_play, seeds
 
 

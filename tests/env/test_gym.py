@@ -5,7 +5,7 @@ from gymnasium.utils.env_checker import check_env
 
 import durak_agents
 from durak_env import IllegalMove, Rules
-from durak_env.gym import DurakVectorEnv
+from durak_env.envs.gym import DurakVectorEnv
 
 ID = "durak_env:Durak-v0"
 

@@ -12,7 +12,7 @@ from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.server import make_app
 from durak_env import Record
-from durak_env.replay import moments
+from durak_env.art.replay import moments
 from tests.helpers import DATA, position
 
 HOME = "127.0.0.1:8000"

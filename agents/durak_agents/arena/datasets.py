@@ -9,13 +9,13 @@ import numpy as np
 
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.progress import Bar
-from durak_env.checks import whole_number
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
-from durak_env.files import AnyPath, check_writable, writing
-from durak_env.record import Record
-from durak_env.rules import Rules
-from durak_env.view import Views
+from durak_env.game.record import Record
+from durak_env.game.view import Views
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import whole_number
+from durak_env.util.files import AnyPath, check_writable, writing
 
 MAX_GAMES = 200_000  # about 20 GB of observations
 _ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast

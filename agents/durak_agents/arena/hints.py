@@ -10,10 +10,10 @@ from durak_agents.ppo.policy import Policy
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import durak_chance, rollout_payoffs
 from durak_agents.search.solver import Solver, best_first, check_unfinished, is_endgame, open_cards
-from durak_env.game import Game
-from durak_env.moves import Move
-from durak_env.seeds import stream
-from durak_env.view import View
+from durak_env.game.game import Game
+from durak_env.game.view import View
+from durak_env.notation.moves import Move
+from durak_env.util.seeds import stream
 
 _WORLDS = 400
 _DEPTH = 400  # enough to finish almost every game

@@ -20,9 +20,9 @@ from durak_agents.folders import snapshots_in
 from durak_agents.progress import Bar
 from durak_agents.registry import split_spec
 from durak_env.core.jit import Array
-from durak_env.files import AnyPath, writing
-from durak_env.rules import Rules, checked_rules
-from durak_env.seeds import stream
+from durak_env.notation.rules import Rules, checked_rules
+from durak_env.util.files import AnyPath, writing
+from durak_env.util.seeds import stream
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -19,14 +19,14 @@ import numpy as np
 from durak_agents.imports import import_named
 from durak_agents.progress import Bar
 from durak_agents.registry import load, split_spec
-from durak_env.agent import AgentError, Player, agent_name, check_agent
-from durak_env.batched import BatchedAgent
-from durak_env.checks import whole_number
+from durak_env.batch.agent import AgentError, Player, agent_name, check_agent
+from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.games import Games
 from durak_env.core.jit import Array
-from durak_env.games import Games
-from durak_env.record import Record
-from durak_env.rules import Rules, checked_rules
-from durak_env.seeds import stream
+from durak_env.game.record import Record
+from durak_env.notation.rules import Rules, checked_rules
+from durak_env.util.checks import whole_number
+from durak_env.util.seeds import stream
 
 MAX_DEALS = 10**8
 Result = TypeVar("Result")

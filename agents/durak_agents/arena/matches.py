@@ -12,8 +12,8 @@ from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.arena.stats import interval
 from durak_agents.progress import Bar
 from durak_env.core.jit import Array
-from durak_env.files import AnyPath, writing
-from durak_env.rules import Rules
+from durak_env.notation.rules import Rules
+from durak_env.util.files import AnyPath, writing
 
 _ESCAPED, _LOST, _DRAWN, _TRUNCATED = range(4)
 

@@ -11,11 +11,11 @@ from durak_agents.arena.matches import percent
 from durak_agents.arena.stats import ratio_interval
 from durak_agents.progress import Bar
 from durak_agents.search.solver import MAX_NODES, WORTH, Solver, is_endgame
-from durak_env.checks import whole_number
 from durak_env.core.jit import Array
-from durak_env.rules import Rules
-from durak_env.states import Row
-from durak_env.view import Views
+from durak_env.game.states import Row
+from durak_env.game.view import Views
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import whole_number
 
 HABITS = {
     "transfer": "transfers or shows, when it can",

@@ -6,7 +6,7 @@ Costs are in ranks: one point is the step from a nine to a ten.
 import numpy as np
 
 from durak_agents.bots.lowest import cheapest
-from durak_env.batched import BatchedAgent
+from durak_env.batch.batched import BatchedAgent
 from durak_env.core.actions import (
     ATTACK,
     BEAT,
@@ -34,7 +34,7 @@ from durak_env.core.counting import beatable, chance_of, rival_of
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import attack_cards, beat_cards, may_show, transfer_cards
 from durak_env.core.state import DEFEND, LEAD, State, States, next_holder, trumps
-from durak_env.view import Views
+from durak_env.game.view import Views
 
 
 class Tactician(BatchedAgent):

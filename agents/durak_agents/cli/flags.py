@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from durak_agents.ppo.config import settings_help
-from durak_env.checks import unknown
-from durak_env.rules import OPTIONS, PRESETS, Rules, read_rules
+from durak_env.notation.rules import OPTIONS, PRESETS, Rules, read_rules
+from durak_env.util.checks import unknown
 
 AGENT_HELP = "a built-in name, a checkpoint, a run's folder or module:Name; options follow commas"
 

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from durak_env.rulings import rule_on
+    from durak_env.game.rulings import rule_on
 
     if args.move:
         flags.show(rule_on(args.file, durak_env.Move(" ".join(args.move)), args.seat), args)

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from durak_agents.table.terminal import play
-    from durak_env.files import check_writable
+    from durak_env.util.files import check_writable
 
     if args.record:
         check_writable(args.record)

@@ -5,7 +5,7 @@ import itertools
 import sys
 
 import durak_env
-from durak_env.checks import whole_number
+from durak_env.util.checks import whole_number
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from durak_env.replay import moments
+    from durak_env.art.replay import moments
 
     skipped = whole_number("--game", args.game, 1) - 1
     record = next(itertools.islice(durak_env.Record.load_all(args.file), skipped, None), None)

@@ -5,7 +5,7 @@ import argparse
 import durak_agents
 import durak_env
 from durak_agents.cli import flags
-from durak_env.checks import located
+from durak_env.util.checks import located
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

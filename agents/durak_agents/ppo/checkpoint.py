@@ -17,9 +17,9 @@ from durak_agents.ppo.config import TrainConfig
 from durak_agents.ppo.features import FEATURES_VERSION
 from durak_agents.ppo.network import MoveScorer, Network, UserNetwork
 from durak_agents.ppo.policy import Policy
-from durak_env.checks import located
 from durak_env.core.observe import OBSERVATION_VERSION
-from durak_env.files import check_version, writing
+from durak_env.util.checks import located
+from durak_env.util.files import check_version, writing
 
 FORMAT = "durak-checkpoint"
 _CONTENT = ("weights", "steps", "seconds", "training")

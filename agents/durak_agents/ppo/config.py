@@ -10,9 +10,9 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from durak_agents.ppo.tables import weighted_tables
-from durak_env.checks import known_keys, located
-from durak_env.files import AnyPath, check_version, read_toml
-from durak_env.rules import OPTIONS, Rules
+from durak_env.notation.rules import OPTIONS, Rules
+from durak_env.util.checks import known_keys, located
+from durak_env.util.files import AnyPath, check_version, read_toml
 
 VERSION = 1
 

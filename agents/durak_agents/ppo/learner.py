@@ -20,10 +20,10 @@ from durak_agents.ppo.policy import Policy
 from durak_agents.ppo.rollout import SELF_PLAY, Actor, Rollout
 from durak_agents.ppo.tables import share_out
 from durak_agents.ppo.tally import Tally
-from durak_env.agent import Player
+from durak_env.batch.agent import Player
+from durak_env.batch.games import Games
 from durak_env.core.state import STATE
-from durak_env.games import Games
-from durak_env.seeds import stream
+from durak_env.util.seeds import stream
 
 Opponent = Callable[[int], Player]  # from a seed; each actor gets its own
 

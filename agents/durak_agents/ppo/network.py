@@ -12,8 +12,8 @@ from durak_agents.ppo.features import MOVE_SIZE, ONE, describe, list_actions, si
 from durak_agents.ppo.sampling import to_probabilities
 from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
-from durak_env.observation import observation_size
-from durak_env.view import Views
+from durak_env.game.observation import observation_size
+from durak_env.game.view import Views
 
 
 class Network(nn.Module, abc.ABC):

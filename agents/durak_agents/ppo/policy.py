@@ -10,11 +10,11 @@ from durak_agents.ppo.config import TrainConfig
 from durak_agents.ppo.decisions import Decisions
 from durak_agents.ppo.network import Network
 from durak_agents.ppo.sampling import most_likely, sample
-from durak_env.batched import BatchedAgent, to_move
+from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.core.jit import Array
-from durak_env.moves import Move
-from durak_env.rules import Rules
-from durak_env.view import View, Views
+from durak_env.game.view import View, Views
+from durak_env.notation.moves import Move
+from durak_env.notation.rules import Rules
 
 _STUCK = 200  # bouts after which greedy play must be going round in circles, so moves are sampled
 

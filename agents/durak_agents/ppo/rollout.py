@@ -15,12 +15,12 @@ from durak_agents.ppo.loss import Minibatch
 from durak_agents.ppo.network import Network
 from durak_agents.ppo.sampling import sample
 from durak_agents.ppo.tally import Tally
-from durak_env.agent import Player
+from durak_env.batch.agent import Player
+from durak_env.batch.games import Games
 from durak_env.core.chance import subkey
 from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS
-from durak_env.games import Games
-from durak_env.seeds import stream
+from durak_env.util.seeds import stream
 
 SELF_PLAY = -1  # in place of an opponent's index
 NO_TURN = -1

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from durak_env.checks import known_keys
-from durak_env.rules import OPTIONS, Rules, read_rules
+from durak_env.notation.rules import OPTIONS, Rules, read_rules
+from durak_env.util.checks import known_keys
 
 # Options by name, `preset` among them. A list stands for each of its values in equal shares.
 Mix: TypeAlias = Mapping[str, Any]

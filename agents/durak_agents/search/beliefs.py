@@ -12,8 +12,8 @@ from durak_env.core.chance import below, shuffle, subkey, uniform
 from durak_env.core.hidden import redeal, unseen
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import MAX_SEATS, STATE, State, States
-from durak_env.states import Row, scratch
-from durak_env.view import View
+from durak_env.game.states import Row, scratch
+from durak_env.game.view import View
 
 NO_EVIDENCE = np.zeros((MAX_SEATS, 52))
 _TURNS = 20  # of the other seats, the latest

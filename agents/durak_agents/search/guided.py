@@ -16,14 +16,14 @@ from durak_agents.ppo.shipped import shipped_policy
 from durak_agents.search.beliefs import holding_odds, sample_worlds
 from durak_agents.search.rollouts import rollout_payoffs
 from durak_agents.search.solver import MAX_NODES, Solver, is_endgame, open_cards
-from durak_env.batched import BatchedAgent
-from durak_env.checks import whole_number
+from durak_env.batch.batched import BatchedAgent
 from durak_env.core.jit import Array
-from durak_env.moves import Move
-from durak_env.rules import Rules
-from durak_env.seeds import stream
-from durak_env.states import Row, from_bytes, legal_ids
-from durak_env.view import View, Views
+from durak_env.game.states import Row, from_bytes, legal_ids
+from durak_env.game.view import View, Views
+from durak_env.notation.moves import Move
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import whole_number
+from durak_env.util.seeds import stream
 
 _ROLLOUTS = 128
 _PLAUSIBLE = 5.3  # with that budget, a move earns rollouts if its logit is this near the best

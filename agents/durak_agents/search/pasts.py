@@ -17,8 +17,8 @@ from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import is_legal
 from durak_env.core.play import play, start_bout
 from durak_env.core.state import STATE, State, States, face_up, trumps
-from durak_env.states import scratch
-from durak_env.view import View
+from durak_env.game.states import scratch
+from durak_env.game.view import View
 
 
 class Pasts(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE, States
-from durak_env.view import Views
+from durak_env.game.view import Views
 
 
 def distinct(views: States) -> tuple[Views, Array]:

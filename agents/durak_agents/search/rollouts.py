@@ -6,13 +6,13 @@ import numpy as np
 
 from durak_agents.ppo.policy import Policy
 from durak_agents.search.repeats import distinct
-from durak_env.batched import BatchedAgent
+from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.games import Games
 from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import States
-from durak_env.games import Games
-from durak_env.states import Row, from_bytes
-from durak_env.view import Views
+from durak_env.game.states import Row, from_bytes
+from durak_env.game.view import Views
 
 
 def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) -> Array:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from durak_agents.search import proof
-from durak_env.checks import whole_number
 from durak_env.core.hidden import redeal
 from durak_env.core.state import NOBODY, OVER
-from durak_env.game import Game
-from durak_env.moves import Move
-from durak_env.states import Row, copy_of, from_bytes, legal_ids, scratch
-from durak_env.view import View
+from durak_env.game.game import Game
+from durak_env.game.states import Row, copy_of, from_bytes, legal_ids, scratch
+from durak_env.game.view import View
+from durak_env.notation.moves import Move
+from durak_env.util.checks import whole_number
 
 DEFAULT_NODES = 10_000_000
 MAX_NODES = 200_000_000

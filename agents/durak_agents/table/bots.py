@@ -8,12 +8,12 @@ from typing import Any
 from durak_agents.arena.lineup import Entrant
 from durak_agents.ppo.policy import Policy
 from durak_agents.registry import BUILT_IN
-from durak_env.agent import check_agent
-from durak_env.checks import unknown
-from durak_env.game import Game
-from durak_env.moves import Move
-from durak_env.rules import Rules
-from durak_env.view import View
+from durak_env.batch.agent import check_agent
+from durak_env.game.game import Game
+from durak_env.game.view import View
+from durak_env.notation.moves import Move
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import unknown
 
 
 class Bots:

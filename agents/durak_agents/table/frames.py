@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from durak_env.cards import Card
-from durak_env.public import Public
-from durak_env.view import View
+from durak_env.game.public import Public
+from durak_env.game.view import View
+from durak_env.notation.cards import Card
 
 
 def frame(shown: Public) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from durak_agents.search.solver import WORTH, Solver, is_endgame
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import frame
+from durak_env.art.replay import moments
 from durak_env.core.jit import Array
-from durak_env.game import Game
-from durak_env.record import Record
-from durak_env.replay import moments
+from durak_env.game.game import Game
+from durak_env.game.record import Record
 
 
 def review(record: Record, bots: Bots) -> dict[str, Any]:

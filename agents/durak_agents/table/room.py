@@ -12,9 +12,9 @@ from typing import Any
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import card_refusals, frame
-from durak_env.game import Game
-from durak_env.record import Record
-from durak_env.rules import Rules
+from durak_env.game.game import Game
+from durak_env.game.record import Record
+from durak_env.notation.rules import Rules
 
 PERSON = "person"
 Outbox = asyncio.Queue[dict[str, Any] | None]  # None closes the connection

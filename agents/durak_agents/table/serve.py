@@ -11,7 +11,7 @@ import uvicorn
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.server import make_app
-from durak_env.checks import whole_number
+from durak_env.util.checks import whole_number
 
 
 def serve(specs: Sequence[str], host: str, port: int, pace: float, names: Sequence[str]) -> None:

@@ -21,9 +21,9 @@ from durak_agents.table.bots import Bots
 from durak_agents.table.guard import Guard
 from durak_agents.table.review import review
 from durak_agents.table.room import PERSON, Outbox, Room, Seat
-from durak_env.files import decode, parse
-from durak_env.record import records_in
-from durak_env.rules import PRESETS, Rules, read_rules
+from durak_env.game.record import records_in
+from durak_env.notation.rules import PRESETS, Rules, read_rules
+from durak_env.util.files import decode, parse
 
 _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from durak_agents.arena.lineup import Entrant, Lineup
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import why_not
-from durak_env.cards import Card
-from durak_env.game import Game
-from durak_env.moves import BARE_KINDS, CARD_KINDS, Move
-from durak_env.record import Record
-from durak_env.rules import Rules
-from durak_env.seeds import stream
-from durak_env.view import View
+from durak_env.game.game import Game
+from durak_env.game.record import Record
+from durak_env.game.view import View
+from durak_env.notation.cards import Card
+from durak_env.notation.moves import BARE_KINDS, CARD_KINDS, Move
+from durak_env.notation.rules import Rules
+from durak_env.util.seeds import stream
 
 YOU = 0
 _NO_HINTS = "No trained policy knows this deck, so there are no hints."

@@ -13,8 +13,8 @@ from durak_agents.ppo.log import Log, summarise
 from durak_agents.ppo.policy import Policy
 from durak_agents.ppo.tally import Tally
 from durak_agents.progress import Bar
-from durak_env.rules import Rules
-from durak_env.seeds import stream
+from durak_env.notation.rules import Rules
+from durak_env.util.seeds import stream
 
 _POINTS = 500  # on each curve, however long the run
 

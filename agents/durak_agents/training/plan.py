@@ -10,7 +10,7 @@ from durak_agents.ppo.config import TrainConfig
 from durak_agents.ppo.network import Network
 from durak_agents.ppo.policy import Policy
 from durak_agents.registry import load, needs_import
-from durak_env.checks import located
+from durak_env.util.checks import located
 
 _SHAPE = ("width", "depth", "move_width")
 # The defaults with `init`. Those for a new network would first unlearn much of a trained one.

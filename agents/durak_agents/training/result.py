@@ -12,9 +12,9 @@ from durak_agents.folders import LATEST
 from durak_agents.ppo.log import read_curves
 from durak_agents.ppo.policy import Policy
 from durak_agents.training.monitor import main_tables
-from durak_env.checks import known_keys
 from durak_env.core.jit import Array
-from durak_env.rules import Rules
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import known_keys
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,8 +16,8 @@ from durak_agents.ppo.run_folder import RunFolder
 from durak_agents.training.loop import Loop
 from durak_agents.training.plan import Plan
 from durak_agents.training.result import Run
-from durak_env.agent import AgentError
-from durak_env.files import AnyPath
+from durak_env.batch.agent import AgentError
+from durak_env.util.files import AnyPath
 
 
 def train(

@@ -12,9 +12,9 @@ from durak_agents.folders import free_folder
 from durak_agents.ppo.config import TrainConfig, named_settings
 from durak_agents.training.result import Run
 from durak_agents.training.run import train
-from durak_env.checks import known_keys, whole_number
 from durak_env.core.jit import Array
-from durak_env.files import AnyPath
+from durak_env.util.checks import known_keys, whole_number
+from durak_env.util.files import AnyPath
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

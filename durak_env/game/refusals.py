@@ -1,11 +1,11 @@
 """Why a move is illegal, in a player's words. The kernels decide whether it is."""
 
-from durak_env.cards import CARDS, Card, from_set
 from durak_env.core.legal import is_legal
 from durak_env.core.state import DEFEND, LEAD, NOBODY, OVER, cap, next_holder, target
-from durak_env.moves import IllegalMove, Move
-from durak_env.rules import AnyMove, Rules
-from durak_env.states import Row
+from durak_env.game.states import Row
+from durak_env.notation.cards import CARDS, Card, from_set
+from durak_env.notation.moves import IllegalMove, Move
+from durak_env.notation.rules import AnyMove, Rules
 
 
 def legal_action(state: Row, rules: Rules, move: AnyMove) -> int:

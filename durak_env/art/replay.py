@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from durak_env.checks import whole_number
-from durak_env.files import AnyPath, writing
-from durak_env.game import Game
-from durak_env.public import Public
-from durak_env.record import Record
+from durak_env.game.game import Game
+from durak_env.game.public import Public
+from durak_env.game.record import Record
+from durak_env.util.checks import whole_number
+from durak_env.util.files import AnyPath, writing
 
 MAX_FRAMES = 5000
 

@@ -5,15 +5,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from durak_env.checks import located
+from durak_env.batch.games import Games, action_array
 from durak_env.core.batch import first_illegal
 from durak_env.core.jit import Array
-from durak_env.games import Games, action_array
-from durak_env.record import Record
-from durak_env.refusals import legal_action
-from durak_env.rules import AnyMove, Rules
-from durak_env.seeds import stream
-from durak_env.view import View
+from durak_env.game.record import Record
+from durak_env.game.refusals import legal_action
+from durak_env.game.view import View
+from durak_env.notation.rules import AnyMove, Rules
+from durak_env.util.checks import located
+from durak_env.util.seeds import stream
 
 
 class Agent(Protocol):

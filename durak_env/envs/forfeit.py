@@ -2,8 +2,8 @@
 
 import warnings
 
-from durak_env.moves import IllegalMove
-from durak_env.rules import Rules
+from durak_env.notation.moves import IllegalMove
+from durak_env.notation.rules import Rules
 
 
 def forfeit(rules: Rules, offender: int, refusal: IllegalMove) -> tuple[float, ...]:

@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from durak_env.cards import CARDS, Card, from_set
 from durak_env.core import batch
 from durak_env.core.hidden import redeal, unseen
 from durak_env.core.jit import Array
 from durak_env.core.log import EMPTY, append, read
 from durak_env.core.observe import mask_actions, observe
 from durak_env.core.state import STATE
-from durak_env.moves import IllegalMove, Move
-from durak_env.observation import observation_size
-from durak_env.position import Position
-from durak_env.public import History, Public
-from durak_env.rules import AnyMove, Rules
-from durak_env.seeds import stream
-from durak_env.states import Row, copy_of, from_bytes, rules_of, scratch
+from durak_env.game.observation import observation_size
+from durak_env.game.position import Position
+from durak_env.game.public import History, Public
+from durak_env.game.states import Row, copy_of, from_bytes, rules_of, scratch
+from durak_env.notation.cards import CARDS, Card, from_set
+from durak_env.notation.moves import IllegalMove, Move
+from durak_env.notation.rules import AnyMove, Rules
+from durak_env.util.seeds import stream
 
 if TYPE_CHECKING:
-    from durak_env.game import Game
+    from durak_env.game.game import Game
 
 
 class View(Public):
@@ -74,7 +74,7 @@ class View(Public):
 
     def sample_world(self, seed: int | None = None) -> "Game":
         """A game that looks the same from this seat, with the unseen cards dealt uniformly."""
-        from durak_env.game import Game
+        from durak_env.game.game import Game
 
         if self.over:
             raise ValueError("the game is over, so there is no world to play on in")

@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self, TypeAlias
 
-from durak_env.cards import CARDS, Card, from_set
-from durak_env.checks import located
 from durak_env.core.deal import shuffled_deck
 from durak_env.core.hidden import censor
 from durak_env.core.play import play
-from durak_env.moves import Move
-from durak_env.position import Position, dealt_state, read_deck
-from durak_env.public import History, Public
-from durak_env.refusals import legal_action
-from durak_env.rules import AnyMove, Rules, checked_rules
-from durak_env.seeds import stream
-from durak_env.states import copy_of, scratch
-from durak_env.view import View
+from durak_env.game.position import Position, dealt_state, read_deck
+from durak_env.game.public import History, Public
+from durak_env.game.refusals import legal_action
+from durak_env.game.states import copy_of, scratch
+from durak_env.game.view import View
+from durak_env.notation.cards import CARDS, Card, from_set
+from durak_env.notation.moves import Move
+from durak_env.notation.rules import AnyMove, Rules, checked_rules
+from durak_env.util.checks import located
+from durak_env.util.seeds import stream
 
 if TYPE_CHECKING:
-    from durak_env.record import Record
+    from durak_env.game.record import Record
 
 Start: TypeAlias = tuple[Card, ...] | Position  # a deck, front card first, or a position
 
@@ -117,7 +117,7 @@ class Game(Public):
     __copy__ = copy
 
     def record(self) -> "Record":
-        from durak_env.record import Record
+        from durak_env.game.record import Record
 
         return Record(self._rules, self._start, self._moves_played())
 

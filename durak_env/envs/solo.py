@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from durak_env.agent import Player, check_agent
-from durak_env.batched import BatchedAgent, RandomAgent
-from durak_env.checks import one_of, whole_number
+from durak_env.batch.agent import Player, check_agent
+from durak_env.batch.batched import BatchedAgent, RandomAgent
+from durak_env.batch.games import Games, action_array
 from durak_env.core.batch import first_illegal
 from durak_env.core.jit import Array
-from durak_env.forfeit import forfeit
-from durak_env.games import Games, action_array
-from durak_env.moves import IllegalMove
-from durak_env.refusals import legal_action
-from durak_env.rules import Rules
-from durak_env.seeds import stream
+from durak_env.envs.forfeit import forfeit
+from durak_env.game.refusals import legal_action
+from durak_env.notation.moves import IllegalMove
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import one_of, whole_number
+from durak_env.util.seeds import stream
 
 
 class SoloGames:

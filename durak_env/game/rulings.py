@@ -3,13 +3,13 @@
 import dataclasses
 from typing import Any, TypeAlias
 
-from durak_env.checks import located, whole_number
 from durak_env.core.state import EXTEND_LEAD, HAND_SIZE, THROW_IN, cap
-from durak_env.files import AnyPath, read_toml
-from durak_env.game import Game
-from durak_env.moves import IllegalMove, Move
-from durak_env.position_file import Sketch, bout_ended
-from durak_env.refusals import cards_text, option_against
+from durak_env.game.game import Game
+from durak_env.game.position_file import Sketch, bout_ended
+from durak_env.game.refusals import cards_text, option_against
+from durak_env.notation.moves import IllegalMove, Move
+from durak_env.util.checks import located, whole_number
+from durak_env.util.files import AnyPath, read_toml
 
 _Verdict: TypeAlias = tuple[IllegalMove | None, list[str]]  # and notes
 

@@ -9,7 +9,7 @@ from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
 from durak_env.core.legal import legal_actions
 from durak_env.core.state import NOBODY, OVER, STATE
-from durak_env.rules import OPTIONS, Rules
+from durak_env.notation.rules import OPTIONS, Rules
 
 Row: TypeAlias = Any  # one element of a STATE array: Python reads row["field"], kernels row.field
 

@@ -6,18 +6,18 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from durak_env.checks import one_of
+from durak_env.art.rendering import RENDERING, Renderer
 from durak_env.core.jit import Array
 from durak_env.core.observe import observe_all, observe_seat
 from durak_env.core.state import STATE
-from durak_env.forfeit import forfeit
-from durak_env.game import Game, numbered_deck
-from durak_env.moves import IllegalMove
-from durak_env.observation import observation_size, observation_space, state_size
-from durak_env.rendering import RENDERING, Renderer
-from durak_env.rules import Rules, checked_rules
-from durak_env.seeds import stream
-from durak_env.states import copy_of, scratch
+from durak_env.envs.forfeit import forfeit
+from durak_env.game.game import Game, numbered_deck
+from durak_env.game.observation import observation_size, observation_space, state_size
+from durak_env.game.states import copy_of, scratch
+from durak_env.notation.moves import IllegalMove
+from durak_env.notation.rules import Rules, checked_rules
+from durak_env.util.checks import one_of
+from durak_env.util.seeds import stream
 
 
 def env(

@@ -5,16 +5,16 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from durak_env.cards import Card, split_cards
-from durak_env.checks import known_keys, located
 from durak_env.core.state import HAND_SIZE
-from durak_env.files import AnyPath, check_version, read_toml
-from durak_env.game import Game
-from durak_env.moves import IllegalMove, Move
-from durak_env.position import Position, read_distinct, read_moves
-from durak_env.refusals import cards_text
-from durak_env.rules import OPTIONS, read_rules
-from durak_env.view import View
+from durak_env.game.game import Game
+from durak_env.game.position import Position, read_distinct, read_moves
+from durak_env.game.refusals import cards_text
+from durak_env.game.view import View
+from durak_env.notation.cards import Card, split_cards
+from durak_env.notation.moves import IllegalMove, Move
+from durak_env.notation.rules import OPTIONS, read_rules
+from durak_env.util.checks import known_keys, located
+from durak_env.util.files import AnyPath, check_version, read_toml
 
 VERSION = 1
 _POSITION_KEYS = ("hands", "stock", "trump", "leader", "bouts_played", "known", "moves")

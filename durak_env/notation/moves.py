@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from durak_env.cards import Card
+from durak_env.notation.cards import Card
 
 CARD_KINDS = ("attack", "beat", "transfer")
 BARE_KINDS = ("show", "take", "pass")

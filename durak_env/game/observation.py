@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from durak_env.core.observe import HIDDEN_PLANES, NUMBERS, PLANES
-from durak_env.rules import Rules
+from durak_env.notation.rules import Rules
 
 
 def observation_layout(rules: Rules) -> dict[str, slice]:

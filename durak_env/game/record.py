@@ -8,16 +8,16 @@ from typing import IO, Any, Self
 
 import numpy as np
 
-from durak_env.checks import known_keys, located
 from durak_env.core.batch import replay_views
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
-from durak_env.files import MAX_TEXT_BYTES, AnyPath, check_version, parse, reading, writing
-from durak_env.game import Game, Start, play_all
-from durak_env.moves import Move
-from durak_env.position import Position, read_deck, read_moves
-from durak_env.rules import Rules, action_ids, read_rules
-from durak_env.view import View, Views
+from durak_env.game.game import Game, Start, play_all
+from durak_env.game.position import Position, read_deck, read_moves
+from durak_env.game.view import View, Views
+from durak_env.notation.moves import Move
+from durak_env.notation.rules import Rules, action_ids, read_rules
+from durak_env.util.checks import known_keys, located
+from durak_env.util.files import MAX_TEXT_BYTES, AnyPath, check_version, parse, reading, writing
 
 FORMAT = "durak-record"
 VERSION = 1
@@ -70,7 +70,7 @@ class Record:
 
     def save_gif(self, path: AnyPath, seat: int | None = None, milliseconds: int = 900) -> None:
         """Write an animation: with open hands, or as `seat` saw the game."""
-        from durak_env.replay import write_gif
+        from durak_env.art.replay import write_gif
 
         write_gif(self, path, seat, milliseconds)
 

@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from durak_env.cards import SUITS, Card, read_cards, read_suit, to_set
-from durak_env.checks import known_keys, located, whole_number
 from durak_env.core.cards import NO_CARD
 from durak_env.core.deal import deal
 from durak_env.core.play import start_bout
-from durak_env.moves import Move
-from durak_env.rules import Rules
-from durak_env.states import Row, blank, from_bytes
+from durak_env.game.states import Row, blank, from_bytes
+from durak_env.notation.cards import SUITS, Card, read_cards, read_suit, to_set
+from durak_env.notation.moves import Move
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import known_keys, located, whole_number
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,9 +6,9 @@ import operator
 from collections.abc import Mapping
 from typing import Any, Self, SupportsIndex, TypeAlias
 
-from durak_env.cards import CARDS, Card
-from durak_env.checks import known_keys, one_of, whole_number
-from durak_env.moves import BARE_KINDS, CARD_KINDS, IllegalMove, Move
+from durak_env.notation.cards import CARDS, Card
+from durak_env.notation.moves import BARE_KINDS, CARD_KINDS, IllegalMove, Move
+from durak_env.util.checks import known_keys, one_of, whole_number
 
 AnyMove: TypeAlias = str | SupportsIndex  # a Move, its text or its action id
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from durak_env.checks import one_of
-from durak_env.public import Public
+from durak_env.game.public import Public
+from durak_env.util.checks import one_of
 
 RENDERING: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 2}
 

@@ -10,10 +10,10 @@ from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import legal_actions
 from durak_env.core.state import States
-from durak_env.moves import Move
-from durak_env.seeds import stream
-from durak_env.states import scratch
-from durak_env.view import View, Views
+from durak_env.game.states import scratch
+from durak_env.game.view import View, Views
+from durak_env.notation.moves import Move
+from durak_env.util.seeds import stream
 
 
 class BatchedAgent(abc.ABC):

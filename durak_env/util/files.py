@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from durak_env.checks import located, whole_number
+from durak_env.util.checks import located, whole_number
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from durak_env.checks import whole_number
+from durak_env.util.checks import whole_number
 
 
 def stream(seed: int | None, *purpose: object) -> int:

@@ -8,14 +8,14 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from durak_env.art.rendering import RENDERING, Renderer
+from durak_env.batch.games import action_array
 from durak_env.core.jit import Array
-from durak_env.game import Game
-from durak_env.games import action_array
-from durak_env.observation import observation_space
-from durak_env.rendering import RENDERING, Renderer
-from durak_env.rules import Rules, checked_rules
-from durak_env.solo import SoloGames
-from durak_env.view import View, Views
+from durak_env.envs.solo import SoloGames
+from durak_env.game.game import Game
+from durak_env.game.observation import observation_space
+from durak_env.game.view import View, Views
+from durak_env.notation.rules import Rules, checked_rules
 
 Info = dict[str, Any]
 

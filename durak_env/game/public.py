@@ -5,13 +5,13 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from durak_env.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set
-from durak_env.checks import whole_number
 from durak_env.core.state import OVER, payoff
-from durak_env.moves import IllegalMove, Move
-from durak_env.refusals import cards_text, legal_action
-from durak_env.rules import AnyMove, Rules
-from durak_env.states import Row, legal_ids, seat_or_none
+from durak_env.game.refusals import cards_text, legal_action
+from durak_env.game.states import Row, legal_ids, seat_or_none
+from durak_env.notation.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set
+from durak_env.notation.moves import IllegalMove, Move
+from durak_env.notation.rules import AnyMove, Rules
+from durak_env.util.checks import whole_number
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -1,0 +1,1 @@
+"""Many games at once, their views, and the agents that play them."""

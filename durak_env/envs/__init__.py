@@ -1,0 +1,1 @@
+"""The standard interfaces: PettingZoo, Gymnasium and BatchEnv."""

@@ -1,0 +1,1 @@
+"""One game: its views, positions, records and refusals."""

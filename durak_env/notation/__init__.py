@@ -1,0 +1,1 @@
+"""Cards, moves and rules, as people write them."""
