@@ -13,8 +13,8 @@ import training
 import durak_agents
 import durak_env
 from durak_agents.arena.matches import MatchResult, percent
-from durak_agents.folders import snapshots_in
-from durak_agents.ppo.checkpoint import Checkpoint
+from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.util.folders import snapshots_in
 
 Rows = Iterator[tuple[str, str, str]]  # what, beside, ratio
 GOAL, FRESH_SEED = 0.35, 2027

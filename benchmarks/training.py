@@ -15,10 +15,10 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from durak_agents import TrainConfig
-from durak_agents.ppo.checkpoint import new_network
-from durak_agents.ppo.cluster import Cluster
-from durak_agents.ppo.hardware import Hardware
-from durak_agents.ppo.learner import Learner
+from durak_agents.learning.cluster import Cluster
+from durak_agents.learning.hardware import Hardware
+from durak_agents.learning.learner import Learner
+from durak_agents.model.checkpoint import new_network
 
 clock = time.perf_counter
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 from durak_env.util.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from durak_agents.arena.datasets import dataset
-    from durak_agents.arena.hints import hint
+    from durak_agents.analysis.datasets import dataset
+    from durak_agents.analysis.hints import hint
+    from durak_agents.analysis.styles import style
     from durak_agents.arena.leagues import league
     from durak_agents.arena.matches import match
-    from durak_agents.arena.styles import style
-    from durak_agents.ppo.config import TrainConfig
+    from durak_agents.exact.solver import solve
+    from durak_agents.learning.config import TrainConfig
     from durak_agents.registry import load
-    from durak_agents.search.solver import solve
     from durak_agents.training.exploits import exploit
     from durak_agents.training.run import train
     from durak_agents.training.studies import train_seeds
@@ -36,13 +36,13 @@ __getattr__, __dir__ = lazy_exports(
     {
         "arena.matches": ["match"],
         "arena.leagues": ["league"],
-        "arena.styles": ["style"],
-        "search.solver": ["solve"],
+        "analysis.styles": ["style"],
+        "exact.solver": ["solve"],
         "training.exploits": ["exploit"],
-        "arena.datasets": ["dataset"],
+        "analysis.datasets": ["dataset"],
         "training.studies": ["train_seeds"],
-        "arena.hints": ["hint"],
-        "ppo.config": ["TrainConfig"],
+        "analysis.hints": ["hint"],
+        "learning.config": ["TrainConfig"],
         "registry": ["load"],
         "training.run": ["train"],
     },

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from durak_agents.imports import IMPORT_PATH, import_named
-from durak_agents.ppo import SHIPPED
+from durak_agents.model import SHIPPED
+from durak_agents.util.imports import IMPORT_PATH, import_named
 from durak_env.batch.agent import reset_agent
 from durak_env.util.checks import known_keys, located, unknown, whole_number
 from durak_env.util.files import AnyPath
@@ -21,8 +21,8 @@ _MAKERS = {
     "pimc": "durak_agents.search.pimc:Pimc",
     "search": "durak_agents.search.guided:Search",
 }
-_SHIPPED = "durak_agents.ppo.shipped:shipped_policy"
-_TRAINED = "durak_agents.ppo.checkpoint:load_policy"
+_SHIPPED = "durak_agents.model.shipped:shipped_policy"
+_TRAINED = "durak_agents.model.checkpoint:load_policy"
 _NAMED = (*_MAKERS, *SHIPPED)
 BUILT_IN = ("random", "lowest", "tactician", "pimc", "ppo", "search")  # the weakest first
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from durak_agents import TrainConfig
-from durak_agents.ppo.advantages import advantages_of
-from durak_agents.ppo.checkpoint import new_network
-from durak_agents.ppo.rollout import SELF_PLAY, Actor
+from durak_agents.learning.advantages import advantages_of
+from durak_agents.learning.rollout import SELF_PLAY, Actor
+from durak_agents.model.checkpoint import new_network
 from durak_env import Rules
 from durak_env.batch.games import Games
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from durak_agents.ppo.network import MoveScorer
+from durak_agents.model.network import MoveScorer
 from durak_env import Game, Views
 from tests.helpers import any_rules, midgame, seeds
 

@@ -3,7 +3,7 @@ import pytest
 
 import durak_agents
 from durak_agents.arena.lineup import Lineup
-from durak_agents.progress import Bar
+from durak_agents.util.progress import Bar
 from durak_env import Record, Rules
 
 

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import durak_agents
-from durak_agents.folders import snapshots_in
-from durak_agents.ppo.checkpoint import Checkpoint
+from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.util.folders import snapshots_in
 from durak_env import Rules
 from tests.helpers import DATA, ROOT
 
@@ -176,7 +176,7 @@ def loopback():
 def test_two_ranks_under_torchrun(here):
     (here / "ranks.py").write_text(
         "import os, sys, torch, durak_agents\n"
-        "from durak_agents.ppo import hardware\n"
+        "from durak_agents.learning import hardware\n"
         "hardware.has_bf16 = lambda _: os.environ['RANK'] == '1'\n"  # unlike machines
         "run = durak_agents.train(sys.argv[1], out='run')\n"
         "torch.save(run.agent.network.state_dict(), os.environ['RANK'] + '.pt')\n"

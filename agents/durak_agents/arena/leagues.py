@@ -16,9 +16,9 @@ from durak_agents import __version__
 from durak_agents.arena.lineup import Entrant
 from durak_agents.arena.matches import MatchResult, match
 from durak_agents.arena.ratings import rate
-from durak_agents.folders import snapshots_in
-from durak_agents.progress import Bar
 from durak_agents.registry import split_spec
+from durak_agents.util.folders import snapshots_in
+from durak_agents.util.progress import Bar
 from durak_env.core.jit import Array
 from durak_env.notation.rules import Rules, checked_rules
 from durak_env.util.files import AnyPath, writing
@@ -51,12 +51,12 @@ class League:
         return f"Elo, {ANCHOR if ANCHOR in self.agents else 'mean'} = 0"
 
     def plot_ratings(self) -> "Figure":
-        from durak_agents.arena.plots import plot_ratings
+        from durak_agents.analysis.plots import plot_ratings
 
         return plot_ratings(self)
 
     def plot_cross_table(self) -> "Figure":
-        from durak_agents.arena.plots import plot_cross_table
+        from durak_agents.analysis.plots import plot_cross_table
 
         return plot_cross_table(self)
 

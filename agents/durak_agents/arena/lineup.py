@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
-from durak_agents.imports import import_named
-from durak_agents.progress import Bar
 from durak_agents.registry import load, split_spec
+from durak_agents.util.imports import import_named
+from durak_agents.util.progress import Bar
 from durak_env.batch.agent import AgentError, Player, agent_name, check_agent
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import durak_agents
 from durak_agents.cli import flags
-from durak_agents.folders import free_folder
+from durak_agents.util.folders import free_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

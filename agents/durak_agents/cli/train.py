@@ -8,7 +8,7 @@ from pathlib import Path
 
 import durak_agents
 from durak_agents.cli import flags
-from durak_agents.ppo.config import TrainConfig, named_settings, settings_help
+from durak_agents.learning.config import TrainConfig, named_settings, settings_help
 
 _SETTINGS = tuple(name for name in settings_help() if name != "rules")
 

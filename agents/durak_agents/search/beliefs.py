@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from durak_agents.ppo.policy import Policy
+from durak_agents.model.policy import Policy
 from durak_agents.search.pasts import imagine_pasts, trade_places
 from durak_agents.search.repeats import distinct
 from durak_env.core.cards import holds

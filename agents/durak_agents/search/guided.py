@@ -9,13 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from durak_agents.ppo import SHIPPED
-from durak_agents.ppo.checkpoint import load_policy
-from durak_agents.ppo.policy import Policy
-from durak_agents.ppo.shipped import shipped_policy
+from durak_agents.exact.solver import MAX_NODES, Solver, is_endgame, open_cards
+from durak_agents.model import SHIPPED
+from durak_agents.model.checkpoint import load_policy
+from durak_agents.model.policy import Policy
+from durak_agents.model.shipped import shipped_policy
 from durak_agents.search.beliefs import holding_odds, sample_worlds
 from durak_agents.search.rollouts import rollout_payoffs
-from durak_agents.search.solver import MAX_NODES, Solver, is_endgame, open_cards
 from durak_env.batch.batched import BatchedAgent
 from durak_env.core.jit import Array
 from durak_env.game.states import Row, from_bytes, legal_ids

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from durak_agents.ppo.policy import Policy
+from durak_agents.model.policy import Policy
 from durak_agents.search.repeats import distinct
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games

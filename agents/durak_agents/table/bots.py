@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from durak_agents.arena.lineup import Entrant
-from durak_agents.ppo.policy import Policy
+from durak_agents.model.policy import Policy
 from durak_agents.registry import BUILT_IN
 from durak_env.batch.agent import check_agent
 from durak_env.game.game import Game

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from durak_agents.ppo.checkpoint import Checkpoint
-from durak_agents.ppo.cluster import Cluster
-from durak_agents.ppo.hardware import Hardware
-from durak_agents.ppo.learner import Learner
-from durak_agents.ppo.log import Log
-from durak_agents.ppo.run_folder import RunFolder
-from durak_agents.progress import Bar
+from durak_agents.learning.cluster import Cluster
+from durak_agents.learning.hardware import Hardware
+from durak_agents.learning.learner import Learner
+from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.training.log import Log
 from durak_agents.training.monitor import Monitor
 from durak_agents.training.plan import Plan
+from durak_agents.training.run_folder import RunFolder
+from durak_agents.util.progress import Bar
 
 
 class Loop:

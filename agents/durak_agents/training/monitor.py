@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 from durak_agents.arena.lineup import Entrant
 from durak_agents.arena.matches import match
-from durak_agents.ppo.config import TrainConfig
-from durak_agents.ppo.learner import Learner
-from durak_agents.ppo.log import Log, summarise
-from durak_agents.ppo.policy import Policy
-from durak_agents.ppo.tally import Tally
-from durak_agents.progress import Bar
+from durak_agents.learning.config import TrainConfig
+from durak_agents.learning.learner import Learner
+from durak_agents.learning.tally import Tally
+from durak_agents.model.policy import Policy
+from durak_agents.training.log import Log, summarise
+from durak_agents.util.progress import Bar
 from durak_env.notation.rules import Rules
 from durak_env.util.seeds import stream
 

@@ -5,10 +5,10 @@ import warnings
 from typing import Any
 
 from durak_agents.arena.lineup import Entrant
-from durak_agents.ppo.checkpoint import Checkpoint, new_network
-from durak_agents.ppo.config import TrainConfig
-from durak_agents.ppo.network import Network
-from durak_agents.ppo.policy import Policy
+from durak_agents.learning.config import TrainConfig
+from durak_agents.model.checkpoint import Checkpoint, new_network
+from durak_agents.model.network import Network
+from durak_agents.model.policy import Policy
 from durak_agents.registry import load, needs_import
 from durak_env.util.checks import located
 

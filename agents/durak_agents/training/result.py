@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from durak_agents.folders import LATEST
-from durak_agents.ppo.log import read_curves
-from durak_agents.ppo.policy import Policy
+from durak_agents.model.policy import Policy
+from durak_agents.training.log import read_curves
 from durak_agents.training.monitor import main_tables
+from durak_agents.util.folders import LATEST
 from durak_env.core.jit import Array
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import known_keys
@@ -43,7 +43,7 @@ class Run:
             raise SystemExit(128 + self.stopped_by)
 
     def plot(self, tag: str = "durak_rate/lowest") -> "Figure":
-        from durak_agents.arena.plots import plot_curve
+        from durak_agents.analysis.plots import plot_curve
 
         known_keys([tag], self.metrics, "tag")
         return plot_curve(*self.metrics[tag], None, tag, str(self.folder))

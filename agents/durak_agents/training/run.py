@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from durak_agents.arena.lineup import keeping_evidence
-from durak_agents.folders import LATEST, free_folder
-from durak_agents.ppo.checkpoint import Checkpoint
-from durak_agents.ppo.cluster import Cluster
-from durak_agents.ppo.config import TrainConfig, named_settings
-from durak_agents.ppo.hardware import Hardware
-from durak_agents.ppo.policy import Policy
-from durak_agents.ppo.run_folder import RunFolder
+from durak_agents.learning.cluster import Cluster
+from durak_agents.learning.config import TrainConfig, named_settings
+from durak_agents.learning.hardware import Hardware
+from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.model.policy import Policy
 from durak_agents.training.loop import Loop
 from durak_agents.training.plan import Plan
 from durak_agents.training.result import Run
+from durak_agents.training.run_folder import RunFolder
+from durak_agents.util.folders import LATEST, free_folder
 from durak_env.batch.agent import AgentError
 from durak_env.util.files import AnyPath
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import stdtrit
 
-from durak_agents.folders import free_folder
-from durak_agents.ppo.config import TrainConfig, named_settings
+from durak_agents.learning.config import TrainConfig, named_settings
 from durak_agents.training.result import Run
 from durak_agents.training.run import train
+from durak_agents.util.folders import free_folder
 from durak_env.core.jit import Array
 from durak_env.util.checks import known_keys, whole_number
 from durak_env.util.files import AnyPath
@@ -36,7 +36,7 @@ class Study:
         return steps, values.mean(0), values.mean(0) + np.array([-margin, margin])
 
     def plot(self, tag: str = "durak_rate/lowest") -> "Figure":
-        from durak_agents.arena.plots import plot_curve
+        from durak_agents.analysis.plots import plot_curve
 
         title = f"mean of {len(self.runs)} seeds, with its 95% interval"
         return plot_curve(*self.curve(tag), tag, title)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from durak_agents.arena.lineup import Entrant
-from durak_agents.ppo.policy import Policy
+from durak_agents.exact.solver import Solver, best_first, check_unfinished, is_endgame, open_cards
+from durak_agents.model.policy import Policy
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import durak_chance, rollout_payoffs
-from durak_agents.search.solver import Solver, best_first, check_unfinished, is_endgame, open_cards
 from durak_env.game.game import Game
 from durak_env.game.view import View
 from durak_env.notation.moves import Move

@@ -5,9 +5,9 @@ import dataclasses
 import torch
 from torch import Tensor
 
-from durak_agents.ppo.config import TrainConfig
-from durak_agents.ppo.decisions import Decisions
-from durak_agents.ppo.network import Network
+from durak_agents.learning.config import TrainConfig
+from durak_agents.model.decisions import Decisions
+from durak_agents.model.network import Network
 
 MEASURES = ("policy_loss", "value_loss", "entropy", "approx_kl", "clipfrac")
 

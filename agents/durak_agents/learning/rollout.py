@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from durak_agents.ppo.advantages import advantages_of
-from durak_agents.ppo.config import TrainConfig
-from durak_agents.ppo.decisions import Decisions
-from durak_agents.ppo.loss import Minibatch
-from durak_agents.ppo.network import Network
-from durak_agents.ppo.sampling import sample
-from durak_agents.ppo.tally import Tally
+from durak_agents.algorithms.ppo import Minibatch
+from durak_agents.learning.advantages import advantages_of
+from durak_agents.learning.config import TrainConfig
+from durak_agents.learning.tally import Tally
+from durak_agents.model.decisions import Decisions
+from durak_agents.model.network import Network
+from durak_agents.model.sampling import sample
 from durak_env.batch.agent import Player
 from durak_env.batch.games import Games
 from durak_env.core.chance import subkey

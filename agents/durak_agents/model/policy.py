@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from durak_agents.ppo.config import TrainConfig
-from durak_agents.ppo.decisions import Decisions
-from durak_agents.ppo.network import Network
-from durak_agents.ppo.sampling import most_likely, sample
+from durak_agents.learning.config import TrainConfig
+from durak_agents.model.decisions import Decisions
+from durak_agents.model.network import Network
+from durak_agents.model.sampling import most_likely, sample
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.core.jit import Array
 from durak_env.game.view import View, Views

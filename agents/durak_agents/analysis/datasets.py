@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from durak_agents.arena.lineup import Chunk, Lineup
-from durak_agents.progress import Bar
+from durak_agents.util.progress import Bar
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
 from durak_env.game.record import Record

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from durak_agents.ppo import SHIPPED
-from durak_agents.ppo.checkpoint import load_policy
-from durak_agents.ppo.policy import Policy
+from durak_agents.model import SHIPPED
+from durak_agents.model.checkpoint import load_policy
+from durak_agents.model.policy import Policy
 
 
 def shipped_policy(name: str, temperature: float = 0.0) -> Policy:

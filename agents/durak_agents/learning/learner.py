@@ -10,16 +10,16 @@ import torch
 from torch import Tensor
 
 from durak_agents import __version__
-from durak_agents.ppo.cluster import Cluster
-from durak_agents.ppo.config import TrainConfig
-from durak_agents.ppo.hardware import Hardware
-from durak_agents.ppo.loss import MEASURES, Minibatch, ppo_loss
-from durak_agents.ppo.network import Network
-from durak_agents.ppo.optimizer import Optimizer
-from durak_agents.ppo.policy import Policy
-from durak_agents.ppo.rollout import SELF_PLAY, Actor, Rollout
-from durak_agents.ppo.tables import share_out
-from durak_agents.ppo.tally import Tally
+from durak_agents.algorithms.ppo import MEASURES, Minibatch, ppo_loss
+from durak_agents.learning.cluster import Cluster
+from durak_agents.learning.config import TrainConfig
+from durak_agents.learning.hardware import Hardware
+from durak_agents.learning.optimizer import Optimizer
+from durak_agents.learning.rollout import SELF_PLAY, Actor, Rollout
+from durak_agents.learning.tally import Tally
+from durak_agents.model.network import Network
+from durak_agents.model.policy import Policy
+from durak_agents.model.tables import share_out
 from durak_env.batch.agent import Player
 from durak_env.batch.games import Games
 from durak_env.core.state import STATE

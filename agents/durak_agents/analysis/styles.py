@@ -9,8 +9,8 @@ import numpy as np
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.arena.matches import percent
 from durak_agents.arena.stats import ratio_interval
-from durak_agents.progress import Bar
-from durak_agents.search.solver import MAX_NODES, WORTH, Solver, is_endgame
+from durak_agents.exact.solver import MAX_NODES, WORTH, Solver, is_endgame
+from durak_agents.util.progress import Bar
 from durak_env.core.jit import Array
 from durak_env.game.states import Row
 from durak_env.game.view import Views

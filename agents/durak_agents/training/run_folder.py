@@ -6,8 +6,8 @@ from typing import Self
 
 import filelock
 
-from durak_agents.folders import LATEST, snapshot_path, snapshots_in
-from durak_agents.ppo.checkpoint import Checkpoint
+from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.util.folders import LATEST, snapshot_path, snapshots_in
 
 
 class RunFolder:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from durak_agents.ppo.hardware import Hardware
+from durak_agents.learning.hardware import Hardware
 
 _MOMENTUM = 0.9
 _QUINTIC = 3.4445, -4.7750, 2.0315

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from durak_agents.ppo.tables import weighted_tables
+from durak_agents.model.tables import weighted_tables
 from durak_env.notation.rules import OPTIONS, Rules
 from durak_env.util.checks import known_keys, located
 from durak_env.util.files import AnyPath, check_version, read_toml

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from durak_agents.ppo.decisions import Decisions
-from durak_agents.ppo.features import MOVE_SIZE, ONE, describe, list_actions, situation_size
-from durak_agents.ppo.sampling import to_probabilities
+from durak_agents.model.decisions import Decisions
+from durak_agents.model.features import MOVE_SIZE, ONE, describe, list_actions, situation_size
+from durak_agents.model.sampling import to_probabilities
 from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
 from durak_env.game.observation import observation_size

@@ -1,0 +1,1 @@
+"""Looking at play: style, hints, data sets and plots."""

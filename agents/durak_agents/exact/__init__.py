@@ -1,0 +1,1 @@
+"""Exact answers: the endgame solver."""

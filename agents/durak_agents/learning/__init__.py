@@ -1,0 +1,1 @@
+"""What all algorithms share: rollouts, advantages, the optimiser, hardware and ranks."""

@@ -1,0 +1,1 @@
+"""The version, progress bars, folders, and importing users' code."""
