@@ -7,13 +7,14 @@ from durak_env.util.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from durak_env.batch.agent import Agent, AgentError
+    from durak_env.batch.views import Views
     from durak_env.envs.aec import env, raw_env
     from durak_env.envs.batch_env import BatchEnv, Step
     from durak_env.game.game import Game
     from durak_env.game.observation import observation_layout
     from durak_env.game.position_file import load_position
     from durak_env.game.record import Record
-    from durak_env.game.view import View, Views
+    from durak_env.game.view import View
     from durak_env.notation.cards import Card
     from durak_env.notation.moves import IllegalMove, Move
     from durak_env.notation.rules import Rules
@@ -49,7 +50,8 @@ __getattr__, __dir__ = lazy_exports(
         "game.position_file": ["load_position"],
         "game.record": ["Record"],
         "notation.rules": ["Rules"],
-        "game.view": ["View", "Views"],
+        "game.view": ["View"],
+        "batch.views": ["Views"],
     },
 )
 registration.register()

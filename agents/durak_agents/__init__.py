@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from durak_agents.util.version import __version__ as __version__
 from durak_env.util.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from durak_agents.training.run import train
     from durak_agents.training.studies import train_seeds
 
-__version__ = "0.1.0"
+
 __all__ = [
     "TrainConfig",
     "dataset",

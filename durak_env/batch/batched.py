@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from durak_env.batch.views import Views
 from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import legal_actions
 from durak_env.core.state import States
 from durak_env.game.states import scratch
-from durak_env.game.view import View, Views
+from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.util.seeds import stream
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from durak_env.batch.views import Views, read_history
 from durak_env.core import batch
 from durak_env.core.jit import Array
 from durak_env.core.log import EMPTY, compact
@@ -13,7 +14,6 @@ from durak_env.game.game import numbered_deck
 from durak_env.game.record import Record
 from durak_env.game.refusals import legal_action
 from durak_env.game.states import blank, from_bytes, rules_of, scratch
-from durak_env.game.view import Views, read_history
 from durak_env.notation.rules import Rules, checked_rules
 from durak_env.util.checks import located, whole_number
 from durak_env.util.seeds import stream

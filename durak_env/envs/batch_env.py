@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from durak_env.batch.games import Games
+from durak_env.batch.views import Views
 from durak_env.core import batch
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
 from durak_env.game.observation import observation_size, state_size
 from durak_env.game.states import scratch
-from durak_env.game.view import Views
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 

@@ -10,11 +10,12 @@ from gymnasium.vector.utils import batch_space
 
 from durak_env.art.rendering import RENDERING, Renderer
 from durak_env.batch.games import action_array
+from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.envs.solo import SoloGames
 from durak_env.game.game import Game
 from durak_env.game.observation import observation_space
-from durak_env.game.view import View, Views
+from durak_env.game.view import View
 from durak_env.notation.rules import Rules, checked_rules
 
 Info = dict[str, Any]

@@ -8,12 +8,13 @@ from typing import IO, Any, Self
 
 import numpy as np
 
+from durak_env.batch.views import Views
 from durak_env.core.batch import replay_views
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
 from durak_env.game.game import Game, Start, play_all
 from durak_env.game.position import Position, read_deck, read_moves
-from durak_env.game.view import View, Views
+from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules, action_ids, read_rules
 from durak_env.util.checks import known_keys, located

@@ -9,10 +9,10 @@ import numpy as np
 
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.util.progress import Bar
+from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
 from durak_env.game.record import Record
-from durak_env.game.view import Views
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 from durak_env.util.files import AnyPath, check_writable, writing

@@ -11,9 +11,9 @@ from durak_agents.arena.matches import percent
 from durak_agents.arena.stats import ratio_interval
 from durak_agents.exact.solver import MAX_NODES, WORTH, Solver, is_endgame
 from durak_agents.util.progress import Bar
+from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.states import Row
-from durak_env.game.view import Views
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 

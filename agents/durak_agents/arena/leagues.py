@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from durak_agents import __version__
 from durak_agents.arena.lineup import Entrant
 from durak_agents.arena.matches import MatchResult, match
 from durak_agents.arena.ratings import rate
 from durak_agents.registry import split_spec
 from durak_agents.util.folders import snapshots_in
 from durak_agents.util.progress import Bar
+from durak_agents.util.version import __version__
 from durak_env.core.jit import Array
 from durak_env.notation.rules import Rules, checked_rules
 from durak_env.util.files import AnyPath, writing

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from durak_agents import __version__
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.arena.stats import interval
 from durak_agents.util.progress import Bar
+from durak_agents.util.version import __version__
 from durak_env.core.jit import Array
 from durak_env.notation.rules import Rules
 from durak_env.util.files import AnyPath, writing

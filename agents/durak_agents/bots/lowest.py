@@ -3,12 +3,12 @@
 import numpy as np
 
 from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.views import Views
 from durak_env.core.actions import ATTACK, BEAT, PASS, TAKE, TRANSFER, bare_action, card_action
 from durak_env.core.cards import CardSet, cards_of_suit, lowest
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import attack_cards, beat_cards, transfer_cards
 from durak_env.core.state import DEFEND, LEAD, State, States
-from durak_env.game.view import Views
 
 
 class Lowest(BatchedAgent):

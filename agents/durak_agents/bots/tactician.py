@@ -7,6 +7,7 @@ import numpy as np
 
 from durak_agents.bots.lowest import cheapest
 from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.views import Views
 from durak_env.core.actions import (
     ATTACK,
     BEAT,
@@ -34,7 +35,6 @@ from durak_env.core.counting import beatable, chance_of, rival_of
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import attack_cards, beat_cards, may_show, transfer_cards
 from durak_env.core.state import DEFEND, LEAD, State, States, next_holder, trumps
-from durak_env.game.view import Views
 
 
 class Tactician(BatchedAgent):

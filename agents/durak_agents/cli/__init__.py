@@ -6,8 +6,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from durak_agents import __version__
 from durak_agents.cli.flags import Parser, plain_switches
+from durak_agents.util.version import __version__
 
 COMMANDS = (
     "train",

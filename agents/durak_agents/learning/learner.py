@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from durak_agents import __version__
 from durak_agents.algorithms.ppo import MEASURES, Minibatch, ppo_loss
 from durak_agents.learning.cluster import Cluster
 from durak_agents.learning.config import TrainConfig
@@ -20,6 +19,7 @@ from durak_agents.learning.tally import Tally
 from durak_agents.model.network import Network
 from durak_agents.model.policy import Policy
 from durak_agents.model.tables import share_out
+from durak_agents.util.version import __version__
 from durak_env.batch.agent import Player
 from durak_env.batch.games import Games
 from durak_env.core.state import STATE

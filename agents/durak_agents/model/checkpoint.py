@@ -10,13 +10,13 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from durak_agents import __version__
 from durak_agents.learning.config import TrainConfig
 from durak_agents.model.features import FEATURES_VERSION
 from durak_agents.model.network import MoveScorer, Network, UserNetwork
 from durak_agents.model.policy import Policy
 from durak_agents.util.folders import LATEST
 from durak_agents.util.imports import import_named
+from durak_agents.util.version import __version__
 from durak_env.core.observe import OBSERVATION_VERSION
 from durak_env.util.checks import located
 from durak_env.util.files import check_version, writing

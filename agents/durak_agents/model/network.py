@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from durak_agents.model.decisions import Decisions
 from durak_agents.model.features import MOVE_SIZE, ONE, describe, list_actions, situation_size
 from durak_agents.model.sampling import to_probabilities
+from durak_env.batch.views import Views
 from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
 from durak_env.game.observation import observation_size
-from durak_env.game.view import Views
 
 
 class Network(nn.Module, abc.ABC):

@@ -11,8 +11,9 @@ from durak_agents.model.decisions import Decisions
 from durak_agents.model.network import Network
 from durak_agents.model.sampling import most_likely, sample
 from durak_env.batch.batched import BatchedAgent, to_move
+from durak_env.batch.views import Views
 from durak_env.core.jit import Array
-from durak_env.game.view import View, Views
+from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
 

@@ -17,9 +17,10 @@ from durak_agents.model.shipped import shipped_policy
 from durak_agents.search.beliefs import holding_odds, sample_worlds
 from durak_agents.search.rollouts import rollout_payoffs
 from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.states import Row, from_bytes, legal_ids
-from durak_env.game.view import View, Views
+from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number

@@ -4,6 +4,7 @@ import numpy as np
 
 from durak_agents.bots.lowest import lowest_action
 from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.views import Views
 from durak_env.core.chance import subkey
 from durak_env.core.hidden import redeal, unseen
 from durak_env.core.jit import Array, kernel
@@ -11,7 +12,6 @@ from durak_env.core.legal import legal_actions
 from durak_env.core.play import play
 from durak_env.core.state import NOBODY, OVER, STATE, State, States
 from durak_env.game.states import scratch
-from durak_env.game.view import Views
 from durak_env.util.checks import whole_number
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE, States
-from durak_env.game.view import Views
 
 
 def distinct(views: States) -> tuple[Views, Array]:

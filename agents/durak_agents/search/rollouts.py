@@ -8,11 +8,11 @@ from durak_agents.model.policy import Policy
 from durak_agents.search.repeats import distinct
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games
+from durak_env.batch.views import Views
 from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import States
 from durak_env.game.states import Row, from_bytes
-from durak_env.game.view import Views
 
 
 def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) -> Array:

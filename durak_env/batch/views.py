@@ -1,0 +1,106 @@
+"""What the seats to move may know, in many games at once."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import overload
+
+import numpy as np
+
+from durak_env.core import batch
+from durak_env.core.jit import Array
+from durak_env.core.log import EMPTY, append, read
+from durak_env.core.state import STATE
+from durak_env.game.observation import observation_size
+from durak_env.game.public import History
+from durak_env.game.states import copy_of, from_bytes, rules_of, scratch
+from durak_env.game.view import View
+from durak_env.notation.rules import Rules
+
+
+class Views:
+    """A sequence of views for `act_batch`, with their observations and masks as single arrays.
+
+    `states` is for kernels: the censored states, whose fields may change between releases.
+    """
+
+    def __init__(self, states: Array, histories: Callable[[], tuple[Array, Array]]) -> None:
+        self.states = states
+        self._histories = histories  # a move log and each view's head in it, made on demand
+
+    @classmethod
+    def of(cls, views: "Views | list[View]") -> "Views":
+        """Views as they are, or a list of them joined into one batch."""
+        if isinstance(views, Views):
+            return views
+        for view in views:
+            if not isinstance(view, View):
+                kind = type(view).__name__
+                raise ValueError(f"expected a View, as from game.view(game.to_move), not a {kind}")
+        if len({view.rules.deck_size for view in views}) > 1:
+            raise ValueError("the views of one batch must have one deck size")
+        states = from_bytes(b"".join(view._state.tobytes() for view in views))
+        return cls(states, functools.cache(functools.partial(_log_of, list(views))))
+
+    @classmethod
+    def without_history(cls, states: Array) -> "Views":
+        return cls(states, lambda: (np.zeros(1, np.int64), np.full(len(states), EMPTY)))
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @overload
+    def __getitem__(self, index: int) -> View: ...
+    @overload
+    def __getitem__(self, index: slice | Array) -> "Views": ...
+    def __getitem__(self, index: int | slice | Array) -> "View | Views":
+        log, heads = self._histories()
+        if not isinstance(index, int | np.integer):
+            states = self.states.view(f"V{STATE.itemsize}")[index].copy().view(STATE)
+            chosen = heads[index].copy()
+            return Views(states, lambda: (log, chosen))
+        state = copy_of(self.states[index])
+        rules = rules_of(state)
+        history = functools.partial(read_history, rules, log, heads[index])
+        return View(rules, state, history)
+
+    def __iter__(self) -> Iterator[View]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def deck_size(self) -> int:
+        return int(self.states[0]["deck_size"]) if len(self) else 0
+
+    def observation(self) -> Array:
+        """(views, observation size) float32."""
+        observations = np.empty((len(self), observation_size(self.deck_size)), np.float32)
+        batch.write_observations(self.states, observations)
+        return observations
+
+    def action_mask(self) -> Array:
+        """(views, actions) int8."""
+        masks = np.empty((len(self), 3 * self.deck_size + 3), np.int8)
+        batch.write_masks(self.states, scratch(), masks)
+        return masks
+
+    def history(self, length: int) -> Array:
+        """(views, length, 2): the last (relative seat, action id) pairs, as in `Step.history`."""
+        histories = np.empty((len(self), length, 2), np.int64)
+        batch.write_histories(self.states, *self._histories(), histories)
+        return histories
+
+
+def _log_of(views: list[View]) -> tuple[Array, Array]:
+    log = np.zeros(1 + sum(len(view.history) for view in views), np.int64)
+    heads = np.full(len(views), EMPTY)
+    for row, view in enumerate(views):
+        for seat, move in view.history:
+            heads[row] = append(log, heads[row], seat, view.rules.action_id(move))
+    return log, heads
+
+
+def read_history(rules: Rules, log: Array, head: int) -> History:
+    moves = []
+    while head != EMPTY:
+        head, seat, action = read(log, head)
+        moves.append((seat, rules.moves[action]))
+    return tuple(reversed(moves))
