@@ -48,7 +48,7 @@ def solver(endgames: int = 500) -> None:
             game.play(lowest.act(game.view(game.to_move)))
         if not game.over:
             start = clock()
-            value = Solver(2_000_000).value(game._state, game.to_move)
+            value = Solver(2_000_000).value(game.kernel_state, game.to_move)
             valued.append(clock() - start < 1 and value != "unknown")
             start = clock()
             solution = durak_agents.solve(game, nodes=2_000_000)

@@ -1,14 +1,14 @@
 """What the seats to move may know, in many games at once."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import overload
 
 import numpy as np
 
 from durak_env.core import batch
 from durak_env.core.jit import Array
-from durak_env.core.log import EMPTY, append, read
+from durak_env.core.log import EMPTY, append, continued, joined, read
 from durak_env.core.state import STATE
 from durak_env.game.observation import observation_size
 from durak_env.game.public import History
@@ -38,8 +38,16 @@ class Views:
                 raise ValueError(f"expected a View, as from game.view(game.to_move), not a {kind}")
         if len({view.rules.deck_size for view in views}) > 1:
             raise ValueError("the views of one batch must have one deck size")
-        states = from_bytes(b"".join(view._state.tobytes() for view in views))
+        states = from_bytes(b"".join(view.kernel_state.tobytes() for view in views))
         return cls(states, functools.cache(functools.partial(_log_of, list(views))))
+
+    @classmethod
+    def join(cls, parts: Sequence["Views"]) -> "Views":
+        """Several batches as one, with their histories."""
+        if len({part.deck_size for part in parts if len(part)}) > 1:
+            raise ValueError("the views of one batch must have one deck size")
+        histories = joined([part.log() for part in parts])
+        return cls(from_bytes(b"".join(part.states.tobytes() for part in parts)), lambda: histories)
 
     @classmethod
     def without_history(cls, states: Array) -> "Views":
@@ -85,8 +93,18 @@ class Views:
     def history(self, length: int) -> Array:
         """(views, length, 2): the last (relative seat, action id) pairs, as in `Step.history`."""
         histories = np.empty((len(self), length, 2), np.int64)
-        batch.write_histories(self.states, *self._histories(), histories)
+        batch.write_histories(self.states, *self.log(), histories)
         return histories
+
+    def log(self) -> tuple[Array, Array]:
+        """For kernels, and as unstable as `states`: the move log, and each view's head in it."""
+        return self._histories()
+
+    def after(self, earlier: "Views") -> "Views":
+        """These views, each with the history of its counterpart in `earlier` before its own."""
+        if len(earlier) != len(self):
+            raise ValueError(f"expected {len(self)} earlier views, not {len(earlier)}")
+        return Views(self.states, functools.cache(lambda: continued(*earlier.log(), *self.log())))
 
 
 def _log_of(views: list[View]) -> tuple[Array, Array]:

@@ -34,6 +34,11 @@ class Public(abc.ABC):
         return self._rules
 
     @property
+    def kernel_state(self) -> Row:
+        """The state that kernels read, not a copy. Unstable: any release may change its fields."""
+        return self._state
+
+    @property
     def trump(self) -> str:
         return SUITS[self._state["trump"]]
 

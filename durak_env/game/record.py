@@ -8,10 +8,9 @@ from typing import IO, Any, Self
 
 import numpy as np
 
-from durak_env.batch.views import Views
 from durak_env.core.batch import replay_views
 from durak_env.core.jit import Array
-from durak_env.core.state import STATE
+from durak_env.core.state import STATE, States
 from durak_env.game.game import Game, Start, play_all
 from durak_env.game.position import Position, read_deck, read_moves
 from durak_env.game.view import View
@@ -54,16 +53,6 @@ class Record:
         for move in self.moves:
             yield game.view(game.to_move or 0), move
             game.play(move)
-
-    def _arrays(self) -> tuple[Views, Array, Array]:
-        """`decisions` at compiled speed: the views, the action ids, and the final payoffs."""
-        game = Game._begin(self.rules, self.start)
-        ids = action_ids(self.rules.deck_size)
-        actions = np.array([ids.get(move, -1) for move in self.moves], np.int64)
-        states = np.empty(len(actions), STATE)
-        if replay_views(game._state, actions, states) < len(actions):
-            self.replay()  # raises, with the reason
-        return Views.without_history(states), actions, np.array(game.payoffs, np.float32)
 
     def save(self, path: AnyPath) -> None:
         with writing(path) as file:
@@ -117,8 +106,19 @@ class Record:
             raise ValueError(f"players must be a list of {rules.players} names")
         moves = data.get("moves", [])
         record = cls(rules, _read_start(rules, data), moves, tuple(map(str, players)))
-        record._arrays()
+        play_through(record)
         return record
+
+
+def play_through(record: Record) -> tuple[States, Array, Array]:
+    """At compiled speed: the mover's view before each move, the action ids, and the payoffs."""
+    game = Game._begin(record.rules, record.start)
+    ids = action_ids(record.rules.deck_size)
+    actions = np.array([ids.get(move, -1) for move in record.moves], np.int64)
+    views = np.empty(len(actions), STATE)
+    if replay_views(game.kernel_state, actions, views) < len(actions):
+        record.replay()  # raises, with the reason
+    return views, actions, np.array(game.payoffs, np.float32)
 
 
 def records_in(file: IO[str]) -> Iterator[Record]:

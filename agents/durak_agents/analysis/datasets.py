@@ -9,6 +9,7 @@ import numpy as np
 
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.util.progress import Bar
+from durak_env.batch.replay import replayed
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
@@ -100,7 +101,7 @@ def _played(chunk: Chunk) -> _Part:
 
 
 def _recorded(record: Record, game: int) -> _Part:
-    views, actions, payoffs = record._arrays()
+    views, actions, payoffs = replayed(record)
     chosen = views.action_mask().sum(1) > 1 if len(views) else np.zeros(0, np.bool_)
     seats = views.states["viewer"][chosen]
     whole_number("the number of records", game + 1, 1, MAX_GAMES)

@@ -57,8 +57,8 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
     probabilities = policy.policy(view)
     moves = sorted(view.legal_moves(), key=lambda move: -probabilities[rules.action_id(move)])
     solved = {}
-    if is_endgame(view._state):
-        solver, state = Solver(_NODES), open_cards(view._state)
+    if is_endgame(view.kernel_state):
+        solver, state = Solver(_NODES), open_cards(view.kernel_state)
         solved = {move: solver.move_value(state, rules.action_id(move)) for move in moves}
         moves = best_first(solved)
     actions = np.array([rules.action_id(move) for move in moves])
@@ -66,7 +66,7 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
     sampler = policy.twin()  # greedy play would make every rollout of an endgame the same
     sampler.temperature = policy.temperature or 1.0
     sampler.reset(seed)
-    worlds = sample_worlds(view._state, _WORLDS, stream(seed, "hint"))
+    worlds = sample_worlds(view.kernel_state, _WORLDS, stream(seed, "hint"))
     payoffs = rollout_payoffs(sampler, worlds, actions, _DEPTH)
     gains = payoffs - payoffs[0]
     sure_gains = gains.mean(1) - _CLEAR * gains.std(1) / _WORLDS**0.5

@@ -42,9 +42,11 @@ class Solution:
 def solve(position: Game | View, nodes: int = DEFAULT_NODES) -> Solution:
     """Each legal move's value, and a best line. Endless play is a draw, whatever `max_bouts` is."""
     check_unfinished(position)
-    if not is_endgame(position._state):
+    if not is_endgame(position.kernel_state):
         raise ValueError("the solver needs an empty stock and only two seats left in the game")
-    state = open_cards(position._state) if isinstance(position, View) else position._state
+    state = (
+        open_cards(position.kernel_state) if isinstance(position, View) else position.kernel_state
+    )
     solver, moves = Solver(nodes), position.rules.moves
     value = solver.value(state, state["to_move"])  # first, while the whole budget is there
     line = [moves[action] for action in solver.best_line(state)]

@@ -78,9 +78,9 @@ class Search(BatchedAgent):
         return np.array([self._think(*pair) for pair in zip(views, logits, strict=True)])
 
     def _think(self, view: View, logits: Array) -> int:
-        actions = np.array(sorted(legal_ids(view._state), key=lambda action: -logits[action]))
-        if len(actions) > 1 and is_endgame(view._state):
-            return self._finish(open_cards(view._state), actions, logits)
+        actions = np.array(sorted(legal_ids(view.kernel_state), key=lambda action: -logits[action]))
+        if len(actions) > 1 and is_endgame(view.kernel_state):
+            return self._finish(open_cards(view.kernel_state), actions, logits)
         reach = _PLAUSIBLE + math.log(self.rollouts / _ROLLOUTS)
         actions = actions[logits[actions] >= logits[actions[0]] - reach][:_MOST_MOVES]
         return actions[0] if len(actions) == 1 else self._weigh(view, actions, logits)
@@ -89,7 +89,9 @@ class Search(BatchedAgent):
         """Add to each move's logit what the rollouts show it to gain over the policy's choice."""
         pasts = min(self.rollouts // 2, _MOST_PASTS)
         odds = holding_odds(self.prior, view, pasts, self._next_key())
-        worlds = sample_worlds(view._state, self.rollouts // len(actions), self._next_key(), odds)
+        worlds = sample_worlds(
+            view.kernel_state, self.rollouts // len(actions), self._next_key(), odds
+        )
         # Far from the end, a long rollout tells no more than a short one, and is noisier.
         far = view.rules.deck_size - len(view.discards) > _FAR
         payoffs = rollout_payoffs(self.prior, worlds, actions, self.depth // (4 if far else 1))

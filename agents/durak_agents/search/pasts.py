@@ -37,7 +37,7 @@ def imagine_pasts(view: View, games: int, turns: int, key: int) -> Pasts | None:
         return None
     noted = np.flatnonzero(history[:, 0] != view.seat)[-turns:]
     views, ends = np.empty((games, len(noted)), STATE), np.empty(games, STATE)
-    fits = _imagine(view._state, history, noted, key, scratch(), views, ends)
+    fits = _imagine(view.kernel_state, history, noted, key, scratch(), views, ends)
     return Pasts(history[noted, 0], history[noted, 1], views, ends) if fits else None
 
 

@@ -51,7 +51,7 @@ def _durak_chances(games: Sequence[Game], bots: Bots) -> tuple[Array, int]:
         bot.temperature = 1.0
     # A forced move changes nobody's chances, so it takes those of the next choice.
     choices = [index for index, game in enumerate(games[:-1]) if len(game.legal_moves()) > 1]
-    states = [games[index]._state for index in (*choices, -1)]
+    states = [games[index].kernel_state for index in (*choices, -1)]
     tries = int(np.clip(limits.REVIEW_DECISIONS // (len(states) * 20 * rules.players), 1, 200))
     shares = losing_shares(bot, states, tries, limits.REVIEW_DECISIONS)
     return shares[np.searchsorted(choices, range(len(games)))], tries
@@ -62,9 +62,11 @@ def _verdicts(games: Sequence[Game], record: Record) -> dict[int, dict[str, Any]
     solver, verdicts = Solver(limits.REVIEW_NODES), {}
     for index in reversed(range(len(record.moves))):
         game, played = games[index], record.moves[index]
-        if is_endgame(game._state) and len(game.legal_moves()) > 1:
+        if is_endgame(game.kernel_state) and len(game.legal_moves()) > 1:
             ids = {move: game.rules.action_id(move) for move in game.legal_moves()}
-            values = {move: solver.move_value(game._state, action) for move, action in ids.items()}
+            values = {
+                move: solver.move_value(game.kernel_state, action) for move, action in ids.items()
+            }
             best = max(WORTH.get(value, -1) for value in values.values())
             verdicts[index] = {"values": values, "mistake": WORTH.get(values[played], 1) < best}
     return verdicts

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from hypothesis import given
+
+from durak_env import BatchEnv, Game, Rules, Views
+from durak_env.batch.replay import replayed
+from tests.helpers import any_rules, midgame, position, seeds
+
+pytestmark = pytest.mark.kernels
+
+
+def seen(views):
+    return [(view.history, view.observation().tolist()) for view in views]
+
+
+@given(any_rules(), seeds)
+def test_a_replayed_record_gives_each_decision_with_its_history(rules, seed):
+    record = midgame(rules, seed).record()
+    views, actions, _ = replayed(record)
+    assert seen(views) == seen(view for view, _ in record.decisions())
+    assert tuple(rules.moves[action] for action in actions) == record.moves
+    assert len(views.log()[0]) == len(record.moves) + 1
+
+
+def test_a_replayed_history_starts_with_the_moves_of_its_position():
+    world = position("7C", "6D 9D", trump="S", moves=["attack 7C"]).view(1).sample_world(0)
+    world.play("take")
+    while not world.over:
+        world.play("pass")
+    views, _, payoffs = replayed(world.record())
+    assert views[0].history == ((0, "attack 7C"),)
+    assert payoffs.tolist() == [1, -1]
+
+
+def test_joined_views_keep_their_histories():
+    env = BatchEnv(num_games=3)
+    step, parts = env.reset(), [replayed(midgame(Rules(), 5).record())[0]]
+    for _ in range(4):
+        parts.append(env.views())
+        step = env.step(step.action_mask.argmax(1))
+    assert seen(Views.join(parts)) == [each for part in parts for each in seen(part)]
+    assert len(Views.join([])) == 0
+    with pytest.raises(ValueError, match="one deck size"):
+        Views.join([parts[0], Views.of([Game(Rules(deck_size=24)).view(0)])])
+
+
+def test_views_go_on_from_earlier_histories():
+    views = replayed(midgame(Rules(), 5).record())[0]
+    earlier, later = views[np.array([0, 2, 3, 0])], views[np.array([2, 0, 3, 0])]
+    expected = [one.history + other.history for one, other in zip(earlier, later, strict=True)]
+    assert [view.history for view in later.after(earlier)] == expected
