@@ -5,6 +5,7 @@ import numpy as np
 from durak_env.core.cards import NO_CARDS, CardSet, only, place_in_deck, places_in_deck
 from durak_env.core.hidden import censor, unseen
 from durak_env.core.jit import Array, kernel
+from durak_env.core.layout import offsets
 from durak_env.core.legal import legal_actions
 from durak_env.core.state import (
     DEFEND,
@@ -58,8 +59,9 @@ NUMBERS = {
     "multi_card_lead": 1,
     "neighbours_only": 1,
 }
-HIDDEN_PLANES = MAX_SEATS + 1  # what a full state adds: the hands and the stock
-_PLANE_COUNT = sum(PLANES.values())
+HIDDEN = {"hands": MAX_SEATS, "stock": 1}  # the planes that a full state adds
+_PLANE, _NUMBER, _HIDDEN = offsets(PLANES), offsets(NUMBERS), offsets(HIDDEN)
+HIDDEN_PLANES = _HIDDEN.end
 _BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # of each byte
 
 
@@ -73,12 +75,10 @@ def clear(out: Array) -> None:
 def observe(view: State, out: Array) -> None:
     """Write the viewer's observation: every number lies between 0 and 1."""
     _observe_cards(view, out)
-    clear(out[(_PLANE_COUNT - MAX_SEATS + view.players) * view.deck_size :])
-    numbers = out[_PLANE_COUNT * view.deck_size :]
+    clear(out[(_PLANE.known + view.players) * view.deck_size :])
+    numbers = out[_PLANE.end * view.deck_size :]
     _observe_seats(view, numbers)
-    if view.phase != OVER:
-        numbers[7 * MAX_SEATS + view.phase] = 1
-    _observe_game(view, numbers[7 * MAX_SEATS + OVER :])
+    _observe_game(view, numbers)
 
 
 @kernel
@@ -99,30 +99,32 @@ def observe_all(state: State, out: Array) -> None:
     observe(state, out)
     hidden = out[len(out) - HIDDEN_PLANES * state.deck_size :]
     for steps in range(state.players):
-        _mark(state.deck_size, state.hands[seat_after(state, state.viewer, steps)], steps, hidden)
-    stock = hidden[MAX_SEATS * state.deck_size :]
+        hand = state.hands[seat_after(state, state.viewer, steps)]
+        _mark(state.deck_size, hand, _HIDDEN.hands + steps, hidden)
+    stock = hidden[_HIDDEN.stock * state.deck_size :]
     for depth in range(state.stock_size):
         stock[place_in_deck(state.stock[depth], state.deck_size)] = (depth + 1) / state.deck_size
 
 
 @kernel
 def _observe_cards(view: State, out: Array) -> None:
-    planes = (
-        view.hands[view.viewer],
-        trumps(view),
-        face_up(view),
-        only(target(view)) if view.phase == DEFEND else NO_CARDS,
-        view.unbeaten,
-        view.table,
-        view.discards,
-        unseen(view),
-    )
+    """The planes are written in their order, since each may spill zeros into the next."""
     size = view.deck_size  # read once: for all that the compiler knows, `out` could overlap it
-    for plane in range(len(planes)):
-        _mark(size, planes[plane], plane, out)
+    planes = (
+        (_PLANE.hand, view.hands[view.viewer]),
+        (_PLANE.trumps, trumps(view)),
+        (_PLANE.face_up, face_up(view)),
+        (_PLANE.target, only(target(view)) if view.phase == DEFEND else NO_CARDS),
+        (_PLANE.unbeaten, view.unbeaten),
+        (_PLANE.table, view.table),
+        (_PLANE.discards, view.discards),
+        (_PLANE.unseen, unseen(view)),
+    )
+    for plane, cards in planes:
+        _mark(size, cards, plane, out)
     for steps in range(view.players):
         known = view.hands[seat_after(view, view.viewer, steps)] & view.known
-        _mark(size, known, len(planes) + steps, out)
+        _mark(size, known, _PLANE.known + steps, out)
 
 
 @kernel
@@ -140,30 +142,32 @@ def _mark(size: int, cards: CardSet, plane: int, out: Array) -> None:
 def _observe_seats(view: State, out: Array) -> None:
     for steps in range(view.players):
         seat = seat_after(view, view.viewer, steps)
-        out[0 * MAX_SEATS + steps] = 1
-        out[1 * MAX_SEATS + steps] = view.hand_sizes[seat] / view.deck_size
-        out[2 * MAX_SEATS + steps] = seat == view.to_move
-        out[3 * MAX_SEATS + steps] = seat == view.opener
-        out[4 * MAX_SEATS + steps] = seat == view.attacker
-        out[5 * MAX_SEATS + steps] = seat == view.defender
-        out[6 * MAX_SEATS + steps] = has_passed(view, seat)
+        out[_NUMBER.seated + steps] = 1
+        out[_NUMBER.hand_sizes + steps] = view.hand_sizes[seat] / view.deck_size
+        out[_NUMBER.to_move + steps] = seat == view.to_move
+        out[_NUMBER.opener + steps] = seat == view.opener
+        out[_NUMBER.attacker + steps] = seat == view.attacker
+        out[_NUMBER.defender + steps] = seat == view.defender
+        out[_NUMBER.passed + steps] = has_passed(view, seat)
 
 
 @kernel
 def _observe_game(view: State, out: Array) -> None:
-    out[0] = view.taking
-    out[1] = view.shown
-    out[2] = 0 if view.phase == OVER else min(room(view, view.defender), 6) / 6
-    out[3] = view.stock_size / view.deck_size
-    out[4] = view.bouts_played == 0
-    out[5] = view.bouts_played / view.max_bouts
-    out[6] = view.transfers
-    out[7] = view.first_bout_transfer
-    out[8] = view.attack_limit / 52
-    out[9] = view.first_bout_limit / 6
-    out[10] = view.show_trump
-    out[11] = view.multi_card_lead
-    out[12] = view.neighbours_only
+    if view.phase != OVER:
+        out[_NUMBER.phase + view.phase] = 1
+    out[_NUMBER.taking] = view.taking
+    out[_NUMBER.shown] = view.shown
+    out[_NUMBER.room] = 0 if view.phase == OVER else min(room(view, view.defender), 6) / 6
+    out[_NUMBER.stock_size] = view.stock_size / view.deck_size
+    out[_NUMBER.first_bout] = view.bouts_played == 0
+    out[_NUMBER.bouts_played] = view.bouts_played / view.max_bouts
+    out[_NUMBER.transfers] = view.transfers
+    out[_NUMBER.first_bout_transfer] = view.first_bout_transfer
+    out[_NUMBER.attack_limit] = view.attack_limit / 52
+    out[_NUMBER.first_bout_limit] = view.first_bout_limit / 6
+    out[_NUMBER.show_trump] = view.show_trump
+    out[_NUMBER.multi_card_lead] = view.multi_card_lead
+    out[_NUMBER.neighbours_only] = view.neighbours_only
 
 
 @kernel

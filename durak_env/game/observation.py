@@ -5,6 +5,7 @@ import functools
 import numpy as np
 from gymnasium import spaces
 
+from durak_env.core.layout import offsets
 from durak_env.core.observe import HIDDEN_PLANES, NUMBERS, PLANES
 from durak_env.notation.rules import Rules
 
@@ -12,11 +13,8 @@ from durak_env.notation.rules import Rules
 def observation_layout(rules: Rules) -> dict[str, slice]:
     """Where each part lies: `observation[observation_layout(rules)["hand"]]`."""
     sizes = {name: planes * rules.deck_size for name, planes in PLANES.items()} | NUMBERS
-    layout, start = {}, 0
-    for name, size in sizes.items():
-        layout[name] = slice(start, start + size)
-        start += size
-    return layout
+    starts = offsets(sizes)
+    return {name: slice(starts[part], starts[part + 1]) for part, name in enumerate(sizes)}
 
 
 @functools.cache
