@@ -6,8 +6,9 @@ from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import NO_ACTION, forced_action, is_legal
 from durak_env.core.log import EMPTY, append, read, space_left
 from durak_env.core.observe import mask_actions, observe, observe_all, observe_seat
+from durak_env.core.payoff import payoff
 from durak_env.core.play import play
-from durak_env.core.state import OVER, State, States, payoff, relative_seat
+from durak_env.core.state import OVER, State, States, relative_seat
 
 # More than one choice and the forced moves after it: a forced lead puts its seat out of the game.
 LONGEST_STEP = 128

@@ -126,10 +126,3 @@ def room(state: State, seat: int) -> int:
     """How many more attack cards `seat` could be made to face; negative if it has too many."""
     unbeaten = state.attack_count - state.beat_count
     return min(cap(state) - state.attack_count, state.hand_sizes[seat] - unbeaten)
-
-
-@kernel
-def payoff(state: State, seat: int) -> float:
-    if state.durak == NOBODY or seat >= state.players:
-        return 0.0
-    return -1.0 if seat == state.durak else 1 / (state.players - 1)

@@ -117,7 +117,8 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
         except IllegalMove as refusal:
             if self.on_illegal == "raise":
                 raise
-            self._end(forfeit(self.rules, self._seats[self.agent_selection], refusal), False)
+            offender = self._seats[self.agent_selection]
+            self._end(forfeit(game.kernel_state, offender, refusal), False)
             return
         seat = game.to_move
         if seat is None:

@@ -67,12 +67,12 @@ class SoloGames:
     def step(self, which: Array, actions: Any) -> tuple[Array, Array, Array]:
         """Play the learners' actions in these games. Returns rewards, terminated, truncated."""
         games, actions = self.games, action_array(actions, len(which))
-        legal = self._legal(which, actions)
+        legal, forfeits = self._legal(which, actions)
         games.play(which[legal], actions[legal])
         self._let_opponents_play(which[legal])
 
         rewards = games.payoffs(which)[np.arange(len(which)), self.seats[which]]
-        rewards[~legal] = -1
+        rewards[~legal] = forfeits
         truncated = games.states["truncated"][which]
         self.ended[which] = (games.to_move[which] < 0) | ~legal
         return rewards, self.ended[which] & ~truncated, truncated
@@ -95,19 +95,21 @@ class SoloGames:
         if not self.started:
             raise ValueError("call reset() first")
 
-    def _legal(self, which: Array, actions: Array) -> Array:
-        legal, row = np.ones(len(which), np.bool_), 0
+    def _legal(self, which: Array, actions: Array) -> tuple[Array, list[float]]:
+        """Which actions are legal, and the learner's payoff for each of the others."""
+        legal, forfeits, row = np.ones(len(which), np.bool_), [], 0
         while (found := first_illegal(self.games.states, which[row:], actions[row:])) >= 0:
             row += found
+            state, seat = self.games.states[which[row]], self.seats[which[row]]
             try:
-                legal_action(self.games.states[which[row]], self.rules, actions[row])
+                legal_action(state, self.rules, actions[row])
             except IllegalMove as refusal:
                 if self._raises:
                     raise
-                forfeit(self.rules, self.seats[which[row]], refusal)
+                forfeits.append(forfeit(state, seat, refusal)[seat])
             legal[row] = False
             row += 1
-        return legal
+        return legal, forfeits
 
     def _let_opponents_play(self, which: Array) -> None:
         games, players = self.games, self._players

@@ -5,7 +5,8 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from durak_env.core.state import OVER, payoff
+from durak_env.core.payoff import payoff
+from durak_env.core.state import OVER
 from durak_env.game.refusals import cards_text, legal_action
 from durak_env.game.states import Row, legal_ids, seat_or_none
 from durak_env.notation.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set

@@ -8,6 +8,7 @@ import numpy as np
 from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
 from durak_env.core.legal import legal_actions
+from durak_env.core.payoff import sides
 from durak_env.core.state import NOBODY, OVER, STATE
 from durak_env.notation.rules import OPTIONS, Rules
 
@@ -32,6 +33,11 @@ def from_bytes(data: bytes) -> Array:
 
 def copy_of(state: Row) -> Row:
     return from_bytes(state.tobytes())[0]
+
+
+def side_count(rules: Rules) -> int:
+    """Among equal players, the durak rate is one over this."""
+    return sides(from_bytes(blank(rules))[0])
 
 
 def rules_of(state: Row) -> Rules:

@@ -23,7 +23,7 @@ def test_a_replayed_record_gives_each_decision_with_its_history(rules, seed):
 
 
 def test_a_replayed_history_starts_with_the_moves_of_its_position():
-    world = position("7C", "6D 9D", trump="S", moves=["attack 7C"]).view(1).sample_world(0)
+    world = position("7C", "6D 9D", moves=["attack 7C"]).view(1).sample_world(0)
     world.play("take")
     while not world.over:
         world.play("pass")

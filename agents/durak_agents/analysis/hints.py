@@ -9,7 +9,8 @@ from durak_agents.arena.lineup import Entrant
 from durak_agents.exact.solver import Solver, best_first, check_unfinished, is_endgame, open_cards
 from durak_agents.model.policy import Policy
 from durak_agents.search.beliefs import sample_worlds
-from durak_agents.search.rollouts import durak_chance, rollout_payoffs
+from durak_agents.search.rollouts import rollout_payoffs
+from durak_env.core.payoff import durak_chance
 from durak_env.game.game import Game
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
@@ -71,10 +72,11 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
     gains = payoffs - payoffs[0]
     sure_gains = gains.mean(1) - _CLEAR * gains.std(1) / _WORLDS**0.5
     sound = [solved.get(move) == solved.get(moves[0]) for move in moves]
+    chances = durak_chance(view.kernel_state, payoffs.mean(1))
     return Hint(
         view.seat,
         dict(zip(moves, probabilities[actions].tolist(), strict=True)),
-        dict(zip(moves, durak_chance(payoffs.mean(1), rules.players).tolist(), strict=True)),
+        dict(zip(moves, chances.tolist(), strict=True)),
         solved,
         best=moves[np.where(sound, sure_gains, 0).argmax()],
     )

@@ -20,6 +20,7 @@ from durak_agents.util.folders import snapshots_in
 from durak_agents.util.progress import Bar
 from durak_agents.util.version import __version__
 from durak_env.core.jit import Array
+from durak_env.game.states import side_count
 from durak_env.notation.rules import Rules, checked_rules
 from durak_env.util.files import AnyPath, writing
 from durak_env.util.seeds import stream
@@ -128,7 +129,7 @@ def league(
     # order of the arguments does not matter.
     pairing = itertools.combinations if rules.players == 2 else itertools.permutations
     pairs = list(pairing(sorted(range(len(names)), key=names.__getitem__), 2))
-    table, matches = np.full((len(names),) * 2, 1 / rules.players), []
+    table, matches = np.full((len(names),) * 2, 1 / side_count(rules)), []
     with Bar("league", progress) as bar:
         for number, (one, other) in enumerate(pairs):
             part, pair = bar.part(number, len(pairs)), (entrants[one], entrants[other])

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from durak_agents.arena.stats import interval
 from durak_agents.util.progress import Bar
 from durak_agents.util.version import __version__
 from durak_env.core.jit import Array
+from durak_env.core.payoff import durak_shares
+from durak_env.game.states import side_count
 from durak_env.notation.rules import Rules
 from durak_env.util.files import AnyPath, writing
-
-_ESCAPED, _LOST, _DRAWN, _TRUNCATED = range(4)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +61,7 @@ class MatchResult:
         return (
             f"{self.agent} against {' + '.join(opponents)} ({self.rules}; seed {self.seed})\n"
             f"durak rate {percent(self.durak_rate, self.ci95)}; "
-            f"an even match gives {1 / self.rules.players:.1%}\n"
+            f"an even match gives {1 / side_count(self.rules):.1%}\n"
             f"{self.games:,} games on {len(self.outcomes):,} deals: "
             f"{self.draws:,} drawn, {self.truncated:,} truncated"
         )
@@ -88,34 +88,42 @@ def match(
     """
     lineup = Lineup(agent, opponents, rules)
     job = functools.partial(_play, keep_records=records is not None)
-    parts = []
+    parts, draws, truncated = [], 0, 0
     file = contextlib.nullcontext() if records is None else writing(records)
     shown = (
         contextlib.nullcontext(progress) if isinstance(progress, Bar) else Bar("match", progress)
     )
     with file as lines, shown as bar:
-        for endings, text in lineup.play(job, deals, seed, workers, bar):
-            parts.append(endings)
+        for part in lineup.play(job, deals, seed, workers, bar):
+            parts.append(part.outcomes)
+            draws, truncated = draws + part.draws, truncated + part.truncated
             if lines:
-                lines.write(text)
+                lines.write(part.records)
 
-    endings, even = np.concatenate(parts), 1 / lineup.rules.players
     return MatchResult(
         agent=lineup.names[0],
         opponents=tuple(lineup.names[1:]),
         rules=lineup.rules,
         seed=int(seed),
-        outcomes=np.array([0, 1, even, even])[endings],
-        draws=int((endings == _DRAWN).sum()),
-        truncated=int((endings == _TRUNCATED).sum()),
+        outcomes=np.concatenate(parts),
+        draws=draws,
+        truncated=truncated,
     )
 
 
-def _play(chunk: Chunk, keep_records: bool) -> tuple[Array, bytes]:
+class _Part(NamedTuple):
+    outcomes: Array
+    draws: int
+    truncated: int
+    records: bytes
+
+
+def _play(chunk: Chunk, keep_records: bool) -> _Part:
     for _ in chunk.turns():
         pass
     states = chunk.games.states
-    cases = [states["truncated"], states["durak"] < 0, states["durak"] == chunk.agent_seats]
-    endings = np.select(cases, [_TRUNCATED, _DRAWN, _LOST], _ESCAPED).astype(np.int8)
+    outcomes = durak_shares(states)[chunk.games.all, chunk.agent_seats]
+    truncated = int(states["truncated"].sum())
+    draws = int((states["durak"] < 0).sum()) - truncated
     lines = (f"{chunk.record(game).to_json()}\n" for game in range(len(states)) if keep_records)
-    return endings.reshape(len(chunk.deals), -1), "".join(lines).encode()
+    return _Part(outcomes.reshape(len(chunk.deals), -1), draws, truncated, "".join(lines).encode())

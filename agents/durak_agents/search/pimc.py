@@ -9,8 +9,9 @@ from durak_env.core.chance import subkey
 from durak_env.core.hidden import redeal, unseen
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import legal_actions
+from durak_env.core.payoff import points
 from durak_env.core.play import play
-from durak_env.core.state import NOBODY, OVER, STATE, State, States
+from durak_env.core.state import OVER, STATE, State, States
 from durak_env.game.states import scratch
 from durak_env.util.checks import whole_number
 
@@ -63,11 +64,9 @@ def _best_action(
 
 @kernel
 def _play_out(game: State, action: int) -> int:
-    """The mover's payoff times (players - 1): a whole number, so that ties are exact."""
+    """The mover's points: a whole number, so that ties are exact."""
     seat = game.to_move
     play(game, action)
     while game.phase != OVER:
         play(game, lowest_action(game))
-    if game.durak == NOBODY:
-        return 0
-    return 1 - game.players if game.durak == seat else 1
+    return points(game, seat, game.durak)

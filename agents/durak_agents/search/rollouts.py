@@ -11,6 +11,7 @@ from durak_env.batch.games import Games
 from durak_env.batch.views import Views
 from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
+from durak_env.core.payoff import durak_shares, escape_payoff, has_escaped, payoff_given
 from durak_env.core.state import States
 from durak_env.game.states import Row, from_bytes
 
@@ -21,29 +22,23 @@ def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) 
     A rollout stops at that seat's first turn after `depth` decisions, where the value head takes
     over; once the seat is out; and in any case after three times `depth`.
     """
-    seat, others = int(worlds[0]["to_move"]), int(worlds[0]["players"]) - 1
+    seat = int(worlds[0]["to_move"])
     games = Games.going_on_from(from_bytes(worlds.tobytes() * len(actions)))
     games.play(games.all, np.repeat(actions, len(worlds)))
 
-    payoffs, running = np.full(len(games), 1 / others, np.float32), games.all  # as if out
+    payoffs, running = np.full(len(games), escape_payoff(worlds[0]), np.float32), games.all
     for step in range(3 * depth + 1):
         over = games.to_move[running] < 0
         payoffs[running[over]] = games.payoffs(running[over])[:, seat]
-        sizes = games.states["hand_sizes"][running]
-        out = (sizes[:, seat] == 0) & (games.states["stock_size"][running] == 0)
-        # A seat without cards is not yet safe while the game could end in a draw.
-        safe = (
-            out
-            & (np.count_nonzero(sizes, axis=1) > 1)
-            & (games.states["defender"][running] != seat)
-        )
+        safe = np.empty(len(running), np.bool_)
+        _find_escaped(games.states, running, seat, safe)
         running = running[~over & ~safe]
         if not len(running):
             break
         chosen, values = _decide(policy, games.views(running))
         mine = games.to_move[running] == seat
         stop = (mine & (step >= depth)) | (step == 3 * depth)
-        payoffs[running[stop]] = np.where(mine, values, -values / others)[stop]
+        _estimate(games.states, running[stop], seat, values[stop], payoffs)
         running = running[~stop]
         games.play(running, chosen[~stop])
     return payoffs.reshape(len(actions), -1)
@@ -74,14 +69,21 @@ def losing_shares(bot: BatchedAgent, states: Sequence[Row], tries: int, decision
         if not len(running) or decisions < 0:
             break
         games.play(running, bot.act_batch(games.views(running)))
-    duraks = games.states["durak"][:, None]
-    losses = np.where(duraks < 0, 1 / players, duraks == np.arange(players))
-    return losses.reshape(len(states), tries, -1).mean(1)
+    return durak_shares(games.states).reshape(len(states), tries, -1).mean(1)
 
 
-def durak_chance(payoff: Array, players: int) -> Array:
-    """The durak rate that goes with an expected payoff, counting a draw as 1/players."""
-    return np.clip((1 - (players - 1) * payoff) / players, 0, 1)
+@kernel
+def _find_escaped(states: States, which: Array, seat: int, out: Array) -> None:
+    for row in range(len(which)):
+        out[row] = has_escaped(states[which[row]], seat)
+
+
+@kernel
+def _estimate(states: States, which: Array, seat: int, values: Array, payoffs: Array) -> None:
+    """Write the seat's payoff in these games, from the values that their movers expect."""
+    for row in range(len(which)):
+        state = states[which[row]]
+        payoffs[which[row]] = payoff_given(state, seat, state.to_move, values[row])
 
 
 @kernel
