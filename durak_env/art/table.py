@@ -2,22 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw
 
 from durak_env.art.cards import GOLD, Point, font, sprite
+from durak_env.game.public import Public
 from durak_env.notation.cards import SUIT_NAMES, SUIT_SIGNS, Card
-
-if TYPE_CHECKING:
-    from durak_env.game.public import Public
 
 WIDTH, HEIGHT = 960, 600
 _FELT, _SHADE, _CHALK = "#1e5c46", "#174a38", "#e9f1ea"
 _MAT, _MIDDLE = (190, 200, WIDTH - 140, 420), 305
 
 
-def draw_table(shown: "Public", bottom: int, names: Sequence[str] = ()) -> Image.Image:
+def draw_table(shown: Public, bottom: int, names: Sequence[str] = ()) -> Image.Image:
     """Seat `bottom` sits nearest, and the others go clockwise from the left along the top."""
     players = shown.rules.players
     canvas = _Canvas(shown, names or [""] * players)
@@ -33,7 +30,7 @@ def draw_table(shown: "Public", bottom: int, names: Sequence[str] = ()) -> Image
 
 
 class _Canvas:
-    def __init__(self, shown: "Public", names: Sequence[str]) -> None:
+    def __init__(self, shown: Public, names: Sequence[str]) -> None:
         self.shown, self.names = shown, names
         self.image = Image.new("RGB", (WIDTH, HEIGHT), _FELT)
         self.pen = ImageDraw.Draw(self.image)

@@ -11,8 +11,9 @@ from durak_env.core.jit import Array
 from durak_env.core.observe import observe_all, observe_seat
 from durak_env.core.state import STATE
 from durak_env.envs.forfeit import forfeit
+from durak_env.envs.spaces import observation_space
 from durak_env.game.game import Game, numbered_deck
-from durak_env.game.observation import observation_size, observation_space, state_size
+from durak_env.game.observation import observation_size, state_size
 from durak_env.game.states import copy_of, scratch
 from durak_env.notation.moves import IllegalMove
 from durak_env.notation.rules import Rules, checked_rules

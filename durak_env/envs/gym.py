@@ -13,8 +13,8 @@ from durak_env.batch.games import action_array
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.envs.solo import SoloGames
+from durak_env.envs.spaces import observation_space
 from durak_env.game.game import Game
-from durak_env.game.observation import observation_space
 from durak_env.game.view import View
 from durak_env.notation.rules import Rules, checked_rules
 

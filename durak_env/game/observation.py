@@ -1,9 +1,6 @@
-"""The named parts of an observation, and its space."""
+"""The named parts of an observation."""
 
 import functools
-
-import numpy as np
-from gymnasium import spaces
 
 from durak_env.core.layout import offsets
 from durak_env.core.observe import HIDDEN_PLANES, NUMBERS, PLANES
@@ -24,10 +21,3 @@ def observation_size(deck_size: int) -> int:
 
 def state_size(deck_size: int) -> int:
     return observation_size(deck_size) + HIDDEN_PLANES * deck_size
-
-
-def observation_space(rules: Rules) -> spaces.Dict:
-    return spaces.Dict(
-        observation=spaces.Box(0, 1, (observation_size(rules.deck_size),), np.float32),
-        action_mask=spaces.Box(0, 1, (len(rules.moves),), np.int8),
-    )

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from durak_env.core.payoff import payoff
 from durak_env.core.state import OVER
-from durak_env.game.refusals import cards_text, legal_action
+from durak_env.game.refusals import legal_action
 from durak_env.game.states import Row, legal_ids, seat_or_none
-from durak_env.notation.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set
+from durak_env.notation.cards import CARDS, SUITS, Card, from_set
 from durak_env.notation.moves import IllegalMove, Move
 from durak_env.notation.rules import AnyMove, Rules
 from durak_env.util.checks import whole_number
@@ -178,16 +178,9 @@ class Public(abc.ABC):
         return "truncated: nobody has lost" if self.truncated else "a draw" if self.over else ""
 
     def __str__(self) -> str:
-        under = f", {self.face_up} face up" if self.face_up else ""
-        beats = [f"/{card}" for card in self.beats] + [""] * len(self.attacks)
-        table = "  ".join(attack + beat for attack, beat in zip(self.attacks, beats, strict=False))
-        lines = [
-            f"trump: {SUIT_NAMES[self.trump]}   stock: {cards_text(self.stock_size)}{under}   "
-            f"discards: {len(self.discards)}   bouts played: {self.bouts_played}",
-            *map(self._seat_line, range(self.rules.players)),
-            f"table: {table or 'empty'}",
-        ]
-        return "\n".join([*lines, self.ending()] if self.over else lines)
+        from durak_env.art.text import table_text
+
+        return table_text(self)
 
     __repr__ = __str__
 
@@ -201,11 +194,6 @@ class Public(abc.ABC):
         image = io.BytesIO()
         self.picture().quantize(128).save(image, "PNG")
         return image.getvalue()
-
-    def _seat_line(self, seat: int) -> str:
-        hand = " ".join(card or "??" for card in self.visible_hand(seat))
-        pointer = ">" if seat == self.to_move else " "
-        return f"{pointer} seat {seat}  {self.role(seat):9} {hand}".rstrip()
 
     def _seat(self, seat: int) -> int:
         return whole_number("seat", seat, 0, self.rules.players - 1)
