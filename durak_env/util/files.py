@@ -1,9 +1,10 @@
 """Reading files as people save them, and writing files that are never left half done."""
 
-import codecs
 import contextlib
 import io
+import json
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -15,21 +16,23 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 16 * 2**20  # of a config, a position or one record
 _TYPED_AS = str.maketrans("“”„«»‘’\u00a0", '"""""\'\' ')
-
-
+_QUOTED = re.compile(  # in JSON or TOML
+    r"""
+    (?P<plain>  # a comment, or a string in straight quotes: curly ones in it are its text
+        \#.* | \\. | "{3}[\s\S]*?"{3} | '{3}[\s\S]*?'{3}
+        | (?: "(?:\\.|[^"\\\n])*+" | '[^'\n]*+' ) (?= \s*+ (?:[,:=.\]}\#]|\Z) | [^\S\n]*+\n )
+    )
+    | ["“”„«»] (?:\\.|[^"“”„«»\\\n])*+ ["“”„«»]? | ['‘’] [^'‘’\n]*+ ['‘’]? | \u00a0
+    """,
+    re.VERBOSE,
+)
 _NOT_TEXT = "this is not UTF-8 or UTF-16 text; save it as UTF-8"
 
 
-def _encoding(start: bytes) -> str:
-    """UTF-8 or UTF-16, with or without a byte order mark, told by a file's first two bytes."""
-    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-16"
-    return {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8-sig")
-
-
 def decode(data: bytes) -> str:
+    """UTF-8 or UTF-16, with or without a byte order mark. JSON's rule for these fits TOML too."""
     try:
-        return data.decode(_encoding(data[:2]))
+        return data.decode(json.detect_encoding(data))
     except UnicodeError:
         raise ValueError(_NOT_TEXT) from None
 
@@ -39,19 +42,22 @@ def reading(path: AnyPath) -> Iterator[IO[str]]:
     """Open a user's text file, with any line ends. Every ValueError inside names the file."""
     with located(path), Path(path).open("rb") as raw:
         try:
-            yield io.TextIOWrapper(raw, _encoding(raw.peek(2)[:2]))
+            yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)))
         except UnicodeError:
             raise ValueError(_NOT_TEXT) from None
 
 
+def plain_quotes(text: str) -> str:
+    """JSON or TOML with straight quotes where a word processor put curly ones round a string."""
+    return _QUOTED.sub(lambda found: found["plain"] or found[0].translate(_TYPED_AS), text)
+
+
 def parse(text: str, loads: Callable[[str], Any]) -> Any:
-    """Parse `text` as it is or, failing that, with a word processor's quotes made plain."""
+    """Parse JSON or TOML as people type it."""
     if len(text) > MAX_TEXT_BYTES:
         raise ValueError(f"this is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
     try:
-        with contextlib.suppress(ValueError):
-            return loads(text)
-        return loads(text.translate(_TYPED_AS))
+        return loads(plain_quotes(text))
     except RecursionError:
         raise ValueError("this is nested too deeply") from None
     except ValueError as error:

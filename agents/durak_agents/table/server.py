@@ -17,13 +17,14 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from durak_agents.table import limits
+from durak_agents.table.bodies import Guest, NewRoom, text_of
 from durak_agents.table.bots import Bots
 from durak_agents.table.guard import Guard
 from durak_agents.table.review import review
 from durak_agents.table.room import PERSON, Outbox, Room, Seat
 from durak_env.game.record import records_in
 from durak_env.notation.rules import PRESETS, Rules, read_rules
-from durak_env.util.files import decode, parse
+from durak_env.util.files import parse
 
 _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 
@@ -84,34 +85,29 @@ def make_app(bots: Bots, pace: float, host_names: Collection[str] = ()) -> FastA
 
     @app.post("/api/rooms")
     async def create(request: Request) -> Any:
-        match parse(await _body(request), json.loads):
-            case {"rules": options, "seats": list(seats), "name": str(name)} if all(
-                isinstance(each, str) for each in seats
-            ):
-                rules = read_rules(options, players=len(seats))
-                if rules.players != len(seats):
-                    raise ValueError(
-                        f"name a bot, or {PERSON!r}, for each of {rules.players} seats"
-                    )
-                room = Room(rules, seats, bots, thinkers, pace)
-                return {"code": rooms.add(room), "token": room.join(name)}
-        raise ValueError("a room needs rules, seats and your name")
+        asked = await NewRoom.read(request)
+        rules = read_rules(asked.rules, players=len(asked.seats))
+        if rules.players != len(asked.seats):
+            raise ValueError(f"name a bot, or {PERSON!r}, for each of {rules.players} seats")
+        room = Room(rules, asked.seats, bots, thinkers, pace)
+        return {"code": rooms.add(room), "token": room.join(asked.name)}
 
     @app.post("/api/rooms/{code}/join")
     async def join(code: str, request: Request) -> Any:
-        return {"token": rooms[code].join(str(await _field(request, "name")))}
+        room, guest = rooms[code], await Guest.read(request)
+        return {"token": room.join(str(guest.name))}
 
     @app.post("/api/rooms/{code}/record")
     async def record(code: str, request: Request) -> Any:
         room = rooms[code]
-        room.seat_of(await _field(request, "token"))
+        room.seat_of((await Guest.read(request)).token)
         if room.finished is None:
             raise ValueError("the record is given out when the game is over")
         return {"record": room.finished.to_json()}
 
     @app.post("/api/review")
     async def look_back(request: Request) -> Any:
-        text = await _body(request)
+        text = await text_of(request)
         if reviews.locked():
             return JSONResponse({"error": "the server is busy with reviews; try again soon"}, 429)
         async with reviews:
@@ -171,17 +167,3 @@ async def _message(socket: WebSocket, bucket: limits.Bucket | None = None) -> An
     if len(text) > limits.MESSAGE_BYTES:
         raise ValueError(f"a message is limited to {limits.MESSAGE_BYTES:,} bytes")
     return parse(text, json.loads)
-
-
-async def _body(request: Request) -> str:
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limits.BODY_BYTES:
-            raise ValueError(f"an upload is limited to {limits.BODY_BYTES >> 10} KiB")
-    return decode(body)
-
-
-async def _field(request: Request, name: str) -> Any:
-    data = parse(await _body(request), json.loads)
-    return data.get(name, "") if isinstance(data, dict) else ""
