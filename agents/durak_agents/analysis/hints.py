@@ -7,9 +7,9 @@ import numpy as np
 
 from durak_agents.arena.lineup import Entrant
 from durak_agents.exact.solver import Solver, best_first, check_unfinished, is_endgame, open_cards
-from durak_agents.model.policy import Policy
 from durak_agents.search.beliefs import sample_worlds
-from durak_agents.search.rollouts import rollout_payoffs
+from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
+from durak_env.batch.guide import PlainPolicy, guide_of
 from durak_env.core.payoff import durak_chance
 from durak_env.game.game import Game
 from durak_env.game.view import View
@@ -17,7 +17,7 @@ from durak_env.notation.moves import Move
 from durak_env.util.seeds import stream
 
 _WORLDS = 400
-_DEPTH = 400  # enough to finish almost every game
+_PLAIN_WORLDS = 100  # for a user's policy, which is asked one view at a time
 _NODES = 2_000_000
 _CLEAR = 2.5  # standard errors
 
@@ -47,15 +47,15 @@ class Hint:
 
 
 def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
-    """Rank the moves of the seat to move, from what that seat knows. `agent` is a trained one."""
+    """Rank the moves of the seat to move, from what that seat knows.
+
+    `agent` is any agent with `policy(view)`, or its spec.
+    """
     check_unfinished(position)
     view = position.view(position.to_move or 0) if isinstance(position, Game) else position
-    policy, rules = Entrant.of(agent, view.rules).agent, view.rules
-    if not isinstance(policy, Policy):
-        raise ValueError(
-            f"hints come from a trained policy, such as ppo or a run, not from {agent}"
-        )
-    probabilities = policy.policy(view)
+    entrant, rules = Entrant.of(agent, view.rules), view.rules
+    policy = guide_of(entrant.instance(), entrant.name)
+    probabilities = policy.evaluate([view])[0][0]
     moves = sorted(view.legal_moves(), key=lambda move: -probabilities[rules.action_id(move)])
     solved = {}
     if is_endgame(view.kernel_state):
@@ -64,13 +64,14 @@ def hint(position: Game | View, agent: Any = "ppo", seed: int = 0) -> Hint:
         moves = best_first(solved)
     actions = np.array([rules.action_id(move) for move in moves])
 
-    sampler = policy.twin()  # greedy play would make every rollout of an endgame the same
-    sampler.temperature = policy.temperature or 1.0
-    sampler.reset(seed)
-    worlds = sample_worlds(view.kernel_state, _WORLDS, stream(seed, "hint"))
-    payoffs = rollout_payoffs(sampler, worlds, actions, _DEPTH)
+    # Greedy play would make every rollout of an endgame the same.
+    policy.temperature = policy.temperature or 1.0
+    policy.reset(seed)
+    count = _PLAIN_WORLDS if isinstance(policy, PlainPolicy) else _WORLDS
+    worlds = sample_worlds(view.kernel_state, count, stream(seed, "hint"))
+    payoffs = rollout_payoffs(policy, view, worlds, actions, TO_THE_END)
     gains = payoffs - payoffs[0]
-    sure_gains = gains.mean(1) - _CLEAR * gains.std(1) / _WORLDS**0.5
+    sure_gains = gains.mean(1) - _CLEAR * gains.std(1) / count**0.5
     sound = [solved.get(move) == solved.get(moves[0]) for move in moves]
     chances = durak_chance(view.kernel_state, payoffs.mean(1))
     return Hint(

@@ -66,6 +66,10 @@ class Entrant:
     def built_in(self) -> bool:
         return isinstance(self.agent, BatchedAgent)
 
+    def instance(self) -> Any:
+        """The agent, made anew if it came as a spec."""
+        return load(self.spec) if self.spec else self.agent
+
     def player(self, seed: int) -> Player:
         if self.spec:
             return Player(load(self.spec, seed), seed, self.name)

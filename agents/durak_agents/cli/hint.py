@@ -12,7 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("move", metavar="MOVE", nargs="*", help="a move to rule on: transfer 7C")
     about = "who makes MOVE (default: the seat to move)"
     parser.add_argument("--seat", type=int, metavar="N", help=about)
-    parser.add_argument("--agent", default="ppo", help="the trained policy to ask (default ppo)")
+    about = "a trained policy, or your own agent with policy(view) (default ppo)"
+    parser.add_argument("--agent", default="ppo", help=about)
     flags.add_json(parser)
 
 

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from durak_agents.model.policy import Policy
 from durak_agents.search.pasts import imagine_pasts, trade_places
 from durak_agents.search.repeats import distinct
+from durak_env.batch.guide import Guide, reads_history
+from durak_env.batch.views import Views
 from durak_env.core.cards import holds
 from durak_env.core.chance import below, shuffle, subkey, uniform
 from durak_env.core.hidden import redeal, unseen
@@ -22,7 +23,7 @@ _DOUBT = 4  # games of average likelihood, added to each side of each comparison
 _SWAPS = 8  # tried for each unseen card of a world
 
 
-def holding_odds(policy: Policy, view: View, games: int, key: int) -> Array:
+def holding_odds(policy: Guide, view: View, games: int, key: int) -> Array:
     """(seats, 52): the log of the factor by which a seat's moves raise its odds of holding a card.
 
     Each move is compared across imagined games in which the seat does and does not hold the card
@@ -31,8 +32,13 @@ def holding_odds(policy: Policy, view: View, games: int, key: int) -> Array:
     pasts = imagine_pasts(view, games, _TURNS, key)
     if pasts is None:
         return NO_EVIDENCE
-    different, places = distinct(pasts.views.ravel())
-    played = policy.evaluate(different)[0][places, np.tile(pasts.actions, games)]
+    if reads_history(policy):
+        log, _ = Views.of([view]).log()  # of one game, so that n moves have the head n
+        heads = np.tile(pasts.lengths, games)
+        asked, places = Views(pasts.views.ravel(), lambda: (log, heads)), np.arange(len(heads))
+    else:
+        asked, places = distinct(pasts.views.ravel())
+    played = policy.evaluate(asked)[0][places, np.tile(pasts.actions, games)]
     likelihoods = _SLIP + played.reshape(games, -1)
 
     held = pasts.ends["hands"][:, pasts.seats, None] >> np.arange(52) & 1  # (games, turns, cards)

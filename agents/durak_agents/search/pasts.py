@@ -26,6 +26,7 @@ class Pasts(NamedTuple):
 
     seats: Array  # (turns,)
     actions: Array  # (turns,)
+    lengths: Array  # (turns,): how many moves came before
     views: States  # (games, turns): what the mover saw
     ends: States  # (games,): the full state after the whole history
 
@@ -38,7 +39,7 @@ def imagine_pasts(view: View, games: int, turns: int, key: int) -> Pasts | None:
     noted = np.flatnonzero(history[:, 0] != view.seat)[-turns:]
     views, ends = np.empty((games, len(noted)), STATE), np.empty(games, STATE)
     fits = _imagine(view.kernel_state, history, noted, key, scratch(), views, ends)
-    return Pasts(history[noted, 0], history[noted, 1], views, ends) if fits else None
+    return Pasts(history[noted, 0], history[noted, 1], noted, views, ends) if fits else None
 
 
 @kernel

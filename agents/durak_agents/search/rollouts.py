@@ -1,29 +1,34 @@
 """What moves are worth, by playing a policy on in sampled worlds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from durak_agents.model.policy import Policy
 from durak_agents.search.repeats import distinct
-from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games
+from durak_env.batch.guide import Guide, reads_history
 from durak_env.batch.views import Views
 from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
 from durak_env.core.payoff import durak_shares, escape_payoff, has_escaped, payoff_given
 from durak_env.core.state import States
-from durak_env.game.states import Row, from_bytes
+from durak_env.game.game import Game
+from durak_env.game.states import from_bytes
+from durak_env.game.view import View
+
+TO_THE_END = 400  # a depth that finishes almost every game
 
 
-def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) -> Array:
-    """(actions, worlds): the mover's payoff after each action in each world.
+def rollout_payoffs(policy: Guide, view: View, worlds: States, actions: Array, depth: int) -> Array:
+    """(actions, worlds): the mover's payoff after each action in each world of its view.
 
     A rollout stops at that seat's first turn after `depth` decisions, where the value head takes
     over; once the seat is out; and in any case after three times `depth`.
     """
     seat = int(worlds[0]["to_move"])
     games = Games.going_on_from(from_bytes(worlds.tobytes() * len(actions)))
+    past = Views.of([view])
     games.play(games.all, np.repeat(actions, len(worlds)))
 
     payoffs, running = np.full(len(games), escape_payoff(worlds[0]), np.float32), games.all
@@ -35,7 +40,7 @@ def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) 
         running = running[~over & ~safe]
         if not len(running):
             break
-        chosen, values = _decide(policy, games.views(running))
+        chosen, values = _decide(policy, _views(policy, games, running, past))
         mine = games.to_move[running] == seat
         stop = (mine & (step >= depth)) | (step == 3 * depth)
         _estimate(games.states, running[stop], seat, values[stop], payoffs)
@@ -44,23 +49,32 @@ def rollout_payoffs(policy: Policy, worlds: States, actions: Array, depth: int) 
     return payoffs.reshape(len(actions), -1)
 
 
-def _decide(policy: Policy, views: Views) -> tuple[Array, Array]:
-    if policy.temperature:  # every world then needs a draw of its own
+def _views(policy: Guide, games: Games, which: Array, starts: Views) -> Views:
+    """The movers' views, with their whole histories if the policy reads them.
+
+    The games are in equal blocks, one for each of `starts`, from which they went on.
+    """
+    views = games.views(which)
+    if not reads_history(policy):
+        return views
+    return views.after(starts[which * len(starts) // len(games)])
+
+
+def _decide(policy: Guide, views: Views) -> tuple[Array, Array]:
+    if policy.temperature or reads_history(policy):  # equal states may then get different moves
         return policy.decide(views)
     different, places = distinct(views.states)
     actions, values = policy.decide(different)
     return actions[places], values[places]
 
 
-def losing_shares(bot: BatchedAgent, states: Sequence[Row], tries: int, decisions: int) -> Array:
-    """(states, seats): how often each seat loses when `bot` plays on, with the stock shuffled.
+def losing_shares(bot: Any, starts: Sequence[Game], tries: int, decisions: int) -> Array:
+    """(starts, seats): how often each seat loses when `bot` plays on, with the stock shuffled.
 
     Games still running after `decisions` in all count as even.
     """
-    worlds, players = (
-        from_bytes(b"".join(s.tobytes() * tries for s in states)),
-        states[0]["players"],
-    )
+    worlds = from_bytes(b"".join(game.kernel_state.tobytes() * tries for game in starts))
+    pasts, players = Views.of([game.view(0) for game in starts]), starts[0].rules.players
     _shuffle_stocks(worlds)
     games = Games.going_on_from(worlds)
     for _ in range(150 * players):
@@ -68,8 +82,8 @@ def losing_shares(bot: BatchedAgent, states: Sequence[Row], tries: int, decision
         decisions -= len(running)
         if not len(running) or decisions < 0:
             break
-        games.play(running, bot.act_batch(games.views(running)))
-    return durak_shares(games.states).reshape(len(states), tries, -1).mean(1)
+        games.play(running, bot.act_batch(_views(bot, games, running, pasts)))
+    return durak_shares(games.states).reshape(len(starts), tries, -1).mean(1)
 
 
 @kernel

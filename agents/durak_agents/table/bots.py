@@ -9,6 +9,7 @@ from durak_agents.arena.lineup import Entrant
 from durak_agents.model.policy import Policy
 from durak_agents.registry import BUILT_IN
 from durak_env.batch.agent import check_agent
+from durak_env.batch.guide import Guide, guide_of, has_policy
 from durak_env.game.game import Game
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
@@ -21,6 +22,8 @@ class Bots:
         entrants = [Entrant.of(spec) for spec in (*specs, "ppo", *BUILT_IN)]
         self._entrants = {entrant.name: entrant for entrant in entrants}
         self.names = list(self._entrants)
+        agents = {name: entrant.instance() for name, entrant in self._entrants.items()}
+        self._guides = [guide_of(each, name) for name, each in agents.items() if has_policy(each)]
 
     def seat(self, name: str, rules: Rules) -> Any:
         """A new agent for one seat of one game."""
@@ -31,16 +34,14 @@ class Bots:
         check_agent(agent, rules)
         return agent
 
-    def adviser(self, rules: Rules) -> Policy | None:
-        """The first trained policy that knows this deck."""
-        policies = (
-            each.agent for each in self._entrants.values() if isinstance(each.agent, Policy)
-        )
-        return next((each for each in policies if each.network.deck_size == rules.deck_size), None)
+    def adviser(self, rules: Rules) -> Guide | None:
+        """The first agent with a policy that can play under these rules."""
+        return next((guide for guide in self._guides if _can_advise(guide, rules)), None)
 
     def default(self, rules: Rules) -> str:
-        adviser = self.adviser(rules)
-        return adviser.name if adviser else "tactician"
+        """The first trained policy that knows this deck, or else the best bot that needs none."""
+        trained = (guide for guide in self._guides if isinstance(guide, Policy))
+        return next((guide.name for guide in trained if _can_advise(guide, rules)), "tactician")
 
     def advice(self, view: View) -> dict[Move, float]:
         """The adviser's probability for each legal move; nothing if there is no adviser."""
@@ -58,3 +59,14 @@ class Bots:
             for name in BUILT_IN:
                 for each in (game, endgame):
                     self.seat(name, game.rules).act(each.view(each.to_move or 0))
+
+
+def _can_advise(guide: Guide, rules: Rules) -> bool:
+    try:
+        if isinstance(guide, Policy):  # under other rules than its own it advises, with no warning
+            guide.check_deck(rules.deck_size)
+        else:
+            guide.check_rules(rules)
+    except ValueError:
+        return False
+    return True

@@ -14,6 +14,7 @@ MESSAGE_RATE = 20, 60  # the same, for each socket
 REVIEWS_AT_ONCE = 2
 REVIEW_MOVES = 2000
 REVIEW_DECISIONS = 300_000  # played in rollouts, for the graph
+REVIEW_PLAIN_DECISIONS = 50_000  # the same, for a user's policy(view)
 REVIEW_NODES = 3_000_000  # searched by the solver
 
 

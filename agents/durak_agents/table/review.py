@@ -11,6 +11,7 @@ from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import frame
 from durak_env.art.replay import moments
+from durak_env.batch.guide import PlainPolicy
 from durak_env.core.jit import Array
 from durak_env.game.game import Game
 from durak_env.game.record import Record
@@ -45,15 +46,18 @@ def review(record: Record, bots: Bots) -> dict[str, Any]:
 def _durak_chances(games: Sequence[Game], bots: Bots) -> tuple[Array, int]:
     """(moments, seats), and the number of playouts behind each."""
     rules = games[0].rules
-    bot = bots.seat(bots.default(rules), rules)
+    adviser = bots.adviser(rules)
+    bot = adviser.twin() if adviser else bots.seat(bots.default(rules), rules)
+    plain = isinstance(bot, PlainPolicy)
+    budget = limits.REVIEW_PLAIN_DECISIONS if plain else limits.REVIEW_DECISIONS
     bot.reset(0)
     if hasattr(bot, "temperature"):
         bot.temperature = 1.0
     # A forced move changes nobody's chances, so it takes those of the next choice.
     choices = [index for index, game in enumerate(games[:-1]) if len(game.legal_moves()) > 1]
-    states = [games[index].kernel_state for index in (*choices, -1)]
-    tries = int(np.clip(limits.REVIEW_DECISIONS // (len(states) * 20 * rules.players), 1, 200))
-    shares = losing_shares(bot, states, tries, limits.REVIEW_DECISIONS)
+    starts = [games[index] for index in (*choices, -1)]
+    tries = int(np.clip(budget // (len(starts) * 20 * rules.players), 1, 200))
+    shares = losing_shares(bot, starts, tries, budget)
     return shares[np.searchsorted(choices, range(len(games)))], tries
 
 

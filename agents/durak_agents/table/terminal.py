@@ -51,7 +51,11 @@ def play(opponents: Sequence[str], rules: Rules, seed: int | None, hints: bool) 
 
 def _ask(view: View, bots: Bots, hints: bool) -> Move:
     print(f"\n{view}")
-    _list_moves(view, bots.advice(view) if hints else {})
+    try:
+        _list_moves(view, bots.advice(view) if hints else {})
+    except ValueError as error:  # a faulty policy(view) must not cost the game
+        print(error)
+        _list_moves(view, {})
     while True:
         try:
             answer = input("> ").strip()
