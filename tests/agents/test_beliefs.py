@@ -10,6 +10,8 @@ from durak_env.core.hidden import censor
 from durak_env.notation.cards import CARDS
 from tests.helpers import any_rules, midgame, position, seeds
 
+pytestmark = pytest.mark.kernels
+
 
 def looks_the_same(states, view):
     states = states.copy()
@@ -57,7 +59,7 @@ def test_worlds_follow_the_odds():
     view = Game(seed=0).view(0)
     odds, card = NO_EVIDENCE.copy(), view.unseen[0]
     odds[1, CARDS.index(card)] = np.log(5)
-    worlds = sample_worlds(view._state, 4000, 0, odds)
+    worlds = sample_worlds(view.kernel_state, 4000, 0, odds)
     assert looks_the_same(worlds[:20], view)
     assert held(worlds, 1, card).mean() == pytest.approx(5 * 6 / (5 * 6 + 23), abs=0.03)
 

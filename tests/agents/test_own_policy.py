@@ -66,6 +66,7 @@ def test_search_shows_a_users_policy_whole_histories():
         Search(agent, depth=4)
 
 
+@pytest.mark.kernels
 def test_a_review_asks_the_users_policy(monkeypatch):
     monkeypatch.setattr("durak_agents.table.limits.REVIEW_PLAIN_DECISIONS", 2000)
     record = played_until(lambda game: False).record()

@@ -12,6 +12,7 @@ from tests.helpers import DATA, any_rules, midgame, position, seeds
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")
 
 
+@pytest.mark.kernels
 @settings(max_examples=15)
 @given(any_rules(deck_size=36), seeds)
 def test_hidden_cards_cannot_change_the_move_and_a_seed_fixes_it(rules, seed):
@@ -23,6 +24,7 @@ def test_hidden_cards_cannot_change_the_move_and_a_seed_fixes_it(rules, seed):
     assert game.is_legal(one)
 
 
+@pytest.mark.kernels
 def test_hidden_cards_cannot_change_the_moves_of_a_batch():
     agent, moves = durak_agents.load("search,rollouts=32"), []
     for swap in (False, True):

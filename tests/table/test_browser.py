@@ -1,4 +1,5 @@
 import contextlib
+import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,8 @@ from durak_env import Record
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="browser tests: no chromium on the PATH")
+NO_CHROMIUM = "browser tests: no chromium on the PATH"
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason=NO_CHROMIUM)
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -26,6 +28,7 @@ SERVER = (  # a script clicks faster than the limit for people allows
 
 @pytest.fixture(scope="module")
 def address():
+    assert CHROMIUM, NO_CHROMIUM
     with subprocess.Popen(
         [sys.executable, "-c", SERVER], stdout=subprocess.PIPE, text=True
     ) as server:
