@@ -235,3 +235,40 @@ def test_a_silent_player_can_be_replaced_and_a_peek_at_hints_stays_marked(client
         monkeypatch.setattr(limits, "SILENT_SECONDS", 0)
         page.socket.send_json({"type": "replace", "seat": mover})
         assert page.until(lambda state: state["attacks"])["seats"][mover]["bot"] == "ppo"
+
+
+def test_a_failing_policy_costs_the_hint_and_not_the_game():
+    class Faulty:
+        def act(self, view):
+            return view.legal_moves()[0]
+
+        def policy(self, view):
+            return [1.0]
+
+    with TestClient(make_app(Bots([Faulty()]), pace=0), base_url=f"http://{HOME}") as client:
+        code, (token,) = create(client, "person", "lowest")
+        with sitting(client, code, token) as page:
+            page.until(lambda each: each.get("legal"))
+            assert "Faulty.policy(view) must return 111" in page.refusal(type="hints", on=True)
+            state = page.until(lambda each: each.get("hints"))
+            assert state["legal"]
+            assert state["advice"] == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("{", "Invalid JSON"),
+        ("[]", "object"),
+        ('{"rules": {}, "seats": [1], "name": ""}', "seats: "),
+    ],
+)
+def test_a_malformed_request_gets_its_cause(client, body, cause):
+    answer = client.post("/api/rooms", content=body)
+    assert answer.status_code == 400
+    assert cause in answer.json()["error"]
+
+
+def test_a_request_may_be_typed_in_any_editor(client):
+    body = "{“rules”: {}, “seats”: [“person”, “lowest”], “name”: “Иван”}".encode("utf-16")
+    assert client.post("/api/rooms", content=body).json().keys() == {"code", "token"}

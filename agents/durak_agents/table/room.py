@@ -14,6 +14,8 @@ from durak_agents.table.bots import Bots
 from durak_agents.table.frames import card_refusals, frame
 from durak_env.game.game import Game
 from durak_env.game.record import Record
+from durak_env.game.view import View
+from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
 
 PERSON = "person"
@@ -199,17 +201,22 @@ class Room:
             return state
         if seat.number is None:  # no person plays, so there is nobody to hide cards from
             mover = self.game.view(self.game.to_move or 0)
-            return (
-                state
-                | frame(self.game)
-                | {"advice": self._bots.advice(mover) if self.hints else {}}
-            )
+            return state | frame(self.game) | {"advice": self._advice(seat, mover)}
         view = self.game.view(seat.number)
         if view.to_move != seat.number or self._next_to_drive():
             return state | frame(view)
-        advice = self._bots.advice(view) if self.hints else {}
+        advice = self._advice(seat, view)
         choice = {"legal": view.legal_moves(), "refusals": card_refusals(view), "advice": advice}
         return state | frame(view) | choice
+
+    def _advice(self, seat: Seat, view: View) -> dict[Move, float]:
+        """The hints, if they are on. When a user's policy fails, the seat is told and plays on."""
+        try:
+            return self._bots.advice(view) if self.hints else {}
+        except ValueError as error:
+            logging.getLogger(__name__).exception("there is no hint")
+            seat.send({"type": "refused", "text": str(error).partition("\n")[0].rstrip(":")})
+            return {}
 
     def _next_to_drive(self) -> Seat | None:
         """The seat to move, if the server moves for it."""
