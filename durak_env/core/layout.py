@@ -8,4 +8,5 @@ from typing import Any
 
 def offsets(sizes: Mapping[str, int]) -> Any:
     """Each part's start by its name, and the total as `end`. To a kernel these are constants."""
-    return namedtuple("Offsets", [*sizes, "end"])(*itertools.accumulate(sizes.values(), initial=0))
+    kind: Any = namedtuple("Offsets", [*sizes, "end"])  # type: ignore[misc]
+    return kind(*itertools.accumulate(sizes.values(), initial=0))
