@@ -54,7 +54,7 @@ def main() -> None:
                 f"seed {seed}: {saved.steps:,} steps in {saved.seconds:.0f} s; peak memory "
                 f"{max(memory[:half])} MB in the first half, {max(memory[half:])} MB in the second"
             )
-            rules = main_tables(saved.config)[0]
+            rules = main_tables(durak_agents.TrainConfig.from_dict(saved.settings))[0]
             for opponent, found in rates.items():
                 deals = GAMES[opponent] // rules.players
                 result = durak_agents.match(

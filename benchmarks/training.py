@@ -15,10 +15,13 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from durak_agents import TrainConfig
+from durak_agents.learning import rollout
 from durak_agents.learning.cluster import Cluster
 from durak_agents.learning.hardware import Hardware
 from durak_agents.learning.learner import Learner
+from durak_agents.learning.selfplay import Surroundings
 from durak_agents.model.checkpoint import new_network
+from durak_agents.training.ingredients import new_algorithm
 
 clock = time.perf_counter
 
@@ -27,7 +30,8 @@ clock = time.perf_counter
 def warm_learner(iterations: int = 6, **settings: Any) -> Iterator[Learner]:
     config = TrainConfig().replace(**settings)
     with Hardware(config) as hardware:
-        learner = Learner(config, new_network(config), [], hardware, Cluster())
+        algorithm = new_algorithm(new_network(config.to_dict()), config)
+        learner = Learner(algorithm, Surroundings(), hardware, Cluster())
         for _ in range(iterations):
             learner.iterate(0.5)
         yield learner
@@ -57,14 +61,14 @@ def core_scaling(rounds: int = 30) -> tuple[float, float, float]:
 def flops() -> tuple[float, float]:
     """FLOP/s on one core: of the update, and of a large product in the same precision."""
     with warm_learner(threads=1) as learner:
-        rollouts = learner.collect()
+        rollouts = [turns for turns, _ in learner.source.collect(int, 0)]
         with FlopCounterMode(display=False) as counter:
-            learner.update(rollouts, 0.5)
+            learner.update(rollouts)
         matrix, times = torch.randn(2048, 2048), []
         matrix = matrix.bfloat16() if learner.hardware.precision == "bf16" else matrix
         for _ in range(9):
             start = clock()
-            learner.update(rollouts, 0.5)
+            learner.update(rollouts)
             middle = clock()
             matrix @ matrix
             times.append((middle - start, clock() - middle))
@@ -104,10 +108,12 @@ def time_shares() -> dict[str, float]:
         setattr(owner, method, outer)
 
     with warm_learner(threads=1) as learner:
-        for actor, method in itertools.product(learner._actors, ("play", "deal", "views")):
+        for actor, method in itertools.product(learner.source.actors, ("play", "deal", "views")):
             timed(actor.games, method, "the rules and views")
-        timed(learner.network, "encode", "features")
-        timed(learner.network, "predict", "the network in rollouts")
+        timed(rollout, "encode", "features")
+        timed(rollout, "peek", "features")
+        timed(rollout, "run", "the network in rollouts")
+        timed(rollout, "criticise", "the network in rollouts")
         timed(learner, "update", "gradients")
         timed(learner.optimizer, "step", "the optimiser")
         start = clock()

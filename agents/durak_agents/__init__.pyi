@@ -1,12 +1,24 @@
 # The public names. `__init__.py` reads this list, and imports each at its first use.
+from .algorithms.ppo import PPO as PPO
 from .analysis.datasets import dataset as dataset
 from .analysis.hints import hint as hint
 from .analysis.styles import style as style
 from .arena.leagues import league as league
 from .arena.matches import match as match
 from .exact.solver import solve as solve
+from .learning.algorithm import Algorithm as Algorithm
 from .learning.config import TrainConfig as TrainConfig
+from .learning.shaping import Transitions as Transitions
+from .learning.turns import Turns as Turns
+from .model.decisions import Decisions as Decisions
+from .model.decisions import Hidden as Hidden
+from .model.inputs import Shape as Shape
+from .model.network import Network as Network
+from .model.network import Output as Output
+from .model.scorer import MoveScorer as MoveScorer
 from .registry import load as load
+from .training.callbacks import Progress as Progress
+from .training.comparisons import compare as compare
 from .training.exploits import exploit as exploit
 from .training.run import train as train
 from .training.studies import train_seeds as train_seeds

@@ -38,6 +38,8 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     name, options = split_spec(text)
     path = Path(name).expanduser()
     if (word := name.lower()) in _MAKERS:
+        if _is_code(options.get("policy")):
+            options["policy"] = load(options["policy"])
         agent = _build(text if options else word, _MAKERS[word], options)
     elif word in SHIPPED:
         agent = _build(text if options else word, _SHIPPED, options, word)
@@ -57,7 +59,11 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
 def needs_import(spec: str) -> bool:
     """Whether loading this spec would run a user's code."""
     name, options = split_spec(spec.strip())
-    return "network" in options or bool(IMPORT_PATH.fullmatch(name))
+    return "network" in options or _is_code(name) or _is_code(options.get("policy"))
+
+
+def _is_code(name: object) -> bool:
+    return bool(IMPORT_PATH.fullmatch(str(name))) and not Path(str(name)).expanduser().exists()
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:

@@ -1,14 +1,16 @@
 """The one batch of games under BatchEnv, the vector environment, rollouts and matches."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from durak_env.batch.starts import DEALT, Starts
 from durak_env.batch.views import Views, read_history
 from durak_env.core import batch
 from durak_env.core.jit import Array
-from durak_env.core.log import EMPTY, compact
+from durak_env.core.log import EMPTY, compact, space_left
 from durak_env.core.state import STATE
 from durak_env.game.game import numbered_deck
 from durak_env.game.record import Record
@@ -19,6 +21,7 @@ from durak_env.util.checks import located, whole_number
 from durak_env.util.seeds import stream
 
 MAX_GAMES = 2**20
+_ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
 
 
 class Games:
@@ -44,6 +47,8 @@ class Games:
         self.serials = np.zeros(count, np.int64)  # how many games were started before each
         self.deals = np.zeros(count, np.int64)  # the number of each game's deal
         self.lengths = np.zeros(count, np.int64)  # moves so far
+        self.starts: Starts | None = None  # positions that take the place of some deals
+        self._origins = np.full(count, DEALT)  # which of them each game began from
         self._key = stream(seed, "deals")
         self._dealt = 0
         self._heads = np.full(count, EMPTY)
@@ -71,6 +76,21 @@ class Games:
         numbers = self.serials[which] if numbers is None else numbers
         batch.deal_games(self.states, which, self._key, numbers, scratch())
         self.deals[which], self.lengths[which], self._heads[which] = numbers, 0, EMPTY
+        self._origins[which] = DEALT
+        if self.starts:
+            picks = self.starts.pick([self.rules[game] for game in which], self._key, numbers)
+            self.begin(which[picks != DEALT], picks[picks != DEALT])
+
+    def begin(self, which: Array, picks: Array) -> None:
+        """Go on in these games from `starts.games[picks]`, which must have their rules."""
+        assert self.starts
+        lengths = self.starts.lengths[picks]
+        if space_left(self._log) < lengths.sum():
+            self._renew_log(int(lengths.sum()))
+        heads = self.starts.heads[picks]
+        compact(self.starts.log, heads, lengths, self._log)
+        self.states.view(_ROW)[which] = self.starts.states.view(_ROW)[picks]
+        self._origins[which], self.lengths[which], self._heads[which] = picks, lengths, heads
 
     def play(self, which: Array, actions: Any) -> None:
         """Play one action id in each game. If any is illegal, raise and change no game."""
@@ -111,6 +131,10 @@ class Games:
     def record(self, game: int) -> Record:
         rules = self.rules[game]
         moves = tuple(move for _, move in read_history(rules, self._log, self._heads[game]))
+        if self.starts and self._origins[game] != DEALT:
+            origin = self.starts.games[self._origins[game]]
+            record = origin.record()
+            return dataclasses.replace(record, moves=record.moves + moves[len(origin.history) :])
         return Record(rules, numbered_deck(rules, self._key, self.deals[game]), moves)
 
     def state_dict(self) -> dict[str, Array]:
@@ -118,20 +142,24 @@ class Games:
         self._renew_log()
         return {
             "states": np.frombuffer(self.states.tobytes(), np.uint8).copy(),
-            "counters": np.stack([self.serials, self.deals, self.lengths, self._heads]),
+            "counters": np.stack(
+                [self.serials, self.deals, self.lengths, self._heads, self._origins]
+            ),
             "log": self._log[: self._log[0] + 1].copy(),
             "stream": np.array([self._key, self._dealt]),
         }
 
     def load_state_dict(self, saved: dict[str, Array]) -> None:
         self.states = from_bytes(saved["states"].tobytes())
-        self.serials, self.deals, self.lengths, self._heads = saved["counters"].copy()
+        self.serials, self.deals, self.lengths, self._heads, self._origins = saved[
+            "counters"
+        ].copy()
         self._log = saved["log"].copy()
         self._key, self._dealt = saved["stream"].tolist()
 
-    def _renew_log(self) -> None:
+    def _renew_log(self, room: int = 0) -> None:
         """Move the running games' histories to a new log. Views keep the old one alive."""
-        log = np.empty(8 * int(self.lengths.sum()) + 16 * len(self) + 4096, np.int64)
+        log = np.empty(8 * int(self.lengths.sum()) + 16 * len(self) + 4096 + room, np.int64)
         log[0] = 0
         compact(self._log, self._heads, self.lengths, log)
         self._log = log

@@ -2,7 +2,7 @@
 
 import functools
 
-from durak_env.core.layout import offsets
+from durak_env.core.layout import slices
 from durak_env.core.observe import HIDDEN_PLANES, NUMBERS, PLANES
 from durak_env.notation.rules import Rules
 
@@ -10,8 +10,7 @@ from durak_env.notation.rules import Rules
 def observation_layout(rules: Rules) -> dict[str, slice]:
     """Where each part lies: `observation[observation_layout(rules)["hand"]]`."""
     sizes = {name: planes * rules.deck_size for name, planes in PLANES.items()} | NUMBERS
-    starts = offsets(sizes)
-    return {name: slice(starts[part], starts[part + 1]) for part, name in enumerate(sizes)}
+    return slices(sizes)
 
 
 @functools.cache

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from durak_agents import TrainConfig
-from durak_agents.learning.advantages import advantages_of
+from durak_agents import PPO, TrainConfig, Turns
+from durak_agents.learning.advantages import advantages_of, largest
 from durak_agents.learning.rollout import SELF_PLAY, Actor
 from durak_agents.model.checkpoint import new_network
 from durak_env import Rules
@@ -35,17 +35,30 @@ def test_a_worked_example_with_three_seats():
     assert waiting.tolist() == [False] * 8 + [True]
 
 
+def test_a_reward_on_the_way_counts_and_whole_games_wait():
+    seats, values = np.array([0, 0, 0, 0]), np.float32([0.5, 0.25, 0, 0])
+    rewards, ended = np.float32([0.125, -1, 0, 0]), np.array([False, True, False, False])
+    advantages, waiting = advantages_of(seats, values, rewards, ended, 1, whole_games=True)
+    assert (values + advantages)[:2].tolist() == [-0.875, -1]
+    assert waiting.tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize(("share", "kept"), [(1, [0, 1, 2, 3, 4]), (0.4, [1, 3]), (0.01, [1])])
+def test_the_filter_keeps_the_advantages_furthest_from_0(share, kept):
+    assert sorted(largest(np.float32([0.1, -0.9, 0, 0.5, -0.2]), share)) == kept
+
+
 def last_returns(rules, rollouts):
     """With a constant value of 7 and λ = 0, only a seat's last turn has another return."""
-    config = TrainConfig(rules=rules, width=8, move_width=8, rollout_steps=5, gae_lambda=0)
-    network = new_network(config)
+    config = TrainConfig(rules=rules, width=8, move_width=8, gae_lambda=0, keep=1)
+    network = new_network(config.to_dict())
     torch.nn.init.constant_(network.value.bias, 7)
     actor = Actor(Games([rules], 8, 0, True), [], np.full(8, SELF_PLAY), torch.device("cpu"))
-    results = [actor.collect(network, config, seed) for seed in range(rollouts)]
-    learnt = sum(len(each.ready) for each in results)
-    assert learnt + len(actor.waiting[0].seats) == 8 * 5 * rollouts  # no turn is lost or doubled
-    returns = np.concatenate([each.advantages[each.ready] + 7 for each in results])
-    return returns[returns != 7], sum(each.tally["games"] for each in results), results
+    results = [actor.collect(PPO(network, config), 5, seed) for seed in range(rollouts)]
+    turns, tallies = zip(*results, strict=True)
+    returns = Turns.join(turns).returns.numpy()
+    assert len(returns) + len(actor.waiting[0]) == 8 * 5 * rollouts  # no turn is lost or doubled
+    return returns[returns != 7], sum(each["games"] for each in tallies), tallies
 
 
 @pytest.mark.parametrize("players", [3, 6])
@@ -57,6 +70,6 @@ def test_seats_that_went_out_rollouts_ago_still_get_their_payoff(players):
 
 
 def test_a_truncation_pays_0_and_is_not_bootstrapped():
-    returns, games, results = last_returns(Rules(max_bouts=3), rollouts=10)
-    assert sum(each.tally["truncated"] for each in results) == games > 10
+    returns, games, tallies = last_returns(Rules(max_bouts=3), rollouts=10)
+    assert sum(each["truncated"] for each in tallies) == games > 10
     assert set(returns) == {0}

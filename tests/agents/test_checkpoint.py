@@ -41,8 +41,9 @@ def test_a_damaged_checkpoint_is_refused(tmp_path, damage):
     [
         (lambda _: torch.nn.Linear(2, 2), "not a durak-rl checkpoint"),
         (lambda saved: saved["weights"], "not a durak-rl checkpoint"),
-        (lambda saved: saved | {"version": 2}, "newer durak-rl"),
-        (lambda saved: saved | {"observation_version": 2}, "newer durak-rl"),
+        (lambda saved: saved | {"version": 99}, "newer durak-rl"),
+        (lambda saved: saved | {"observation_version": 99}, "newer durak-rl"),
+        (lambda saved: saved | {"features_version": 99}, "newer durak-rl"),
         (lambda saved: saved | {"weights": {}}, "do not fit"),
         (
             lambda saved: saved | {"config": saved["config"] | {"network": "a:B"}},

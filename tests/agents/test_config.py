@@ -4,6 +4,7 @@ import pytest
 
 from durak_agents import TrainConfig
 from durak_agents.model.tables import share_out
+from durak_agents.training.request import Request
 from durak_env import Rules
 from tests.helpers import DATA, ROOT
 
@@ -69,3 +70,36 @@ def test_a_mistake_is_refused_before_training(durak, here, text, cause):
 def test_a_recipe_reads_the_same_from_a_word_processor(tmp_path):
     (tmp_path / "r.toml").write_bytes("[rules]\r\npreset = “Classic”\r\n".encode("utf-16"))
     assert list(TrainConfig.load(tmp_path / "r.toml").tables) == [Rules.preset("classic")]
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        (Rules(players=3), Rules.preset("classic", players=3)),
+        (Rules.preset("podkidnoy"), Rules.preset("classic")),
+        (Rules(first_bout_limit=3), Rules.preset("classic", first_bout_limit=3)),
+    ],
+)
+def test_a_preset_acts_on_rules_that_are_given_whole(given, meant):
+    assert list(TrainConfig().replace(rules=given, preset="classic").tables) == [meant]
+    assert list(TrainConfig().replace(rules=given).tables) == [given]
+
+
+def test_a_keyword_overrides_a_recipes_option(here):
+    (here / "r.toml").write_text("players = 3\nminutes = 2")
+    config = Request.of("r.toml", {"rules": Rules(players=4), "steps": 5}).settle()
+    assert (list(config.tables), config.steps) == ([Rules(players=4)], 5)
+
+
+def test_the_layers_of_settings_override_each_other_in_order():
+    implied, stored = {"keep": 0.9, "clip": 0.9, "epochs": 9}, {"clip": 0.8, "epochs": 8}
+    config = Request.of(None, {"epochs": 7}).settle(implied, stored)
+    assert (config.keep, config.clip, config.epochs) == (0.9, 0.8, 7)
+    config = Request.of(TrainConfig(epochs=6), {}).settle(implied, stored, {"width": 5})
+    assert (config.clip, config.epochs, config.width) == (TrainConfig().clip, 6, 5)
+
+
+@pytest.mark.parametrize(("last", "halfway"), [(0.01, 0.02), (0, 0.02), (0.04, 0.04)])
+def test_the_entropy_bonus_falls_gradually_even_to_0(last, halfway):
+    config = TrainConfig(entropy=0.04, final_entropy=last)
+    assert [config.schedule(at)[1] for at in (0, 0.5, 1)] == pytest.approx([0.04, halfway, last])

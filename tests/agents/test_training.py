@@ -13,9 +13,8 @@ import durak_agents
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in
 from durak_env import Rules
-from tests.helpers import DATA, ROOT
+from tests.helpers import DATA, ROOT, SMALL
 
-SMALL = {"games": 64, "width": 8, "move_width": 8, "eval_deals": 0, "progress": False}
 MIXED = [DATA / "config-v1.toml", "--games", 512, "--threads", 2, "--checkpoint-steps", 8192]
 
 
@@ -150,11 +149,11 @@ def test_a_network_of_ones_own_trains_and_loads_when_named(here):
     )
     assert (one.outcomes == other.outcomes).all()
     tuned = durak_agents.train(init="run,network=mine:Net", steps=1, **SMALL)
-    assert Checkpoint.load(tuned.folder).config.network == "mine:Net"
+    assert Checkpoint.load(tuned.folder).settings["network"] == "mine:Net"
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-def test_cuda_without_a_gpu_is_a_clear_error(durak, here):
+def test_cuda_without_a_gpu_is_a_clear_error(durak, here, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     status, _, err = durak("train", "--device", "cuda")
     assert (status, "finds no GPU" in err, (here / "runs").exists()) == (2, True, False)
 
@@ -191,8 +190,8 @@ def test_two_ranks_under_torchrun(here):
     for rank in (0, 1):
         weights = torch.load(f"{rank}.pt")
         assert all(torch.equal(weights[name], saved.weights[name]) for name in weights)
-    (first,), (second,) = saved.training["actors"]
-    assert first["games"]["stream"][0] != second["games"]["stream"][0]
+    (first,), (second,) = saved.training["source"]["actors"]
+    assert first["games"]["stream"]["content"][0] != second["games"]["stream"]["content"][0]
     assert len(list((here / "run").glob("events.*"))) == 1
 
 

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from durak_env.core.jit import Array
+from durak_env.game.states import side_count
 
 if TYPE_CHECKING:
     from durak_agents.arena.leagues import League
@@ -49,7 +50,7 @@ def plot_cross_table(league: "League") -> Figure:
     labels, size = _labels(league.agents), len(league.agents)
     figure = Plot((3.6 + 0.7 * size, 2.2 + 0.55 * size), layout="constrained")
     axes, rates = figure.subplots(), np.ma.array(league.cross_table, mask=np.eye(size, dtype=bool))
-    scale = TwoSlopeNorm(1 / league.matches[0].rules.players, 0, 1)
+    scale = TwoSlopeNorm(1 / side_count(league.matches[0].rules), 0, 1)
     image = axes.imshow(rates, cmap="RdBu_r", norm=scale, aspect="auto")
     for (row, column), rate in np.ma.ndenumerate(rates):
         ink = "white" if abs(scale(rate) - 0.5) > 0.3 else "black"
@@ -62,12 +63,19 @@ def plot_cross_table(league: "League") -> Figure:
     return figure
 
 
-def plot_curve(steps: Array, mean: Array, ci95: Array | None, tag: str, title: str) -> Figure:
+def plot_curves(
+    curves: Mapping[str, tuple[Array, Array, Array | None]], tag: str, title: str
+) -> Figure:
+    """Each curve is its steps, its values, and perhaps a band (2, steps)."""
     figure = Plot((6.5, 3.6), layout="constrained")
-    axes = figure.subplots()
-    axes.plot(steps, mean, color=_INK)
-    if ci95 is not None:
-        axes.fill_between(steps, *ci95, color=_INK, alpha=0.2, linewidth=0)
+    axes, lines = figure.subplots(), []
+    for steps, mean, band in curves.values():
+        lines += axes.plot(steps, mean, color=_INK if len(curves) == 1 else None)
+        if band is not None:
+            axes.fill_between(steps, *band, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
+    if len(curves) > 1:
+        for label in axes.legend(lines, _labels(list(curves)), frameon=False).get_texts():
+            label.set_parse_math(False)
     if tag.startswith("durak_rate/"):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_ylim(0, min(axes.get_ylim()[1], 1))

@@ -67,7 +67,10 @@ def rules_for_lineup(args: argparse.Namespace) -> Rules:
 def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...], **about: str) -> None:
     """Flags for settings of a TrainConfig, which checks their values."""
     for name in names:
-        several, meaning = "+" if name == "opponents" else None, (settings_help() | about)[name]
+        several, meaning = (
+            "+" if name in ("opponents", "starts") else None,
+            (settings_help() | about)[name],
+        )
         parser.add_argument(flag(name), nargs=several, metavar="X", help=meaning)
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import durak_agents
 from durak_agents.cli import flags
-from durak_agents.learning.config import TrainConfig, named_settings, settings_help
+from durak_agents.learning.config import settings_help
+from durak_agents.training.request import Request
 
 _SETTINGS = tuple(name for name in settings_help() if name != "rules")
 
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = flags.given(args, _SETTINGS) | flags.rule_flags(args)
     if not args.resume:  # refuse a mistake before the seconds that torch takes to load
-        TrainConfig().replace(**named_settings(args.config, settings))
+        Request.of(args.config, settings).settle()
     result = durak_agents.train(args.config, resume=args.resume, **settings)
     if os.environ.get("RANK", "0") == "0":
         print(result.advice(_tool("durak"), _tool("tensorboard")))

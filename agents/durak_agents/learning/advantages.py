@@ -6,26 +6,41 @@ from durak_env.core.jit import Array, kernel
 
 
 def advantages_of(
-    seats: Array, values: Array, payoffs: Array, ended: Array, gae_lambda: float
+    seats: Array,
+    values: Array,
+    rewards: Array,
+    ended: Array,
+    gae_lambda: float,
+    whole_games: bool = False,
 ) -> tuple[Array, Array]:
     """The advantage of each turn, and whether it is still waiting for what follows it.
 
-    Turns are in the order of play. `seats` numbers each (game, seat) pair, `ended` marks a seat's
-    last turn in a game, and `payoffs` holds its payoff there. Nothing is discounted.
+    Turns are in the order of play. `seats` numbers each (game, seat) pair, and `ended` marks a
+    seat's last turn in a game. A reward is what came before the seat's next turn, undiscounted.
+    With `whole_games`, every turn of a game that goes on is waiting.
     """
     advantages, waiting = np.zeros(len(seats), np.float32), np.zeros(len(seats), np.bool_)
     next_turns = np.full(seats.max(initial=0) + 1, -1)
-    _scan(seats, values, payoffs, ended, gae_lambda, next_turns, advantages, waiting)
+    _scan(seats, values, rewards, ended, gae_lambda, whole_games, next_turns, advantages, waiting)
     return advantages, waiting
+
+
+def largest(advantages: Array, share: float) -> Array:
+    """The indices of the given share of the advantages: those furthest from 0."""
+    dropped = int(len(advantages) * (1 - share))
+    if not dropped:
+        return np.arange(len(advantages))
+    return np.abs(advantages).argpartition(dropped)[dropped:]
 
 
 @kernel
 def _scan(
     seats: Array,
     values: Array,
-    payoffs: Array,
+    rewards: Array,
     ended: Array,
     gae_lambda: float,
+    whole_games: bool,
     next_turns: Array,
     advantages: Array,
     waiting: Array,
@@ -34,8 +49,9 @@ def _scan(
         after = next_turns[seats[turn]]
         next_turns[seats[turn]] = turn
         if ended[turn]:
-            advantages[turn] = payoffs[turn] - values[turn]
-        elif after < 0:
+            advantages[turn] = rewards[turn] - values[turn]
+        elif after < 0 or (whole_games and waiting[after]):
             waiting[turn] = True
         else:
-            advantages[turn] = values[after] - values[turn] + gae_lambda * advantages[after]
+            surprise = rewards[turn] + values[after] - values[turn]
+            advantages[turn] = surprise + gae_lambda * advantages[after]

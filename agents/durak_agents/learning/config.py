@@ -10,11 +10,13 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from durak_agents.model.tables import weighted_tables
-from durak_env.notation.rules import OPTIONS, Rules
+from durak_agents.util.imports import name_for
+from durak_env.notation.rules import OPTIONS, PRESETS, Rules
 from durak_env.util.checks import known_keys, located
 from durak_env.util.files import AnyPath, check_version, read_toml
 
 VERSION = 1
+_PRESET_SETS = sorted({name for options in PRESETS.values() for name in options})
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -29,7 +31,36 @@ def _listed(value: Any) -> Any:
 
 def _mixes(value: Any) -> Any:
     named = ({"preset": mix} if isinstance(mix, str) else mix for mix in _listed(value))
-    return [_plain(vars(mix) if isinstance(mix, Rules) else mix) for mix in named]
+    return [_brief(_plain(vars(mix) if isinstance(mix, Rules) else mix)) for mix in named]
+
+
+def _brief(mix: Any) -> Any:
+    """Spelt-out rules as a preset with house rules, so that naming another preset has effect."""
+    if not isinstance(mix, dict) or any(
+        isinstance(mix.get(name, []), list) for name in _PRESET_SETS
+    ):
+        return mix
+    given = {name: mix[name] for name in _PRESET_SETS}
+    usual = {preset: vars(Rules.preset(preset)) for preset in PRESETS}
+    preset = min(usual, key=lambda name: len(given.items() - usual[name].items()))
+    if isinstance(mix.get("preset"), list) or any(
+        type(given[n]) is not type(usual[preset][n]) for n in given
+    ):
+        return mix
+    kept = {n: value for n, value in mix.items() if n not in given or value != usual[preset][n]}
+    return kept | {"preset": preset}
+
+
+def _starts(value: Any) -> Any:
+    """Paths, and games as the text of their records."""
+    listed = _listed(value)
+    if any(hasattr(each, "sample_world") for each in listed):
+        raise ValueError("should be games or files: sample worlds from a view, or name its file")
+    return [each.record().to_json() if hasattr(each, "record") else _path(each) for each in listed]
+
+
+def _path(value: Any) -> Any:
+    return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
 
 
 def _plain(value: Any) -> Any:
@@ -43,9 +74,8 @@ def _plain(value: Any) -> Any:
 
 _Number = BeforeValidator(_not_a_switch)
 _Word = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-_Path = BeforeValidator(
-    lambda value: os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
-)
+_Path = BeforeValidator(_path)
+_Code = BeforeValidator(lambda value: name_for(value) if callable(value) else value)
 Count = Annotated[int, Field(ge=1), _Number]
 Size = Annotated[int, Field(ge=1, le=8192), _Number]
 Positive = Annotated[float, Field(gt=0), _Number]
@@ -72,6 +102,8 @@ class TrainConfig:
     """fixes the first weights, the deals and the sampled moves"""
     init: Annotated[str | None, _Path] = None
     """fine-tune this trained agent, with its shape and a lower default rate and entropy"""
+    imitate: Annotated[str | None, _Path] = None
+    """learn the moves in this data set or file of records, in place of playing"""
 
     # The tables
     rules: Annotated[tuple[dict[str, Any], ...], BeforeValidator(_mixes)] = ({},)
@@ -82,6 +114,12 @@ class TrainConfig:
     """share of games in which one of `opponents` fills the other seats"""
     snapshot_share: Share = 0.0
     """share of games in which a past snapshot fills the other seats"""
+    starts: Annotated[tuple[str, ...], BeforeValidator(_starts)] = ()
+    """positions or unfinished records to begin games from"""
+    start_share: Share = 1.0
+    """share of games that begin from one of `starts`"""
+    reward: Annotated[str | None, _Code] = None
+    """your own reward, as module:function, in place of the payoff"""
 
     # The network
     width: Size = 128
@@ -90,10 +128,14 @@ class TrainConfig:
     """residual layers in the trunk"""
     move_width: Size = 64
     """units in each layer of the head that scores a move"""
-    network: str | None = None
+    features: Annotated[int, Field(ge=1, le=1), _Number] = 1
+    """version of the built-in features"""
+    network: Annotated[str | None, _Code] = None
     """your own network, as module:Name, in place of the built-in one"""
 
-    # PPO
+    # Learning
+    algorithm: Annotated[str, _Code] = "ppo"
+    """ppo, mmd, or your own as module:Name; options follow commas"""
     games: Annotated[int, Field(ge=1, le=2**18), _Number] = 4096
     """games played at once, over all cores and ranks"""
     rollout_steps: Annotated[int, Field(ge=1, le=1024), _Number] = 16
@@ -111,7 +153,7 @@ class TrainConfig:
     entropy: Weight = 0.15
     """weight of the entropy bonus at the start"""
     final_entropy: Weight = 0.03
-    """and at the end; it falls geometrically"""
+    """and at the end; it falls geometrically, or linearly if either is 0"""
     gae_lambda: Share = 0.8
     """λ of the advantage estimate; nothing is discounted"""
     clip: Positive = 0.2
@@ -136,6 +178,8 @@ class TrainConfig:
     """copies of the weights to keep, spread evenly over the run"""
     eval_seconds: Positive = 10.0
     """seconds between measurements of strength; longer if they are slow"""
+    eval_steps: Count | None = None
+    """measure strength at every multiple of this many steps instead"""
     eval_deals: Annotated[int, Field(ge=0), _Number] = 500
     """deals in each measurement; 0 turns them off"""
 
@@ -148,6 +192,8 @@ class TrainConfig:
             raise ValueError("opponents and an opponent_share above 0 must be given together")
         if self.snapshot_share and not self.snapshots:
             raise ValueError("snapshot_share needs snapshots of 1 or more")
+        if self.start_share != 1 and not self.starts:
+            raise ValueError("start_share needs starts")
         if self.games * self.rollout_steps > 2**24:
             raise ValueError(f"games × rollout_steps is limited to {2**24:,}")
 
@@ -162,24 +208,21 @@ class TrainConfig:
 
     def schedule(self, progress: float) -> tuple[float, float]:
         """The learning rate and the entropy weight, for `progress` from 0 to 1."""
-        entropy = self.entropy ** (1 - progress) * self.final_entropy**progress
+        first, last = self.entropy, self.final_entropy
+        if first and last:
+            entropy = first ** (1 - progress) * last**progress
+        else:  # no geometric path leads to 0
+            entropy = first + (last - first) * progress
         return self.learning_rate * (1 - progress), entropy
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
         """Read a TOML recipe."""
-        return cls().replace(**named_settings(path, {}))
+        return cls().replace(**read_recipe(path))
 
     def replace(self, **settings: Any) -> Self:
         """A copy with some settings changed. An option of the rules changes in every mix."""
-        options = {name: settings.pop(name) for name in ("preset", *OPTIONS) if name in settings}
-        known_keys(settings, [*self.to_dict(), "preset", *OPTIONS], "setting")
-        if "minutes" in settings and settings.get("steps") is not None:
-            raise ValueError("give minutes or steps, not both")
-        merged = self.to_dict() | ({"steps": None} if "minutes" in settings else {}) | settings
-        mixes = _mixes(merged["rules"])
-        merged["rules"] = [mix | options if isinstance(mix, dict) else mix for mix in mixes]
-        return self.from_dict(merged)
+        return self.from_dict(overlaid(self.to_dict(), settings))
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -197,23 +240,26 @@ class TrainConfig:
             raise ValueError(cause) from None
 
 
-def named_settings(
-    given: TrainConfig | AnyPath | None, overrides: dict[str, Any]
-) -> dict[str, Any]:
-    """What a config or a recipe sets, and then `overrides`, as arguments for `replace`."""
-    named: dict[str, Any] = {}
-    if isinstance(given, TrainConfig):
-        named = given.to_dict()
-        del named["minutes" if given.steps else "steps"]
-    elif given is not None:
-        named = read_toml(given)
-        with located(given):
-            check_version(named, VERSION)
-            named.pop("version", None)
-            TrainConfig().replace(**named)
-    if {"minutes", "steps"} & overrides.keys():
-        named = {name: value for name, value in named.items() if name not in ("minutes", "steps")}
-    return named | overrides
+def overlaid(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """All settings, with some changed. `changes` may also hold options of the rules."""
+    known_keys(changes, [*settings, "preset", *OPTIONS], "setting")
+    if "minutes" in changes and changes.get("steps") is not None:
+        raise ValueError("give minutes or steps, not both")
+    options = {name: value for name, value in changes.items() if name not in settings}
+    merged = {**settings, **({"steps": None} if "minutes" in changes else {})}
+    merged |= {name: value for name, value in changes.items() if name in settings}
+    mixes = _mixes(merged["rules"])
+    return merged | {"rules": [mix | options if isinstance(mix, dict) else mix for mix in mixes]}
+
+
+def read_recipe(path: AnyPath) -> dict[str, Any]:
+    """What a TOML recipe names."""
+    named = read_toml(path)
+    with located(path):
+        check_version(named, VERSION)
+        named.pop("version", None)
+        TrainConfig().replace(**named)
+    return named
 
 
 @functools.cache

@@ -1,173 +1,155 @@
-"""One PPO iteration: play, then improve. This is Algorithm 1 of Schulman et al., 2017."""
+"""One iteration of any algorithm: collect turns, then take gradient steps on all cores."""
 
-import copy
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from durak_agents.algorithms.ppo import MEASURES, Minibatch, ppo_loss
+from durak_agents.learning.algorithm import Algorithm
 from durak_agents.learning.cluster import Cluster
-from durak_agents.learning.config import TrainConfig
+from durak_agents.learning.demonstrations import Demonstrations, Recorded
 from durak_agents.learning.hardware import Hardware
 from durak_agents.learning.optimizer import Optimizer
-from durak_agents.learning.rollout import SELF_PLAY, Actor, Rollout
+from durak_agents.learning.selfplay import SelfPlay, Surroundings
+from durak_agents.learning.storage import restored, stored
 from durak_agents.learning.tally import Tally
-from durak_agents.model.network import Network
-from durak_agents.model.policy import Policy
-from durak_agents.model.tables import share_out
-from durak_agents.util.version import __version__
-from durak_env.batch.agent import Player
-from durak_env.batch.games import Games
-from durak_env.core.state import STATE
+from durak_agents.learning.turns import Turns
+from durak_agents.model.network import criticise, name_of, run, shaped
+from durak_agents.util.blame import NotFinite, blaming
 from durak_env.util.seeds import stream
-
-Opponent = Callable[[int], Player]  # from a seed; each actor gets its own
 
 
 class Learner:
-    """The network, its optimiser, and this process's share of the games, an Actor to a block."""
+    """An algorithm with its optimiser, and this process's share of the turns."""
 
     def __init__(
         self,
-        config: TrainConfig,
-        network: Network,
-        opponents: Sequence[Opponent],
+        algorithm: Algorithm,
+        material: Surroundings | Recorded,
         hardware: Hardware,
         cluster: Cluster,
         steps: int = 0,
     ) -> None:
-        self.config, self.hardware, self.cluster, self.steps = config, hardware, cluster, steps
-        # Always in eval mode: dropout or batch statistics would falsify the probability ratio.
-        self.network = network.to(hardware.device).eval()
-        self._blocks = cluster.gather(hardware.blocks)  # of each rank
-        self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
-        self.optimizer = Optimizer(self.parameters, config.optimizer == "muon", hardware)
-        self.past: list[dict[str, Tensor]] = []  # weights of the snapshots to play against
-        self._rival = Policy(copy.deepcopy(network), config, "snapshot", temperature=1.0)
-        self._actors = self._new_actors(opponents)
-        self.remember()
+        self.algorithm, self._name = algorithm.to(hardware.device).eval(), type(algorithm).__name__
+        self.network, self.config = algorithm.network, algorithm.config
+        self.hardware, self.cluster, self.steps = hardware, cluster, steps
+        self.parameters: list[Tensor] = [p for p in algorithm.parameters() if p.requires_grad]
+        self.optimizer = Optimizer(self.parameters, self.config.optimizer == "muon", hardware)
+        self.source = (
+            Demonstrations(algorithm, material, hardware, cluster)
+            if isinstance(material, Recorded)
+            else SelfPlay(algorithm, material, hardware, cluster, self._seed)
+        )
 
     def iterate(self, progress: float) -> Tally:
         """Collect a rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
-        rollouts = self.collect()
-        tally = self.update(rollouts, progress)
+        self.algorithm.progress = progress
+        rollouts, tallies = zip(*self.source.collect(self._seed, self.steps), strict=True)
+        tally = self.update(list(rollouts))
         self.cluster.copy_from_leader(self.parameters)  # unlike machines round differently
-        for rollout in rollouts:
-            tally.add(rollout.tally)
+        for counted in tallies:
+            tally.add(counted)
         self.steps += self.config.games * self.config.rollout_steps
         return tally
 
-    def collect(self) -> list[Rollout]:
-        if self.past:
-            drawn = stream(self.config.seed, "snapshot", self.steps) % len(self.past)
-            self._rival.network.load_state_dict(self.past[drawn])
+    def update(self, rollouts: list[Turns]) -> Tally:
+        config, algorithm, tally = self.config, self.algorithm, Tally()
+        with blaming(f"{self._name}.prepare"):
+            parts = algorithm.prepare(rollouts, np.random.default_rng(self._seed("prepare")))
+            if not isinstance(parts, list) or not all(isinstance(part, Turns) for part in parts):
+                raise ValueError("it must return a list of Turns")
+        streams = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
+        shares = sum(self.cluster.gather(len(streams)))
+        nothing = torch.cat([torch.zeros_like(p).flatten() for p in self.parameters])
 
-        def play(block: int) -> Rollout:
-            with self.hardware.autocast():
-                return self._actors[block].collect(self.network, self.config, self._seed(block))
-
-        return self.hardware.map(play, range(len(self._actors)))
-
-    def update(self, rollouts: list[Rollout], progress: float) -> Tally:
-        config = self.config
-        learning_rate, entropy_weight = config.schedule(progress)
-        streams = [each.minibatches(config, self._seed(n)) for n, each in enumerate(rollouts)]
-
-        def gradient(minibatches: Iterator[Minibatch | None]) -> tuple[Tensor, Tally]:
-            """Of the loss on one actor's part of the next minibatch, as a flat vector."""
-            batch = next(minibatches)
-            if batch is None:
-                return torch.cat([torch.zeros_like(p).flatten() for p in self.parameters]), Tally()
-            with self.hardware.autocast():
-                loss, measures = ppo_loss(self.network, batch, config, entropy_weight)
-            parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-            counted = Tally(zip(MEASURES, measures.tolist(), strict=True), minibatches=1)
-            return torch.cat([part.flatten() for part in parts]), counted
-
-        tally = Tally()
-        for _ in range(config.epochs * config.minibatches):
-            gradients, tallies = zip(*self.hardware.map(gradient, streams), strict=True)
-            total = functools.reduce(Tensor.add_, gradients)
+        # Every rank takes the same number of steps, whatever its turns, or the others would hang.
+        for _ in range(config.epochs * config.minibatches if shares else 0):
+            results = [each for each in self.hardware.map(self._gradient, streams) if each]
+            total = functools.reduce(
+                Tensor.add_, [each[0] for each in results] or [nothing.clone()]
+            )
             self.cluster.add_up(total)
-            self._descend(total.div_(sum(self._blocks)), learning_rate)
-            for counted in tallies:
-                tally.add(counted)
+            self._descend(total.div_(shares), config.schedule(algorithm.progress)[0])
+            for _, measures in results:
+                tally.add_means({f"losses/{name}": value for name, value in measures.items()})
         return tally
+
+    def _minibatches(self, part: Turns, seed: int) -> Iterator[Turns]:
+        random = np.random.default_rng(seed)
+        for _ in range(self.config.epochs):
+            for rows in np.array_split(random.permutation(len(part)), self.config.minibatches):
+                yield part[rows]
+
+    def _gradient(self, minibatches: Iterator[Turns]) -> tuple[Tensor, dict[str, float]] | None:
+        """On one part's share of the next minibatch, as a flat vector; None if that is empty."""
+        batch = next(minibatches)
+        if not len(batch):
+            return None
+        with self.hardware.autocast():
+            loss, measures = self._loss(batch)
+        with blaming(f"the gradient of {self._name}.loss on {name_of(self.network)}"):
+            parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        return torch.cat([part.flatten() for part in parts]), measures
+
+    def _loss(self, batch: Turns) -> tuple[Tensor, dict[str, float]]:
+        """The algorithm's, with the network's own terms, and what to log of them."""
+        network = self.network
+        output = run(network, batch.seen)
+        with blaming(f"{name_of(network)}.losses"):
+            terms: dict[str, Tensor] = {}
+            if batch.hidden or "hidden" not in network.reads:
+                terms = network.losses(batch.seen, output, batch.hidden)
+            terms = {name: shaped(name, term) for name, term in terms.items()}
+        if (critic := criticise(network, output, batch.hidden)) is not None:
+            terms["critic"] = (
+                self.config.value_weight / 2 * (critic - batch.returns).square().mean()
+            )
+        with blaming(f"{self._name}.loss"):
+            match self.algorithm.loss(batch, output):
+                case (loss, dict(measures)):
+                    logged = {
+                        name: torch.as_tensor(m).item() for name, m in (measures | terms).items()
+                    }
+                    return sum(terms.values(), shaped("the loss", loss)), logged
+            raise ValueError("it must return the loss and a dict of scalars to log")
 
     def _descend(self, gradient: Tensor, learning_rate: float) -> None:
         norm = gradient.norm().item()
         if not np.isfinite(norm):
-            raise FloatingPointError(f"the loss became NaN or infinite after {self.steps:,} steps")
+            raise NotFinite(
+                f"the loss of {self._name} on {name_of(self.network)} became NaN or infinite "
+                f"after {self.steps:,} steps"
+            )
         gradient *= min(self.config.max_grad_norm / (norm + 1e-6), 1)
         parts = gradient.split([parameter.numel() for parameter in self.parameters])
         for parameter, part in zip(self.parameters, parts, strict=True):
             parameter.grad = part.view_as(parameter)
         self.optimizer.step(learning_rate)
 
-    def warm_up(self) -> None:
-        """Compile every kernel by playing a step, and then take it back."""
-        actor = self._actors[0]
-        before = actor.state_dict()
-        with self.hardware.autocast():
-            actor.collect(self.network, self.config.replace(rollout_steps=1), 0)
-        actor.load_state_dict(before)
-
-    def weights(self) -> dict[str, Tensor]:
-        return {name: each.to("cpu", copy=True) for name, each in self.network.state_dict().items()}
-
-    def remember(self) -> None:
-        """Add the present weights to the past opponents."""
-        if self.config.snapshot_share:
-            self.past = [*self.past, self.weights()][-self.config.snapshots :]
-
     def state_dict(self) -> dict[str, Any]:
-        """All but the weights. Every rank must call this."""
-        actors = self.cluster.gather([actor.state_dict() for actor in self._actors])
+        """All but the network's weights. Every rank must call this."""
+        modules = self.algorithm.state_dict()
+        own = {name: each for name, each in modules.items() if not name.startswith("network.")}
+        with blaming(f"saving {self._name}.memory"):
+            state = stored({"modules": own, "memory": self.algorithm.memory})
         return {
             "optimizer": self.optimizer.state_dict(),
-            "past": self.past,
-            "conditions": self._conditions(),
-            "actors": actors,
+            "algorithm": self.cluster.gather(state),
+            "source": self.source.state_dict(),
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        """Go on with the saved games if they fit, and otherwise with the fresh ones."""
-        self.optimizer.load_state_dict(saved["optimizer"])
-        if self.config.snapshot_share:
-            self.past = saved["past"] or self.past
-        if saved["conditions"] == self._conditions():
-            for actor, state in zip(self._actors, saved["actors"][self.cluster.rank], strict=True):
-                actor.load_state_dict(state)
+        self.source.load_state_dict(saved["source"])
+        with blaming(f"resuming {self._name}"):
+            self.optimizer.load_state_dict(saved["optimizer"])
+            ranks = saved["algorithm"]
+            state = restored(ranks[self.cluster.rank % len(ranks)], self.hardware.device)
+            weights = self.network.state_dict(prefix="network.")
+            self.algorithm.load_state_dict(weights | state["modules"])
+            self.algorithm.memory = state["memory"]
 
-    def _conditions(self) -> str:
-        config, blocks = self.config, self._blocks
-        shares = config.opponents, config.opponent_share, config.snapshot_share
-        return repr((__version__, STATE, blocks, config.games, config.seed, config.rules, shares))
-
-    def _seed(self, block: int) -> int:
-        return stream(self.config.seed, "training", self.steps, self.cluster.rank, block)
-
-    def _new_actors(self, opponents: Sequence[Opponent]) -> list[Actor]:
-        config, ranks, blocks = self.config, self.cluster.ranks, self.hardware.blocks
-        if config.games < ranks:
-            raise ValueError(f"{config.games} games cannot be shared among {ranks} ranks")
-        shares = [config.opponent_share / len(opponents) for _ in opponents]
-        if config.snapshot_share:
-            opponents = [*opponents, lambda seed: Player(self._rival.twin(), seed)]
-            shares.append(config.snapshot_share)
-        places = (np.arange(config.games) + 0.5) / config.games
-        against = np.cumsum(shares).searchsorted(places)
-        against[against == len(shares)] = SELF_PLAY
-        tables = share_out(config.tables, config.games, stream(config.seed, "tables"))
-
-        actors = []
-        for block in range(blocks):
-            mine = slice(self.cluster.rank + ranks * block, None, ranks * blocks)
-            games = Games(tables[mine], len(tables[mine]), self._seed(block), skip_forced=True)
-            players = [opponent(self._seed(block)) for opponent in opponents]
-            actors.append(Actor(games, players, against[mine], self.hardware.device))
-        return actors
+    def _seed(self, purpose: object) -> int:
+        return stream(self.config.seed, "training", self.steps, self.cluster.rank, purpose)

@@ -1,22 +1,23 @@
-"""Playing games with the current policy, and turning the turns into minibatches."""
+"""Playing a block of games with the present policy, and working out how each turn went."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from durak_agents.algorithms.ppo import Minibatch
-from durak_agents.learning.advantages import advantages_of
-from durak_agents.learning.config import TrainConfig
+from durak_agents.learning.advantages import advantages_of, largest
+from durak_agents.learning.algorithm import Algorithm
+from durak_agents.learning.shaping import Shaper
 from durak_agents.learning.tally import Tally
-from durak_agents.model.decisions import Decisions
-from durak_agents.model.network import Network
+from durak_agents.learning.turns import Turns
+from durak_agents.model.network import criticise, encode, peek, probabilities_of, run, shaped
 from durak_agents.model.sampling import sample
+from durak_agents.util.blame import blaming
 from durak_env.batch.agent import Player
 from durak_env.batch.games import Games
+from durak_env.batch.views import Views
 from durak_env.core.chance import subkey
 from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS
@@ -26,53 +27,25 @@ SELF_PLAY = -1  # in place of an opponent's index
 NO_TURN = -1
 
 
-@dataclasses.dataclass
-class Turns:
-    """The learner's decisions in the order of play, and what it made of each."""
+class Ledger:
+    """Turns in the order of play, with what followed each. A seat is MAX_SEATS * game + seat."""
 
-    decisions: Decisions  # on the device
-    seats: Array  # MAX_SEATS * game + seat
-    choices: Array  # which of its legal moves was played
-    log_probs: Array
-    values: Array
+    def __init__(self, games: int, capacity: int) -> None:
+        self.parts: list[Turns] = []
+        self.count = 0
+        self.seats = np.empty(capacity, np.int64)
+        self.rewards, self.ended = np.zeros(capacity, np.float32), np.zeros(capacity, np.bool_)
+        self.latest = np.full(games * MAX_SEATS, NO_TURN)  # each seat's latest turn in its game
 
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        columns = zip(*(part.columns() for part in parts), strict=True)
-        return cls(
-            Decisions.join([part.decisions for part in parts]), *map(np.concatenate, columns)
-        )
+    def add(self, turns: Turns, seats: Array, rewards: Array | float = 0.0) -> None:
+        rows = slice(self.count, self.count + len(seats))
+        self.seats[rows], self.rewards[rows] = seats, rewards
+        self.latest[seats] = np.arange(rows.start, rows.stop)  # of a repeated seat, the last stays
+        self.parts.append(turns)
+        self.count = rows.stop
 
-    def columns(self) -> tuple[Array, ...]:
-        return self.seats, self.choices, self.log_probs, self.values
-
-    def __getitem__(self, rows: Array) -> "Turns":
-        return Turns(self.decisions[rows], *(column[rows] for column in self.columns()))
-
-
-@dataclasses.dataclass
-class Rollout:
-    turns: Turns
-    advantages: Array  # of each turn
-    ready: Array  # the turns whose advantage is known
-    tally: Tally
-
-    def minibatches(self, config: TrainConfig, seed: int) -> Iterator[Minibatch | None]:
-        """Always `epochs * minibatches` of them, with None where there are too few turns."""
-        dropped = int(len(self.ready) * (1 - config.keep))
-        sizes = np.abs(self.advantages[self.ready])
-        kept = self.ready[sizes.argpartition(dropped)[dropped:]] if dropped else self.ready
-        scale = np.sqrt(np.square(self.advantages[kept]).sum() / max(len(kept), 1)) + 1e-8
-        random = np.random.default_rng(seed)
-        for _ in range(config.epochs):
-            for rows in np.array_split(random.permutation(kept), config.minibatches):
-                yield self._minibatch(rows, float(scale)) if len(rows) else None
-
-    def _minibatch(self, rows: Array, scale: float) -> Minibatch:
-        turns, advantages = self.turns[rows], self.advantages[rows]
-        arrays = turns.choices, turns.log_probs, advantages / scale, turns.values + advantages
-        device = turns.decisions.counts.device
-        return Minibatch(turns.decisions, *(torch.from_numpy(each).to(device) for each in arrays))
+    def have_played(self, seats: Array) -> Array:
+        return self.latest[seats] != NO_TURN
 
 
 class Actor:
@@ -82,55 +55,52 @@ class Actor:
     """
 
     def __init__(
-        self, games: Games, opponents: Sequence[Player], against: Array, device: torch.device
+        self,
+        games: Games,
+        opponents: Sequence[Player],
+        against: Array,
+        device: torch.device,
+        shaper: Shaper | None = None,
     ) -> None:
-        self.games, self.opponents, self.against, self.device = games, opponents, against, device
-        self.waiting: list[Turns] = []  # each seat's latest turn, until we know what follows it
+        self.games, self.opponents, self.against = games, opponents, against
+        self.device, self.shaper = device, shaper
+        # Turns with their seats and rewards, until we know what follows them.
+        self.waiting: tuple[Turns, Array, Array] | None = None
         games.deal(games.all)
 
-    def collect(self, network: Network, config: TrainConfig, seed: int) -> Rollout:
-        games, parts = self.games, list(self.waiting)
-        tally = Tally(steps=len(games) * config.rollout_steps)
+    @torch.no_grad()
+    def collect(self, algorithm: Algorithm, steps: int, seed: int) -> tuple[Turns, Tally]:
+        """Make `steps` decisions in each game. Returns the turns to learn from, and counts."""
+        games, tally = self.games, Tally(steps=len(self.games) * steps)
         for index, opponent in enumerate(self.opponents):
             opponent.reseed(stream(seed, index))
+        ledger = Ledger(
+            len(games), len(games) * steps + len(self.waiting[0] if self.waiting else ())
+        )
+        if self.waiting:
+            ledger.add(*self.waiting)
 
-        capacity = len(games) * (MAX_SEATS + config.rollout_steps)
-        payoffs, ended = np.zeros(capacity, np.float32), np.zeros(capacity, np.bool_)
-        latest = np.full((len(games), MAX_SEATS), NO_TURN)  # each seat's latest turn
-        count = sum(len(part.seats) for part in parts)
-        for part in parts:
-            latest.flat[part.seats] = np.arange(count)
-
-        for step in range(config.rollout_steps):
+        for step in range(steps):
             actions = np.empty(len(games), np.int64)
             mine = self._let_opponents_choose(actions)
             if len(mine):
-                turns, actions[mine], counted = self._choose(network, mine, subkey(seed, step))
-                tally.add(counted)
-                parts.append(turns)
-                latest.flat[turns.seats] = np.arange(count, count + len(mine))
-                count += len(mine)
+                views, seats = games.views(mine), MAX_SEATS * mine + games.to_move[mine]
+                turns, actions[mine] = self._choose(
+                    algorithm, views, mine, subkey(seed, step), tally
+                )
+                if self.shaper:
+                    again = ledger.have_played(seats)
+                    rewards = self.shaper.rewards(seats[again], views[again])
+                    ledger.rewards[ledger.latest[seats[again]]] = rewards
+                    self.shaper.note(seats, views, actions[mine])
+                ledger.add(turns, seats)
             games.play(games.all, actions)
+            self._end_games(ledger, tally)
 
-            over = games.finished()
-            last_turns = latest[over, : games.seats]
-            played = last_turns != NO_TURN
-            payoffs[last_turns[played]] = games.payoffs(over)[played]
-            ended[last_turns[played]] = True
-            latest[over] = NO_TURN
-            tally.add(self._endings(over))
-            games.deal(over)
-
-        if not parts:  # the opponents have had every turn
-            parts.append(self._choose(network, games.all, seed)[0][games.all[:0]])
-        turns = Turns.join(parts)
-        advantages, waiting = advantages_of(
-            turns.seats, turns.values, payoffs, ended, config.gae_lambda
-        )
-        self.waiting = [turns[np.flatnonzero(waiting)]]
-        ready = np.flatnonzero(~waiting)
-        tally.add(_fit(turns.values[ready], advantages[ready]))
-        return Rollout(turns, advantages, ready, tally)
+        if not ledger.parts:  # the opponents have had every turn
+            turns = self._choose(algorithm, games.views(games.all), games.all, seed, Tally())[0]
+            ledger.add(turns[games.all[:0]], games.all[:0])
+        return self._settle(ledger, algorithm, tally), tally
 
     def _let_opponents_choose(self, actions: Array) -> Array:
         """Fill in the opponents' actions, and return the games in which the learner moves."""
@@ -144,48 +114,76 @@ class Actor:
                 actions[which] = opponent.act(games, which)
         return np.flatnonzero(movers == SELF_PLAY)
 
-    def _choose(self, network: Network, which: Array, key: int) -> tuple[Turns, Array, Tally]:
-        """Sample a move in each of these games: the turns, the action ids, and counts to log."""
-        on_cpu = network.encode(self.games.views(which))
-        decisions = on_cpu.to(self.device)
-        probabilities, values = network.predict(decisions)
+    def _choose(
+        self, algorithm: Algorithm, views: Views, which: Array, key: int, tally: Tally
+    ) -> tuple[Turns, Array]:
+        """Draw a move in each of these games. Returns the turns and the action ids."""
+        network, device = algorithm.network, self.device
+        on_cpu, hidden = encode(network, views), peek(network, self.games.states, which)
+        seen, hidden = on_cpu.to(device), hidden and hidden.to(device)
+        output = run(network, seen)
+        critic = criticise(network, output, hidden)
+        with blaming(f"{type(algorithm).__name__}.explore"):
+            logits = shaped("its logits", algorithm.explore(seen, output), len(seen.actions))
+
         counts, ids = on_cpu.counts.numpy(), on_cpu.actions.numpy()
+        policy = probabilities_of(network, logits, counts)
         moves, ends = np.empty(len(which), np.int64), counts.cumsum()
-        sample(probabilities, counts, key, moves)
-        seats = MAX_SEATS * which + self.games.to_move[which]
-        turns = Turns(decisions, seats, moves - ends + counts, np.log(probabilities[moves]), values)
+        sample(policy, counts, key, moves)
 
         # Transfers and `show` come just before `take`, which is a defender's last legal move.
-        transfers = (ids >= 2 * network.deck_size) & (ids <= 3 * network.deck_size)
-        tally = Tally(could_transfer=transfers[ends - 2].sum(), transferred=transfers[moves].sum())
-        return turns, ids[moves], tally
+        transfers = (ids >= 2 * views.deck_size) & (ids <= 3 * views.deck_size)
+        tally.add(
+            {"could_transfer": transfers[ends - 2].sum(), "transferred": transfers[moves].sum()}
+        )
+        drawn, choices = (
+            torch.from_numpy(each).to(device) for each in (policy, moves - ends + counts)
+        )
+        values = output.values if critic is None else critic
+        return Turns(seen, hidden, drawn, choices, values, values, values), ids[moves]
 
-    def _endings(self, over: Array) -> dict[str, int]:
-        return {
-            "games": len(over),
-            "moves": int(self.games.lengths[over].sum()),
-            "truncated": int(self.games.states["truncated"][over].sum()),
-        }
+    def _end_games(self, ledger: Ledger, tally: Tally) -> None:
+        games = self.games
+        over = games.finished()
+        seats = MAX_SEATS * over[:, None] + np.arange(games.seats)
+        played = ledger.have_played(seats)
+        seats, rewards = seats[played], games.payoffs(over)[played]
+        if self.shaper:
+            rewards = self.shaper.rewards(seats, games.views(*np.divmod(seats, MAX_SEATS)), rewards)
+        last_turns = ledger.latest[seats]
+        ledger.rewards[last_turns], ledger.ended[last_turns] = rewards, True
+        ledger.latest[seats] = NO_TURN
+        moves, truncated = games.lengths[over].sum(), games.states["truncated"][over].sum()
+        tally.add({"games": len(over), "moves": moves, "truncated": truncated})
+        games.deal(over)
+
+    def _settle(self, ledger: Ledger, algorithm: Algorithm, tally: Tally) -> Turns:
+        """The turns whose advantage is known and large enough. Those that must wait are kept."""
+        turns, config = Turns.join(ledger.parts), algorithm.config
+        seats, rewards, values = (
+            ledger.seats[: ledger.count],
+            ledger.rewards,
+            turns.values.cpu().numpy(),
+        )
+        advantages, waiting = advantages_of(
+            seats, values, rewards, ledger.ended, config.gae_lambda, algorithm.whole_games
+        )
+        later, ready = np.flatnonzero(waiting), np.flatnonzero(~waiting)
+        self.waiting = turns[later], seats[later], rewards[later]
+        tally.add(_fit(values[ready], advantages[ready]))
+        gains = torch.from_numpy(advantages).to(self.device)
+        turns = dataclasses.replace(turns, advantages=gains, returns=turns.values + gains)
+        return turns[ready[largest(advantages[ready], config.keep)]]
 
     def state_dict(self) -> dict[str, Any]:
-        games = {name: torch.from_numpy(array) for name, array in self.games.state_dict().items()}
-        waiting = [
-            {
-                "decisions": [tensor.cpu() for tensor in dataclasses.astuple(turns.decisions)],
-                "columns": list(map(torch.from_numpy, turns.columns())),
-            }
-            for turns in self.waiting
-        ]
-        return {"games": games, "waiting": waiting}
+        shaper = self.shaper and (self.shaper.views.copy(), self.shaper.actions.copy())
+        return {"games": self.games.state_dict(), "waiting": self.waiting, "shaper": shaper}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.games.load_state_dict({name: each.numpy() for name, each in saved["games"].items()})
-        self.waiting = [
-            Turns(
-                Decisions(*each["decisions"]).to(self.device), *map(Tensor.numpy, each["columns"])
-            )
-            for each in saved["waiting"]
-        ]
+        self.games.load_state_dict(saved["games"])
+        self.waiting = saved["waiting"]
+        if self.shaper:
+            self.shaper.views, self.shaper.actions = saved["shaper"]
 
 
 def _fit(values: Array, advantages: Array) -> dict[str, float]:

@@ -4,35 +4,39 @@ import dataclasses
 import hashlib
 import io
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from durak_agents.learning.config import TrainConfig
-from durak_agents.model.features import FEATURES_VERSION
-from durak_agents.model.network import MoveScorer, Network, UserNetwork
+from durak_agents.model.features import FEATURES
+from durak_agents.model.inputs import SHAPE, Shape
+from durak_agents.model.migrations import VERSION, migrated
+from durak_agents.model.network import Network, build
 from durak_agents.model.policy import Policy
+from durak_agents.model.scorer import MoveScorer
+from durak_agents.model.tables import weighted_tables
 from durak_agents.util.folders import LATEST
 from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
 from durak_env.core.observe import OBSERVATION_VERSION
-from durak_env.util.checks import located
+from durak_env.util.checks import located, whole_number
 from durak_env.util.files import check_version, writing
 
 FORMAT = "durak-checkpoint"
 _CONTENT = ("weights", "steps", "seconds", "training")
 _VERSIONS = {
-    "version": 1,
+    "version": VERSION,
     "observation_version": OBSERVATION_VERSION,
-    "features_version": FEATURES_VERSION,
+    "features_version": max(FEATURES),
 }
 
 
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
-    config: TrainConfig  # with the rules
+    settings: dict[str, Any]  # of the run, with its rules
     weights: dict[str, Tensor]
     steps: int
     seconds: float
@@ -43,9 +47,10 @@ class Checkpoint:
         if not all(weight.isfinite().all() for weight in self.weights.values()):
             raise FloatingPointError("the weights are not finite")
         header = {"format": FORMAT, **_VERSIONS, "code_version": __version__}
+        header["features_version"] = self.settings["features"]
         data = io.BytesIO()
         content = {name: getattr(self, name) for name in _CONTENT}
-        torch.save(header | content | {"config": self.config.to_dict()}, data)
+        torch.save(header | content | {"config": self.settings}, data)
         return data.getvalue()
 
     def save(self, path: Path) -> None:
@@ -76,22 +81,24 @@ class Checkpoint:
         for key, newest in _VERSIONS.items():
             check_version(saved, newest, key)
         try:
-            config = TrainConfig.from_dict(saved["config"])
+            saved = migrated(saved)
+            settings = saved["config"] | {"features": saved["features_version"]}
+            _shape(settings)
             content = {name: saved[name] for name in _CONTENT}
             content["weights"] = dict(content["weights"])
-            return cls(config, **content, checksum=hashlib.sha256(data).hexdigest())
+            return cls(settings, **content, checksum=hashlib.sha256(data).hexdigest())
         except (KeyError, TypeError) as error:
             raise ValueError(f"this checkpoint is damaged: {error!r}") from None
 
     def network(self, named: str | None = None) -> Network:
         """The trained network. A user's class is imported only if the caller names it."""
-        if self.config.network and not named:
+        if self.settings["network"] and not named:
             raise ValueError(
                 "it was trained with a network of your own, and a checkpoint never causes an "
-                f"import; name it again, as network={self.config.network} after a comma in an "
+                f"import; name it again, as network={self.settings['network']} after a comma in an "
                 "agent spec, or with --network to resume"
             )
-        network = new_network(self.config.replace(network=named))
+        network = new_network(self.settings | {"network": named})
         try:
             network.load_state_dict(self.weights)
         except RuntimeError as error:
@@ -100,19 +107,25 @@ class Checkpoint:
         return network
 
 
-def new_network(config: TrainConfig) -> Network:
-    """Fresh weights, which depend on the config's seed alone."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(config.seed % 2**63)
-        if config.network:
-            return UserNetwork(config.deck_size, import_named(config.network))
-        return MoveScorer(config.deck_size, config.width, config.depth, config.move_width)
+def weights_of(network: Network) -> dict[str, Tensor]:
+    return {name: each.to("cpu", copy=True) for name, each in network.state_dict().items()}
+
+
+def new_network(settings: Mapping[str, Any]) -> Network:
+    """Fresh weights, which depend on the seed alone."""
+    kind = import_named(settings["network"]) if settings["network"] else MoveScorer
+    return build(kind, _shape(settings), settings["seed"])
+
+
+def _shape(settings: Mapping[str, Any]) -> Shape:
+    deck_size = next(iter(weighted_tables(settings["rules"]))).deck_size
+    return Shape(deck_size, *(whole_number(name, settings[name], 0) for name in SHAPE))
 
 
 def load_policy(path: Path, temperature: float = 0.0, network: str | None = None) -> Policy:
     checkpoint = Checkpoint.load(path)
     with located(path):
-        config = checkpoint.config.replace(network=network)
-        policy = Policy(checkpoint.network(network).eval(), config, str(path), temperature)
+        settings = checkpoint.settings | {"network": network}
+        policy = Policy(checkpoint.network(network), settings, str(path), temperature)
     policy.checksum = checkpoint.checksum
     return policy

@@ -1,49 +1,75 @@
-"""A batch of decisions as tensors. Only legal moves are stored: about four of the 111 actions."""
+"""Batches of decisions as tensors. Only legal moves are stored: about four of the 111 actions."""
 
 import dataclasses
 import functools
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
-
-from durak_env.core.jit import Array
 
 ILLEGAL = -1e9  # a logit whose probability is 0, and whose entropy term is not NaN
 
 
 @dataclasses.dataclass
-class Decisions:
-    situations: Tensor  # (decisions, features)
-    counts: Tensor  # (decisions,) legal moves of each
-    moves: Tensor  # (legal moves, features), decision after decision
-    actions: Tensor  # (legal moves,) their action ids
+class Columns:
+    """Tensors with a row for each decision, or for each legal move if named in `BY_MOVE`."""
+
+    BY_MOVE: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        names = [field.name for field in dataclasses.fields(cls)]
-        return cls(*(torch.cat([getattr(part, name) for part in parts]) for name in names))
+        """One batch after another."""
+        return _combined(parts, lambda tensors, _: torch.cat(tensors))
+
+    def to(self, device: torch.device | str) -> Self:
+        return _combined([self], lambda tensors, _: tensors[0].to(device))
+
+    def select(self, rows: Tensor, moves: Tensor) -> Self:
+        return _combined(
+            [self], lambda tensors, by_move: tensors[0].index_select(0, moves if by_move else rows)
+        )
+
+
+def _combined(
+    parts: Sequence[Any], combine: Callable[[list[Tensor], bool], Tensor], by_move: bool = False
+) -> Any:
+    first = parts[0]
+    if not isinstance(first, Columns):
+        return None if first is None else combine(list(parts), by_move)
+    names: tuple[str, ...] = first.__match_args__
+    return type(first)(
+        *(
+            _combined([getattr(part, name) for part in parts], combine, name in first.BY_MOVE)
+            for name in names
+        )
+    )
+
+
+@dataclasses.dataclass
+class Decisions(Columns):
+    """What movers may know. An input that the network does not name in `reads` is None.
+
+    Attributes:
+        counts: (decisions,) how many legal moves each has
+        actions: (moves,) the action ids of all legal moves, decision after decision
+        situations: (decisions, situation_size) uint8, the built-in features, in sixteenths
+        moves: (moves, move_size) uint8, the built-in features of each legal move
+        observation: (decisions, observation_size) float32
+        history: (decisions, history_length, 2) int64, as in `Step.history`
+    """
+
+    counts: Tensor
+    actions: Tensor
+    situations: Tensor | None = None
+    moves: Tensor | None = None
+    observation: Tensor | None = None
+    history: Tensor | None = None
+
+    BY_MOVE = ("actions", "moves")
 
     def __len__(self) -> int:
         return len(self.counts)
-
-    def __getitem__(self, indices: Array) -> "Decisions":
-        rows = torch.from_numpy(indices).to(self.counts.device)
-        counts = self.counts[rows]
-        shifts = self.starts[rows] - (counts.cumsum(0) - counts)
-        moves = shifts.repeat_interleave(counts)
-        moves += torch.arange(len(moves), device=moves.device)
-        return Decisions(
-            self.situations.index_select(0, rows),
-            counts,
-            self.moves.index_select(0, moves),
-            self.actions[moves],
-        )
-
-    def to(self, device: torch.device) -> "Decisions":
-        parts = self.situations, self.counts, self.moves, self.actions
-        return Decisions(*(part.to(device) for part in parts))
 
     @functools.cached_property
     def starts(self) -> Tensor:
@@ -52,14 +78,31 @@ class Decisions:
 
     @functools.cached_property
     def owners(self) -> Tensor:
-        """(legal moves,) the decision that each belongs to."""
+        """(moves,) the decision that each belongs to."""
         return torch.repeat_interleave(self.counts, output_size=len(self.actions))
 
     def by_decision(self, logits: Tensor) -> Tensor:
-        """(legal moves,) -> (most legal moves, decisions), padded with ILLEGAL.
-
-        Decisions come last because a softmax over a short last dimension is slow.
-        """
+        """(moves,) -> (most legal moves, decisions), padded with logits of probability 0."""
+        # Decisions come last because a softmax over a short last dimension is slow.
         places = torch.arange(len(logits), device=logits.device) - self.starts[self.owners]
         padded = logits.new_full((int(self.counts.max()), len(self)), ILLEGAL)
         return padded.index_put((places, self.owners), logits)
+
+    def moves_of(self, rows: Tensor) -> Tensor:
+        """The indices of all the moves of these decisions."""
+        counts = self.counts[rows]
+        moves = (self.starts[rows] - (counts.cumsum(0) - counts)).repeat_interleave(counts)
+        return moves.add_(torch.arange(len(moves), device=moves.device))
+
+
+@dataclasses.dataclass
+class Hidden(Columns):
+    """What movers may not know. Only the trainer can make it, and `forward` never gets it.
+
+    Attributes:
+        hands: (decisions, 6, deck_size) bool, clockwise from the mover, as in `rules.cards`
+        stock: (decisions, deck_size) uint8, each card's height in the stock; 1 is the face-up one
+    """
+
+    hands: Tensor | None = None
+    stock: Tensor | None = None

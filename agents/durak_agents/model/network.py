@@ -1,131 +1,156 @@
-"""The policy and value network: the built-in one, or a user's behind the same interface."""
+"""What a policy and value network is, whether built in or a user's."""
 
 import abc
+import dataclasses
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from durak_agents.model.decisions import Decisions
-from durak_agents.model.features import MOVE_SIZE, ONE, describe, list_actions, situation_size
+from durak_agents.model.decisions import Decisions, Hidden
+from durak_agents.model.inputs import INPUTS, Shape, hidden_in, seen_in
 from durak_agents.model.sampling import to_probabilities
+from durak_agents.util.blame import NotFinite, blaming
 from durak_env.batch.views import Views
-from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.jit import Array
-from durak_env.game.observation import observation_size
+from durak_env.core.state import States
+from durak_env.util.checks import known_keys
+
+
+@dataclasses.dataclass
+class Output:
+    """What `Network.forward` returns.
+
+    Attributes:
+        logits: (moves,) one for each legal move
+        values: (decisions,) the mover's expected payoff, from what the mover knows
+        extra: any further outputs, for `critic`, `losses` or an algorithm
+    """
+
+    logits: Tensor
+    values: Tensor
+    extra: dict[str, Tensor] = dataclasses.field(default_factory=dict)
 
 
 class Network(nn.Module, abc.ABC):
-    deck_size: int
+    """The base of all networks. Its methods run on several threads, and must not change it.
 
-    @abc.abstractmethod
-    def encode(self, views: Views) -> Decisions:
-        """What `forward` reads, on the CPU."""
+    Attributes:
+        reads: the inputs to make, among "features", "observation", "history" and "hidden"
+        history_length: how many of the latest moves "history" holds
+    """
 
-    @abc.abstractmethod
-    def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
-        """A logit for each legal move, and the mover's expected payoff for each decision."""
+    reads: tuple[str, ...] = ("features",)
+    history_length: int = 16
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
 
     @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
+    def deck_size(self) -> int:
+        return self.shape.deck_size
 
-    @torch.no_grad()
-    def predict(self, decisions: Decisions, temperature: float = 1) -> tuple[Array, Array]:
-        """Each legal move's probability and each decision's value, on the CPU."""
-        probabilities, values = (each.cpu().numpy() for each in self(decisions))
-        to_probabilities(probabilities, decisions.counts.cpu().numpy(), float(temperature))
-        return probabilities, values
+    @abc.abstractmethod
+    def forward(self, seen: Decisions) -> Output:
+        """Score the legal moves. This is all that runs when the network plays."""
 
+    def critic(self, output: Output, hidden: Hidden) -> Tensor | None:
+        """(decisions,) a value that may use the hidden cards, for advantages in training."""
+        return None
 
-class MoveScorer(Network):
-    """A residual trunk reads the situation; one small head scores each legal move beside it."""
-
-    def __init__(self, deck_size: int, width: int, depth: int, move_width: int) -> None:
-        super().__init__()
-        self.deck_size = deck_size
-        self.situation = nn.Linear(situation_size(deck_size), width)
-        self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(depth))
-        self.value = nn.Linear(width, 1)
-        self.context = nn.Linear(width, move_width)
-        self.move = nn.Linear(MOVE_SIZE, move_width, bias=False)
-        self.mix = nn.Linear(move_width, move_width)
-        self.score = nn.Linear(move_width, 1, bias=False)
-        nn.init.zeros_(self.score.weight)  # start from uniform play
-        nn.init.zeros_(self.value.weight)
-
-    def encode(self, views: Views) -> Decisions:
-        counts, actions = _legal_actions(views)
-        situations = np.empty((len(views), self.situation.in_features), np.uint8)
-        moves = np.empty((len(actions), MOVE_SIZE), np.uint8)
-        describe(views.states, counts, actions, situations, moves)
-        return Decisions(*map(torch.from_numpy, (situations, counts, moves, actions)))
-
-    def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
-        trunk = _read(self.situation, decisions.situations).relu_()
-        for block in self.blocks:
-            trunk = trunk + block(trunk).relu_()
-        context = self.context(trunk).index_select(0, _padded(decisions.owners, torch.int64))
-        moves = context.add_(_read(self.move, decisions.moves)).relu_()
-        logits = self.score(self.mix(moves).relu_())
-        return logits[: len(decisions.moves), 0].float(), self.value(trunk)[
-            : len(decisions), 0
-        ].float()
+    def losses(self, seen: Decisions, output: Output, hidden: Hidden | None) -> dict[str, Tensor]:
+        """Scalars to add to any algorithm's loss. Each is logged as `losses/NAME`."""
+        return {}
 
 
-class UserNetwork(Network):
+class PlainNetwork(Network):
     """Wraps a module that maps (observation, action_mask) to (logits for all actions, value)."""
 
-    def __init__(self, deck_size: int, module_class: Any) -> None:
-        super().__init__()
-        self.deck_size, self.action_count = deck_size, 3 * deck_size + 3
-        try:
-            self.module = module_class(observation_size(deck_size), self.action_count)
-        except Exception as error:
-            call = f"{getattr(module_class, '__name__', 'network')}(observation_size, action_count)"
-            raise ValueError(f"{call} failed: {type(error).__name__}: {error}") from error
-        if not isinstance(self.module, nn.Module) or not list(self.module.parameters()):
+    reads = ("observation",)
+
+    def __init__(self, shape: Shape, module_class: Any) -> None:
+        super().__init__(shape)
+        self.module = module_class(shape.observation_size, shape.action_count)
+        if not isinstance(self.module, nn.Module):
             raise ValueError("a network must be a torch.nn.Module with parameters")
 
-    def encode(self, views: Views) -> Decisions:
-        counts, actions = _legal_actions(views)
-        no_features = np.zeros((len(actions), 0), np.uint8)
-        parts = views.observation(), counts, no_features, actions
-        return Decisions(*map(torch.from_numpy, parts))
-
-    def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
-        legal = decisions.owners, decisions.actions
-        mask = decisions.actions.new_zeros((len(decisions), self.action_count), dtype=torch.bool)
+    def forward(self, seen: Decisions) -> Output:
+        legal = seen.owners, seen.actions
+        mask = seen.actions.new_zeros((len(seen), self.shape.action_count), dtype=torch.bool)
         mask[legal] = True
-        match self.module(decisions.situations, mask):
+        match self.module(seen.observation, mask):
             case (Tensor() as logits, Tensor() as value) if (
                 logits.shape == mask.shape and value.numel() == len(mask)
             ):
-                return logits[legal].float(), value.flatten().float()
+                return Output(logits[legal], value.flatten())
         raise ValueError(
-            f"{type(self.module).__name__}.forward must return logits of shape "
-            f"(batch, {self.action_count}) and values of shape (batch,)"
+            f"forward must return logits of shape (batch, {self.shape.action_count}) "
+            "and values of shape (batch,)"
         )
 
 
-def _legal_actions(views: Views) -> tuple[Array, Array]:
-    counts = np.empty(len(views), np.int64)
-    actions = np.empty(len(views) * MAX_ACTIONS // 3, np.int64)  # a hand's worth for each
-    return counts, actions[: list_actions(views.states, counts, actions)]
+def build(kind: Any, shape: Shape, seed: int = 0) -> Network:
+    """A network of a class of either form, with fresh weights that depend on the seed alone."""
+    ours = isinstance(kind, type) and issubclass(kind, Network)
+    call = "(shape)" if ours else "(observation_size, action_count)"
+    with torch.random.fork_rng(devices=[]), blaming(getattr(kind, "__name__", "network") + call):
+        torch.default_generator.manual_seed(seed % 2**63)
+        network = kind(shape) if ours else PlainNetwork(shape, kind)
+        if isinstance(network.reads, str):
+            raise ValueError(f"reads must be a tuple, such as ({network.reads!r},)")
+        known_keys(network.reads, INPUTS, "input")
+        if not list(network.parameters()):
+            raise ValueError("a network must be a torch.nn.Module with parameters")
+        if "hidden" not in network.reads and type(network).critic is not Network.critic:
+            raise ValueError('a network with a critic needs "hidden" among its reads')
+    return network.eval()  # always: dropout or batch statistics would falsify the old policy
 
 
-def _read(layer: nn.Linear, features: Tensor) -> Tensor:
-    """Apply a layer to features in bytes. Scaling its weights is cheaper than scaling them."""
-    low_precision = torch.is_autocast_enabled(features.device.type)
-    inputs = _padded(features, torch.bfloat16 if low_precision else torch.float32)
-    return nn.functional.linear(inputs, layer.weight / ONE, layer.bias)
+def name_of(network: Network) -> str:
+    return type(network.module if isinstance(network, PlainNetwork) else network).__name__
 
 
-def _padded(rows: Tensor, dtype: torch.dtype) -> Tensor:
-    """Add rows of zeros up to one of few sizes: torch builds a new bf16 product for each shape."""
-    size = len(rows) + -len(rows) % (1 << max(len(rows).bit_length() - 5, 0))
-    padded = rows.new_empty((size, *rows.shape[1:]), dtype=dtype)
-    padded[: len(rows)] = rows
-    padded[len(rows) :] = 0
-    return padded
+def encode(network: Network, views: Views) -> Decisions:
+    """What `forward` reads, on the CPU."""
+    return seen_in(views, network.shape, network.reads, network.history_length)
+
+
+def peek(network: Network, states: States, which: Array) -> Hidden | None:
+    """What `critic` and `losses` read, on the CPU, if they have asked for it."""
+    return hidden_in(states, which, network.shape, network.reads)
+
+
+def run(network: Network, seen: Decisions) -> Output:
+    """`forward`, with its result checked, and in full precision."""
+    with blaming(f"{name_of(network)}.forward"):
+        output = network(seen)
+        if not isinstance(output, Output):
+            raise ValueError(f"it must return an Output, not a {type(output).__name__}")
+        logits = shaped("logits", output.logits, len(seen.actions))
+        return Output(logits, shaped("values", output.values, len(seen)), output.extra)
+
+
+def criticise(network: Network, output: Output, hidden: Hidden | None) -> Tensor | None:
+    """`critic`, with its result checked."""
+    with blaming(f"{name_of(network)}.critic"):
+        values = None if hidden is None else network.critic(output, hidden)
+        return None if values is None else shaped("its values", values, len(output.values))
+
+
+def shaped(what: str, tensor: Any, *shape: int) -> Tensor:
+    """A user's tensor in fp32. One of another shape could broadcast without a word."""
+    if not isinstance(tensor, Tensor) or tensor.shape != shape:
+        found = tuple(tensor.shape) if isinstance(tensor, Tensor) else type(tensor).__name__
+        raise ValueError(f"{what} must be a tensor of shape {shape}, not {found}")
+    return tensor.float()
+
+
+def probabilities_of(network: Network, logits: Tensor, counts: Array, heat: float = 1) -> Array:
+    """Of each legal move, on the CPU, at the temperature `heat`."""
+    probabilities = logits.cpu().numpy().copy()
+    to_probabilities(probabilities, counts, float(heat))
+    if not np.isfinite(probabilities.sum()):
+        raise NotFinite(f"the logits of {name_of(network)} are NaN or infinite")
+    return probabilities

@@ -3,19 +3,24 @@
 import math
 import warnings
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import torch
 
-from durak_agents.learning.config import TrainConfig
 from durak_agents.model.decisions import Decisions
-from durak_agents.model.network import Network
+from durak_agents.model.network import Network, encode, probabilities_of, run
 from durak_agents.model.sampling import most_likely, sample
+from durak_agents.model.tables import weighted_tables
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
+
+if TYPE_CHECKING:
+    from durak_agents.learning.config import TrainConfig
 
 _STUCK = 200  # bouts after which greedy play must be going round in circles, so moves are sampled
 
@@ -26,7 +31,7 @@ class Policy(BatchedAgent):
     def __init__(
         self,
         network: Network,
-        config: TrainConfig,
+        settings: dict[str, Any],
         name: str,
         temperature: float = 0.0,
         seed: int | None = 0,
@@ -34,9 +39,20 @@ class Policy(BatchedAgent):
         if type(temperature) not in (int, float) or not 0 <= temperature < math.inf:
             raise ValueError(f"temperature must be a number of 0 or more, not {temperature!r}")
         super().__init__(seed)
-        self.network, self.config = network, config
+        self.network, self.settings = network, settings
         self.name, self.temperature = name, temperature
-        self._familiar = set(map(_table, config.tables))
+        self._familiar = set(map(_table, weighted_tables(settings["rules"])))
+
+    @property
+    def reads_history(self) -> bool:
+        return "history" in self.network.reads
+
+    @property
+    def config(self) -> "TrainConfig":
+        """The settings of the run that trained it."""
+        from durak_agents.learning.config import TrainConfig
+
+        return TrainConfig.from_dict(self.settings)
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse another deck, and warn once of other rules that it was not trained on."""
@@ -57,7 +73,7 @@ class Policy(BatchedAgent):
     def evaluate(self, views: Views | list[View]) -> tuple[Array, Array]:
         """`policy` for many views (views, actions), and the movers' expected payoffs (views,)."""
         decisions, probabilities, values = self._think(to_move(views))
-        spread = np.zeros((len(views), 3 * self.network.deck_size + 3), np.float32)
+        spread = np.zeros((len(views), self.network.shape.action_count), np.float32)
         spread[decisions.owners.numpy(), decisions.actions.numpy()] = probabilities
         return spread, values
 
@@ -78,12 +94,14 @@ class Policy(BatchedAgent):
                 moves[stuck] = drawn[stuck]
         return decisions.actions.numpy()[moves], values
 
+    @torch.no_grad()
     def _think(self, views: Views) -> tuple[Decisions, Array, Array]:
         self.check_deck(views.deck_size)
-        decisions = self.network.encode(views)
-        return decisions, *self.network.predict(
-            decisions.to(self.network.device), self.temperature or 1
-        )
+        network, heat = self.network, self.temperature or 1
+        seen = encode(network, views)
+        output = run(network, seen.to(next(network.parameters()).device))
+        probabilities = probabilities_of(network, output.logits, seen.counts.numpy(), heat)
+        return seen, probabilities, output.values.cpu().numpy()
 
     def check_deck(self, deck_size: int, rules: Rules | None = None) -> None:
         if deck_size != self.network.deck_size:

@@ -54,6 +54,17 @@ def _shares(mix: str) -> dict[Rules, float]:
     return shares
 
 
+def spelt_out(mix: Mix) -> list[dict[str, Any]]:
+    """A mix with every option named: once for each of its presets."""
+    presets = mix.get("preset", "online")
+    presets = presets if isinstance(presets, list) else [presets]
+    weight = mix.get("weight", 1) / len(presets)
+    return [
+        vars(Rules.preset(name)) | dict(mix) | {"preset": name, "weight": weight}
+        for name in presets
+    ]
+
+
 def share_out(tables: Mapping[Rules, float], games: int, seed: int) -> list[Rules]:
     """The rules for each of `games` games, in random order, as near their shares as can be."""
     random = np.random.default_rng(seed)

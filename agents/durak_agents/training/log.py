@@ -13,7 +13,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard.summary import text
 
-from durak_agents.algorithms.ppo import MEASURES
+from durak_agents.learning.tally import Tally
 from durak_env.core.jit import Array
 
 
@@ -43,19 +43,19 @@ class Log:
             raise OSError(error.errno, error.strerror, str(self._path)) from None
 
 
-def summarise(tally: Mapping[str, float]) -> dict[str, float]:
+def summarise(tally: Tally) -> dict[str, float]:
     """The curves' values for the iterations in a tally. One with nothing to average is left out."""
 
     def variance(name: str) -> float:
         return tally[f"squared_{name}"] / tally["turns"] - (tally[name] / tally["turns"]) ** 2
 
-    ratios = {f"losses/{name}": (name, "minibatches") for name in MEASURES} | {
+    ratios = {
         "charts/SPS": ("steps", "seconds"),
         "charts/episodic_length": ("moves", "games"),
         "charts/truncated_share": ("truncated", "games"),
         "charts/transfer_rate": ("transferred", "could_transfer"),
     }
-    values = {
+    values = tally.means() | {
         tag: tally[part] / tally[whole] for tag, (part, whole) in ratios.items() if tally[whole]
     }
     if tally["turns"] and variance("returns") > 0:

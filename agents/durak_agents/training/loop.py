@@ -12,8 +12,11 @@ from typing import Any
 from durak_agents.learning.cluster import Cluster
 from durak_agents.learning.hardware import Hardware
 from durak_agents.learning.learner import Learner
-from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.model.checkpoint import Checkpoint, weights_of
+from durak_agents.training.callbacks import Callback, goes_on
+from durak_agents.training.ingredients import new_algorithm
 from durak_agents.training.log import Log
+from durak_agents.training.manifest import Manifest
 from durak_agents.training.monitor import Monitor
 from durak_agents.training.plan import Plan
 from durak_agents.training.run_folder import RunFolder
@@ -26,16 +29,14 @@ class Loop:
     def __init__(
         self, plan: Plan, path: Path, folder: RunFolder | None, hardware: Hardware, cluster: Cluster
     ) -> None:
-        self.config, self.folder, self.opponents = (
-            plan.config.replace(out=path),
-            folder,
-            plan.opponents,
-        )
+        self.config, self.folder = plan.config.replace(out=path), folder
+        self.opponents, self.stopped_early = plan.opponents, False
         steps, self.seconds = (plan.saved.steps, plan.saved.seconds) if plan.saved else (0, 0.0)
-        players = [opponent.player for opponent in plan.opponents]
-        self.learner = Learner(self.config, plan.network, players, hardware, cluster, steps)
+        algorithm = new_algorithm(plan.network, self.config)
+        self.learner = Learner(algorithm, plan.material, hardware, cluster, steps)
         if plan.saved and plan.saved.training:
             self.learner.load_state_dict(plan.saved.training)
+        self._manifest = Manifest(plan, self.learner, self.seconds)
 
     @property
     def progress(self) -> float:
@@ -43,12 +44,12 @@ class Loop:
             return min(self.learner.steps / self.config.steps, 1)
         return min(self.seconds / (60 * self.config.minutes), 1)
 
-    def run(self, show: bool) -> signal.Signals | None:
-        """Train to the end of the budget, or until a signal, which is then returned."""
+    def run(self, show: bool, callback: Callback | None = None) -> signal.Signals | None:
+        """Train to the end of the budget, or until the callback or a signal, which is returned."""
         learner = self.learner
         with Bar("training", show) as bar, _caught_signals() as caught:
             if self.progress >= 1:
-                bar.say("this run has spent its budget; raise --minutes or --steps to go on")
+                bar.say(f"{self.config.out} has spent its budget; more minutes or steps extend it")
                 return None
             self._save()
             monitor = None
@@ -56,12 +57,12 @@ class Loop:
                 self.folder.drop_snapshots_after(learner.steps)
                 log = Log(self.folder.path, learner.steps)
                 monitor = Monitor(learner, self.opponents, log, bar, self.seconds)
-            learner.warm_up()
+            learner.source.warm_up()
             if monitor and not learner.steps and not caught:
                 monitor.measure()
 
             started, stop = time.perf_counter() - self.seconds, self._agreed_stop(caught)
-            while self.progress < 1 and not stop:
+            while self.progress < 1 and not stop and not self.stopped_early:
                 steps, progress = learner.steps, self.progress
                 tallies = learner.cluster.gather(learner.iterate(progress))
                 self.seconds = learner.cluster.gather(time.perf_counter() - started)[0]
@@ -69,7 +70,21 @@ class Loop:
                 self._keep_files(steps, progress, last=bool(stop) or self.progress >= 1)
                 if monitor:
                     monitor.report(tallies, self.seconds, self.progress, stopping=bool(stop))
+                if callback:
+                    self._consult(callback, monitor)
         return stop if self.progress < 1 else None
+
+    def _consult(self, callback: Callback, monitor: Monitor | None) -> None:
+        """Rank 0 asks the callback. If it says so, or fails, all ranks save and stop."""
+        going = False
+        try:
+            going = not monitor or goes_on(callback, monitor.progress(self.progress))
+        finally:
+            if not all(self.learner.cluster.gather(going)):
+                self.stopped_early = self.progress < 1
+                self._save()
+        if monitor and self.stopped_early:
+            monitor.finish(self.progress)
 
     def _agreed_stop(self, caught: list[signal.Signals]) -> signal.Signals | None:
         """A signal that any rank has caught."""
@@ -79,20 +94,21 @@ class Loop:
         snapshots, period = self.config.snapshots, self.config.checkpoint_steps
         snapshot_due = int(self.progress * snapshots) > int(progress_before * snapshots)
         if snapshot_due:
-            self.learner.remember()
+            self.learner.source.remember()
             if self.folder:
                 self.folder.save_snapshot(self._checkpoint(None))
         if last or snapshot_due or self.learner.steps // period > steps_before // period:
             self._save()
 
     def _save(self) -> None:
-        training = self.learner.state_dict()
+        training = self.learner.state_dict() | {"history": self._manifest.history(self.seconds)}
         if self.folder:
             self.folder.save(self._checkpoint(training))
+            self._manifest.write(self.folder.path, self.seconds)
 
     def _checkpoint(self, training: dict[str, Any] | None) -> Checkpoint:
-        learner = self.learner
-        return Checkpoint(self.config, learner.weights(), learner.steps, self.seconds, training)
+        weights, steps = weights_of(self.learner.network), self.learner.steps
+        return Checkpoint(self.config.to_dict(), weights, steps, self.seconds, training)
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from durak_agents.learning.config import TrainConfig
 from durak_agents.learning.learner import Learner
 from durak_agents.learning.tally import Tally
 from durak_agents.model.policy import Policy
+from durak_agents.training.callbacks import Progress
 from durak_agents.training.log import Log, summarise
 from durak_agents.util.progress import Bar
 from durak_env.notation.rules import Rules
@@ -25,7 +26,10 @@ class Monitor:
     ) -> None:
         self._learner, self._config, self._log, self._bar = learner, learner.config, log, bar
         self._tally, self._seconds = Tally(), seconds
-        self._logged_at, self._strength = 0.0, ""
+        self._logged_at, self._strength, self._measured_steps = -1.0, "", -1
+        self._latest: dict[str, float] = {}
+        self._updated: set[str] = set()
+        self._policy = Policy(learner.network, self._config.to_dict(), "policy")
         self._measure_at = seconds + self._config.eval_seconds
         yardsticks = map(Entrant.of, ("random", "lowest"))
         self._opponents = {
@@ -42,34 +46,59 @@ class Monitor:
         self, tallies: Iterable[Tally], seconds: float, progress: float, stopping: bool
     ) -> None:
         """Take in one iteration, with a tally from each rank."""
-        steps, last = self._learner.steps, stopping or progress >= 1
+        steps, self._updated = self._learner.steps, set()
         for tally in tallies:
             self._tally.add(tally)
         self._tally["seconds"] += seconds - self._seconds
         self._seconds = seconds
-        if last or progress >= self._logged_at + 1 / _POINTS:
-            learning_rate, entropy_weight = self._config.schedule(progress)
-            schedule = {
-                "charts/learning_rate": learning_rate,
-                "charts/entropy_weight": entropy_weight,
-            }
-            self._log.scalars(
-                steps, summarise(self._tally) | schedule | {"charts/seconds": seconds}
-            )
-            self._tally, self._logged_at = Tally(), progress
-        if progress >= 1 or (seconds >= self._measure_at and not last):
+        if stopping or progress >= min(self._logged_at + 1 / _POINTS, 1):
+            self._log_tally(progress)
+        if progress >= 1 or self._measurement_due(stopping):
             started = time.perf_counter()
             self.measure()
             cost = time.perf_counter() - started  # which may take a tenth of the run at most
             self._measure_at = seconds + max(self._config.eval_seconds, 10 * cost)
         self._bar.update(progress, f", {steps / 1e6:.1f}M steps{self._strength}")
 
+    def finish(self, progress: float) -> None:
+        """Bring the log up to the step at which a callback has ended the run."""
+        if self._tally:
+            self._log_tally(progress)
+        if self._measured_steps != self._learner.steps:
+            self.measure()
+
+    def progress(self, fraction: float) -> Progress:
+        def log(tag: str, value: float) -> None:
+            self._record({str(tag): float(value)})
+
+        steps, logged = self._learner.steps, (dict(self._latest), frozenset(self._updated))
+        return Progress(steps, self._seconds, fraction, *logged, self._policy, log)
+
+    def _measurement_due(self, stopping: bool) -> bool:
+        config, steps = self._config, self._learner.steps
+        if not config.eval_steps:
+            return self._seconds >= self._measure_at and not stopping
+        return steps % config.eval_steps < config.games * config.rollout_steps
+
+    def _log_tally(self, progress: float) -> None:
+        learning_rate, entropy_weight = self._config.schedule(progress)
+        charts = {"charts/learning_rate": learning_rate, "charts/seconds": self._seconds}
+        if "entropy" not in self._learner.algorithm.ignores:
+            charts["charts/entropy_weight"] = entropy_weight
+        self._record(summarise(self._tally) | charts)
+        self._tally, self._logged_at = Tally(), progress
+
+    def _record(self, values: dict[str, float]) -> None:
+        self._log.scalars(self._learner.steps, values)
+        self._latest |= values
+        self._updated |= values.keys()
+
     def measure(self) -> None:
         """Log the durak rates, on deals that neither training nor a user's match will meet."""
-        config, network = self._config, self._learner.network
+        config, self._measured_steps = self._config, self._learner.steps
         if not config.eval_deals:
             return
-        policy, tables = Policy(network, config, "policy"), main_tables(config)
+        policy, tables = self._policy, main_tables(config)
         seed, rates = stream(config.seed, "evaluation"), {}
         for rules in tables:
             suffix = f"_{rules.players}_players" if len(tables) > 1 else ""
@@ -83,7 +112,7 @@ class Monitor:
                     workers=self._learner.hardware.threads,
                 )
                 rates[f"durak_rate/{name}{suffix}"] = result.durak_rate
-        self._log.scalars(self._learner.steps, rates)
+        self._record(rates)
         shown = " / ".join(
             f"{rate:.1%}" for tag, rate in rates.items() if re.match(r"durak_rate/lowest(_|$)", tag)
         )

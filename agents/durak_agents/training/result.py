@@ -28,7 +28,8 @@ class Run:
     folder: Path
     steps: int
     seconds: float
-    stopped_by: signal.Signals | None  # None if the budget was spent
+    stopped_by: signal.Signals | None  # the signal that ended it, if one did
+    stopped_early: bool = False  # by the callback
 
     @functools.cached_property
     def metrics(self) -> dict[str, tuple[Array, Array]]:
@@ -43,10 +44,10 @@ class Run:
             raise SystemExit(128 + self.stopped_by)
 
     def plot(self, tag: str = "durak_rate/lowest") -> "Figure":
-        from durak_agents.analysis.plots import plot_curve
+        from durak_agents.analysis.plots import plot_curves
 
         known_keys([tag], self.metrics, "tag")
-        return plot_curve(*self.metrics[tag], None, tag, str(self.folder))
+        return plot_curves({"": (*self.metrics[tag], None)}, tag, str(self.folder))
 
     def advice(self, durak: str = "durak", tensorboard: str = "tensorboard") -> str:
         """Where the bot is, and what to type next."""
@@ -57,8 +58,11 @@ class Run:
                 opponent = tag.removeprefix("durak_rate/").replace("_", ", ", 1).replace("_", " ")
                 lines.append(f"  latest durak rate against {opponent}: {rates[-1]:.1%}")
         if self.stopped_by:
-            network = f" --network {config.network}" if config.network else ""
-            lines.append(f"go on:       {durak} train --resume --out {folder}{network}")
+            code = {
+                name: getattr(config, name) or "" for name in ("network", "algorithm", "reward")
+            }
+            again = "".join(f" --{k} {shlex.quote(v)}" for k, v in code.items() if ":" in v)
+            lines.append(f"go on:       {durak} train --resume --out {folder}{again}")
         spec = folder + (f",network={config.network}" if config.network else "")
         table = "".join(
             f" --{name.replace('_', '-')} {str(value).lower()}"

@@ -7,16 +7,17 @@ from typing import Any
 
 from durak_agents.arena.lineup import keeping_evidence
 from durak_agents.learning.cluster import Cluster
-from durak_agents.learning.config import TrainConfig, named_settings
+from durak_agents.learning.config import TrainConfig
 from durak_agents.learning.hardware import Hardware
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.model.policy import Policy
+from durak_agents.training.callbacks import Callback
 from durak_agents.training.loop import Loop
 from durak_agents.training.plan import Plan
+from durak_agents.training.request import Request
 from durak_agents.training.result import Run
 from durak_agents.training.run_folder import RunFolder
 from durak_agents.util.folders import LATEST, free_folder
-from durak_env.batch.agent import AgentError
 from durak_env.util.files import AnyPath
 
 
@@ -25,25 +26,35 @@ def train(
     *,
     resume: bool = False,
     progress: bool = True,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Run:
     """Train by self-play. `config` is a TrainConfig or a TOML recipe; `settings` override it.
 
     With `resume`, the run in `out` goes on, and a recipe or settings change only what they name.
+    `callback` gets a `Progress` after each iteration, and may return False to save and stop.
     """
-    return train_against(None, named_settings(config, settings), resume, progress)
+    if callback is not None and not callable(callback):
+        raise ValueError(f"callback must be a function of one argument, not {callback!r}")
+    return carry_out(Request.of(config, settings), resume, progress, callback)
 
 
-def train_against(target: Any, settings: dict[str, Any], resume: bool, progress: bool) -> Run:
+def carry_out(
+    request: Request,
+    resume: bool,
+    progress: bool,
+    callback: Callback | None = None,
+    target: Any = None,
+) -> Run:
     """`train`, with the agent `target`, if there is one, in all other seats of every game."""
-    out = TrainConfig().replace(out=settings.get("out")).out
+    out = request.out
     with Cluster() as cluster, contextlib.ExitStack() as stack:
         # Only rank 0 sees the folder. A new one is made last, once nothing can be refused.
         folder = saved = None
         if resume and cluster.leads:
             folder = stack.enter_context(RunFolder.existing(out))
             saved = Checkpoint.load(folder.path)
-        plan = Plan.make(settings, cluster.gather(saved)[0], target)
+        plan = Plan.make(request, cluster.gather(saved)[0], target)
         hardware = stack.enter_context(Hardware(plan.config, cluster.ranks))
         if not resume and cluster.leads:
             folder = stack.enter_context(
@@ -53,16 +64,16 @@ def train_against(target: Any, settings: dict[str, Any], resume: bool, progress:
 
         loop = Loop(plan, path, folder, hardware, cluster)
         with _pointing_to_checkpoint(path), keeping_evidence():
-            stopped_by = loop.run(progress and cluster.leads)
-    agent = Policy(plan.network.cpu(), loop.config, str(path))
-    return Run(agent, path, loop.learner.steps, loop.seconds, stopped_by)
+            stopped_by = loop.run(progress and cluster.leads, callback)
+    agent = Policy(plan.network.cpu(), loop.config.to_dict(), str(path))
+    return Run(agent, path, loop.learner.steps, loop.seconds, stopped_by, loop.stopped_early)
 
 
 @contextlib.contextmanager
 def _pointing_to_checkpoint(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, FloatingPointError, AgentError) as error:
+    except Exception as error:
         if (folder / LATEST).exists():
             how = (
                 "with a lower learning_rate" if isinstance(error, FloatingPointError) else "from it"

@@ -65,6 +65,6 @@ class RunFolder:
         path.parent.mkdir(exist_ok=True)
         snapshot.save(path)
         kept = snapshots_in(self.path)
-        while len(kept) > snapshot.config.snapshots:
+        while len(kept) > snapshot.settings["snapshots"]:
             gaps = itertools.pairwise([0, *(steps for steps in kept if steps != snapshot.steps)])
             kept.pop(min(gaps, key=lambda gap: gap[1] - gap[0])[1]).unlink()

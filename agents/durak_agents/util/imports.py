@@ -8,10 +8,29 @@ from pathlib import Path
 from typing import Any
 
 IMPORT_PATH = re.compile(r"(?:(.*[/\\]))?([\w.-]+?)(?:\.py)?:([A-Za-z_][\w.]*)")
+_UNIMPORTABLE: dict[str, Any] = {}  # lambdas and local classes, by the names that they were given
+
+
+def name_for(code: Any) -> str:
+    """The name under which `import_named` finds a class or a function, at least in this process."""
+    module, name = code.__module__, getattr(code, "__qualname__", type(code).__qualname__)
+    if getattr(sys.modules.get(module), name, None) is code:
+        return f"{module}:{name}"
+    known = (path for path, each in _UNIMPORTABLE.items() if each is code)
+    path = next(known, f"{module}:{name}#{len(_UNIMPORTABLE)}")
+    _UNIMPORTABLE[path] = code
+    return path
+
+
+def short_name(path: str) -> str:
+    """Of `module:Name,option=1`, the part that stays the same from process to process."""
+    return re.sub(r"#\d+", "", path.partition(",")[0].rpartition(":")[2])
 
 
 def import_named(path: str) -> Any:
     """The object at `module:Name` or `folder/file.py:Name`. The working folder is searched too."""
+    if path in _UNIMPORTABLE:
+        return _UNIMPORTABLE[path]
     found = IMPORT_PATH.fullmatch(path)
     if not found:
         raise ValueError(f"{path!r} should have the form module:Name")

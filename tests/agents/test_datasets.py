@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 import durak_agents
 from durak_agents.arena.lineup import Lineup
@@ -37,13 +36,3 @@ def test_a_data_set_holds_the_decisions_of_its_games(here):
         for name, column in zip(names, zip(*rows, strict=True), strict=True):
             assert np.array_equal(arrays[name], column), name
     assert np.array_equal(played["is_agent"], played["seat"] == played["game"] % 3)
-
-
-def test_several_seeds_give_a_mean_with_an_interval(here):
-    small = {"games": 16, "steps": 512, "width": 8, "eval_deals": 5, "progress": False}
-    study = durak_agents.train_seeds(seeds=3, **small)
-    _, mean, (low, high) = study.curve("losses/entropy")
-    last = [run.metrics["losses/entropy"][1][-1] for run in study.runs]
-    assert mean[-1] == pytest.approx(np.mean(last))
-    assert high[-1] - low[-1] == pytest.approx(2 * 4.303 * np.std(last, ddof=1) / 3**0.5, rel=1e-3)
-    assert (study.folder / "durak_rate-lowest.png").stat().st_size > 0

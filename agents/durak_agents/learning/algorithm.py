@@ -1,0 +1,55 @@
+"""What a learning algorithm is. The trainer does everything else."""
+
+import abc
+from typing import Any, ClassVar
+
+import numpy as np
+from torch import Tensor, nn
+
+from durak_agents.learning.config import TrainConfig
+from durak_agents.learning.turns import Turns
+from durak_agents.model.decisions import Decisions
+from durak_agents.model.network import Network, Output
+
+
+class Algorithm(nn.Module, abc.ABC):
+    """The base of all algorithms. Only `loss` must be written.
+
+    Further arguments of the constructor are options, given as in "mmd,kl=0.1". A module that
+    is made an attribute is checkpointed, and trained along if its parameters require gradients.
+    `explore` and `loss` run on several threads at once, so change state in `prepare` alone.
+
+    Attributes:
+        defaults: settings whose defaults differ for this algorithm
+        ignores: settings that mean nothing to it, which are then refused
+        whole_games: whether a turn is held back until its game has ended
+        network: the network that is trained, and that plays
+        config: the run's settings
+        progress: how far the run is, from 0 to 1
+        memory: other state to checkpoint: `Turns`, tensors, arrays, numbers, lists and dicts
+    """
+
+    defaults: ClassVar[dict[str, Any]] = {}
+    ignores: ClassVar[tuple[str, ...]] = ()
+    whole_games: ClassVar[bool] = False
+
+    def __init__(self, network: Network, config: TrainConfig) -> None:
+        super().__init__()
+        self.network, self.config = network, config
+        self.progress = 0.0
+        self.memory: dict[str, Any] = {}
+
+    def explore(self, seen: Decisions, output: Output) -> Tensor:
+        """(moves,) the logits from which a rollout draws its moves; by default the network's."""
+        return output.logits
+
+    def prepare(self, rollouts: list[Turns], random: np.random.Generator) -> list[Turns]:
+        """What to learn from in this iteration, in parts that the cores share out.
+
+        Each part is shuffled and cut into `minibatches`, `epochs` times.
+        """
+        return rollouts
+
+    @abc.abstractmethod
+    def loss(self, batch: Turns, output: Output) -> tuple[Tensor, dict[str, Tensor]]:
+        """Given the network's output for a minibatch: the loss, and scalars for `losses/NAME`."""

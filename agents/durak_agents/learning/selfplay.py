@@ -1,0 +1,131 @@
+"""The games of one training process: their tables, their opponents, and an Actor for each block."""
+
+import copy
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from durak_agents.learning.algorithm import Algorithm
+from durak_agents.learning.cluster import Cluster
+from durak_agents.learning.hardware import Hardware
+from durak_agents.learning.rollout import SELF_PLAY, Actor
+from durak_agents.learning.shaping import Shaper, Transitions
+from durak_agents.learning.storage import restored, stored
+from durak_agents.learning.tally import Tally
+from durak_agents.learning.turns import Turns
+from durak_agents.model.checkpoint import weights_of
+from durak_agents.model.policy import Policy
+from durak_agents.model.tables import share_out
+from durak_agents.util.version import __version__
+from durak_env.batch.agent import Player
+from durak_env.batch.games import Games
+from durak_env.batch.starts import Starts
+from durak_env.core.state import STATE
+from durak_env.util.seeds import stream
+
+# Running games are kept over a resume only if these settings are as they were.
+_SHAPING_THE_GAMES = (
+    *("games", "seed", "rules", "opponents", "opponent_share", "snapshot_share"),
+    *("reward", "starts", "start_share"),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Surroundings:
+    """What a run's games have that its config only names."""
+
+    opponents: Sequence[Callable[[int], Player]] = ()  # from a seed; each actor gets its own
+    reward: Callable[[Transitions], Any] | None = None
+    starts: Starts | None = None
+
+
+class SelfPlay:
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        surroundings: Surroundings,
+        hardware: Hardware,
+        cluster: Cluster,
+        seeds: Callable[[int], int],
+    ) -> None:
+        """`seeds` gives the seed of each block."""
+        self._algorithm, self._hardware, self._cluster = algorithm, hardware, cluster
+        self._config = config = algorithm.config
+        self._blocks = cluster.gather(hardware.blocks)  # of each rank
+        self._past: list[dict[str, Tensor]] = []  # weights of the snapshots to play against
+        if config.snapshot_share:
+            rival = copy.deepcopy(algorithm.network)
+            self._rival = Policy(rival, config.to_dict(), "snapshot", temperature=1.0)
+        self.actors = self._new_actors(surroundings, seeds)
+        self.remember()
+
+    def collect(self, seeds: Callable[[int], int], steps: int) -> list[tuple[Turns, Tally]]:
+        """A rollout from each block, once the run has made `steps`."""
+        if self._past:
+            drawn = stream(self._config.seed, "snapshot", steps) % len(self._past)
+            self._rival.network.load_state_dict(self._past[drawn])
+        length = self._config.rollout_steps
+        blocks = range(len(self.actors))
+        return self._hardware.map(lambda block: self._play(block, length, seeds(block)), blocks)
+
+    def _play(self, block: int, steps: int, seed: int) -> tuple[Turns, Tally]:
+        with self._hardware.autocast():
+            return self.actors[block].collect(self._algorithm, steps, seed)
+
+    def warm_up(self) -> None:
+        """Compile every kernel by playing a step, and then take it back."""
+        before = self.actors[0].state_dict()
+        self._play(0, 1, 0)
+        self.actors[0].load_state_dict(before)
+
+    def remember(self) -> None:
+        """Add the present weights to the past opponents."""
+        if self._config.snapshot_share:
+            latest = weights_of(self._algorithm.network)
+            self._past = [*self._past, latest][-self._config.snapshots :]
+
+    def state_dict(self) -> dict[str, Any]:
+        """Every rank must call this."""
+        actors = self._cluster.gather([stored(actor.state_dict()) for actor in self.actors])
+        return {"past": self._past, "conditions": self._conditions(), "actors": actors}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        """Go on with the saved games if they fit, and otherwise with the fresh ones."""
+        if self._config.snapshot_share:
+            self._past = saved["past"] or self._past
+        if saved.get("conditions") == self._conditions():
+            for actor, state in zip(self.actors, saved["actors"][self._cluster.rank], strict=True):
+                actor.load_state_dict(restored(state, self._hardware.device))
+
+    def _conditions(self) -> str:
+        settings = [getattr(self._config, name) for name in _SHAPING_THE_GAMES]
+        network = self._algorithm.network
+        inputs = network.reads, network.history_length
+        return repr((__version__, STATE, self._blocks, settings, inputs))
+
+    def _new_actors(self, surroundings: Surroundings, seeds: Callable[[int], int]) -> list[Actor]:
+        config, ranks, blocks = self._config, self._cluster.ranks, self._hardware.blocks
+        if config.games < ranks:
+            raise ValueError(f"{config.games} games cannot be shared among {ranks} ranks")
+        opponents = list(surroundings.opponents)
+        shares = [config.opponent_share / len(opponents) for _ in opponents]
+        if config.snapshot_share:
+            opponents.append(lambda seed: Player(self._rival.twin(), seed))
+            shares.append(config.snapshot_share)
+        places = (np.arange(config.games) + 0.5) / config.games
+        against = np.cumsum(shares).searchsorted(places)
+        against[against == len(shares)] = SELF_PLAY
+        tables = share_out(config.tables, config.games, stream(config.seed, "tables"))
+
+        actors = []
+        for block in range(blocks):
+            mine = slice(self._cluster.rank + ranks * block, None, ranks * blocks)
+            games = Games(tables[mine], len(tables[mine]), seeds(block), skip_forced=True)
+            games.starts = surroundings.starts
+            players = [opponent(seeds(block)) for opponent in opponents]
+            shaper = Shaper(surroundings.reward, len(games)) if surroundings.reward else None
+            actors.append(Actor(games, players, against[mine], self._hardware.device, shaper))
+        return actors

@@ -1,0 +1,45 @@
+"""What an algorithm learns from."""
+
+import dataclasses
+
+import torch
+from torch import Tensor
+
+from durak_agents.model.decisions import Columns, Decisions, Hidden
+from durak_env.core.jit import Array
+
+
+@dataclasses.dataclass
+class Turns(Columns):
+    """Decisions that were made, and how they turned out. Index with an array of rows, or `join`.
+
+    Attributes:
+        seen: what the mover knew
+        hidden: what the mover did not know, if the network reads it
+        policy: (moves,) the whole old policy: the probability with which each move was drawn
+        choices: (turns,) which of its legal moves was played, from 0
+        values: (turns,) the mover's expected return when it played
+        advantages: (turns,) by how much the λ-return exceeded that
+        returns: (turns,) the λ-return
+    """
+
+    seen: Decisions
+    hidden: Hidden | None
+    policy: Tensor
+    choices: Tensor
+    values: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+    BY_MOVE = ("policy",)
+
+    def __len__(self) -> int:
+        return len(self.choices)
+
+    def __getitem__(self, indices: Array | Tensor) -> "Turns":
+        rows = torch.as_tensor(indices, device=self.choices.device)
+        return self.select(rows, self.seen.moves_of(rows))
+
+    def played(self, by_move: Tensor) -> Tensor:
+        """(moves,) -> (turns,): the entries of the moves that were played."""
+        return by_move[self.seen.starts + self.choices]

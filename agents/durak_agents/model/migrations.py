@@ -1,0 +1,26 @@
+"""Checkpoints of earlier formats, brought up to the present one, a version at a time."""
+
+import re
+from typing import Any
+
+VERSION = 2
+
+
+def migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    return _from_version_1(saved) if saved.get("version", 1) == 1 else saved
+
+
+def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """The trunk became a module of its own, and the method a setting."""
+
+    def renamed(weights: dict[str, Any]) -> dict[str, Any]:
+        pairs = dict(weights).items()
+        return {re.sub(r"^(?=situation\.|blocks\.)", "trunk.", name): w for name, w in pairs}
+
+    training = saved["training"] and {
+        "optimizer": saved["training"]["optimizer"],
+        "algorithm": [{"modules": {}, "memory": {}}],
+        "source": {"past": list(map(renamed, saved["training"]["past"]))},
+    }
+    config = saved["config"] | {"algorithm": "ppo"}
+    return saved | {"config": config, "weights": renamed(saved["weights"]), "training": training}

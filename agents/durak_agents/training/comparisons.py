@@ -1,0 +1,117 @@
+"""Several settings, each over the same seeds, side by side."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from durak_agents.analysis.plots import plot_curves
+from durak_agents.learning.config import TrainConfig
+from durak_agents.training import studies
+from durak_agents.training.plan import Plan
+from durak_agents.training.request import Request
+from durak_agents.util.folders import free_folder
+from durak_agents.util.sheets import write_csv
+from durak_env.util.checks import located
+from durak_env.util.files import AnyPath
+
+_COLUMNS = ("variant", "tag", "steps", "mean", "low", "high", "seeds")
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Comparison:
+    """What `compare` returns. It prints as a table of the final durak rates.
+
+    Attributes:
+        studies: a `Study` for each variant, by its name
+        folder: where they are, with comparison.csv and a plot of each durak rate
+    """
+
+    studies: dict[str, studies.Study]
+    folder: Path
+
+    def table(self, *tags: str) -> list[dict[str, Any]]:
+        """A row for each variant, tag and measurement; by default of the durak rates."""
+        return [
+            dict(
+                zip(
+                    _COLUMNS,
+                    (name, tag, int(steps), *map(float, rest), len(study.runs)),
+                    strict=True,
+                )
+            )
+            for name, study in self.studies.items()
+            for tag in tags or filter(studies.is_strength, study.runs[0].metrics)
+            for at, mean, band in [study.curve(tag)]
+            for steps, *rest in zip(at, mean, *band, strict=True)
+        ]
+
+    def plot(self, tag: str = "durak_rate/lowest") -> Figure:
+        """The mean curve of each variant that has logged this tag, with its interval."""
+        having = {k: study for k, study in self.studies.items() if tag in study.runs[0].metrics}
+        curves = {name: study.curve(tag) for name, study in (having or self.studies).items()}
+        seeds = len(next(iter(self.studies.values())).runs)
+        return plot_curves(curves, tag, f"means of {seeds} seeds, with 95% intervals")
+
+    def __repr__(self) -> str:
+        last = {(row["tag"], row["variant"]): row for row in self.table()}
+        width, lines = max(map(len, self.studies)), []
+        for tag in dict.fromkeys(tag for tag, _ in last):
+            lines.append(f"{tag}: the mean over seeds, and its 95% interval")
+            lines += [
+                f"  {name:{width}} {row['mean']:7.1%} ({row['low']:.1%} to {row['high']:.1%}) "
+                f"after {row['steps']:,} steps"
+                for (each, name), row in last.items()
+                if each == tag
+            ]
+        return "\n".join([*lines, f"the runs, the plots and comparison.csv are in {self.folder}"])
+
+
+def compare(
+    variants: Mapping[str, Mapping[str, Any]],
+    config: TrainConfig | AnyPath | None = None,
+    *,
+    seeds: int | Iterable[int] = 3,
+    progress: bool = True,
+    **settings: Any,
+) -> Comparison:
+    """Train each variant, a name with the settings that it changes, once for each seed.
+
+    `config` and `settings` are common to all, and the budget is in `steps`. Runs go to
+    `out`/NAME/seed-N; one that is already there is kept if it has finished, and otherwise resumed.
+    """
+    if (
+        not isinstance(variants, Mapping)
+        or not variants
+        or not all(
+            isinstance(name, str) and isinstance(each, Mapping) for name, each in variants.items()
+        )
+    ):
+        raise ValueError('variants must map names to settings, as in {"slow": {"keep": 1}}')
+    if "seed" in settings or any({"seed", "out"} & each.keys() for each in variants.values()):
+        raise ValueError("the seeds go in `seeds`, and all variants share one `out`")
+    common, chosen = Request.of(config, settings), studies.seed_list(seeds)
+    requests, planned = {}, {}
+    for name, changes in variants.items():  # refuse any mistake before the first run
+        with located(name):
+            requests[name] = studies.with_fixed_measurements(common.then(**changes))
+            planned[name] = Plan.make(requests[name], None).config
+            if not planned[name].steps:
+                raise ValueError("a comparison needs a budget in steps, so that all seeds match")
+    places = {name: re.sub(r"[^\w.=+-]+", "-", name).strip(".-") for name in variants}
+    if len({place.casefold() for place in places.values()} - {""}) < len(places):
+        raise ValueError(f"the variants need names that make different folders: {list(variants)}")
+
+    folder = Path(common.out or free_folder("comparison"))
+    for name, place in places.items():
+        studies.check_stored(folder / place, planned[name], chosen)
+    done = {k: studies.conduct(requests[k], folder / places[k], chosen, progress) for k in variants}
+    comparison = Comparison(done, folder)
+    rows = comparison.table()
+    write_csv(folder / "comparison.csv", [_COLUMNS, *(row.values() for row in rows)])
+    for tag in {row["tag"] for row in rows}:
+        comparison.plot(tag).savefig(folder / f"{tag.replace('/', '-')}.png", dpi=150)
+    return comparison

@@ -1,0 +1,106 @@
+"""`run.json`: what a paper's appendix needs to say of a run. It is written, and never read."""
+
+import datetime
+import hashlib
+import importlib.metadata
+import inspect
+import json
+import platform
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding
+import torch
+
+from durak_agents.learning.learner import Learner
+from durak_agents.model.network import PlainNetwork
+from durak_agents.model.tables import spelt_out
+from durak_agents.training.ingredients import algorithm_of
+from durak_agents.training.plan import Plan
+from durak_agents.util.imports import import_named
+from durak_agents.util.version import __version__
+from durak_env.util.files import writing
+
+NAME = "run.json"
+
+
+class Manifest:
+    """A run has a stage for each time that it was started or resumed."""
+
+    def __init__(self, plan: Plan, learner: Learner, seconds: float) -> None:
+        self._learner, self._began = learner, (learner.steps, seconds)
+        training = plan.saved.training if plan.saved else None
+        unrecorded = [{"steps": learner.steps, "seconds": seconds}] * bool(learner.steps)
+        fresh = {"init_checksum": plan.init_checksum, "stages": unrecorded}
+        self._past: dict[str, Any] = (training or {}).get("history", fresh)
+        self._stage = {
+            "began": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            "hardware": _hardware(learner),
+            "versions": _versions(),
+        }
+
+    def history(self, seconds: float) -> dict[str, Any]:
+        """For the checkpoint."""
+        learner, (steps, since) = self._learner, self._began
+        cores = learner.hardware.threads * learner.cluster.ranks
+        cost = {"steps": learner.steps - steps, "seconds": seconds - since}
+        cost["core_hours"] = cores * cost["seconds"] / 3600
+        stage = self._stage | cost | {"settings": learner.config.to_dict()}
+        return self._past | {"stages": [*self._past["stages"], stage]}
+
+    def write(self, folder: Path, seconds: float) -> None:
+        learner, config = self._learner, self._learner.config
+        network, (kind, options) = learner.network, algorithm_of(config.algorithm)
+        module = network.module if isinstance(network, PlainNetwork) else network
+        stages, settings = self.history(seconds)["stages"], config.to_dict()
+        content = {
+            "algorithm": {"name": config.algorithm, "options": options} | _code(kind),
+            "network": _code(type(module))
+            | {"reads": network.reads, "parameters": sum(p.numel() for p in network.parameters())},
+            "reward": config.reward and _code(import_named(config.reward)),
+            "init": config.init and {"name": config.init, "sha256": self._past["init_checksum"]},
+            "rules": [each for mix in config.rules for each in spelt_out(mix)],
+            "settings": settings,
+            "cost": {
+                "steps": learner.steps,
+                "seconds": seconds,
+                "core_hours": sum(stage.get("core_hours", 0) for stage in stages),
+            },
+            "stages": [  # each with the settings that have changed since
+                stage
+                | {
+                    "settings": {
+                        k: v for k, v in stage.get("settings", {}).items() if v != settings[k]
+                    }
+                }
+                for stage in stages
+            ],
+        }
+        with writing(folder / NAME) as file:
+            file.write(
+                f"{json.dumps(content, indent=2, ensure_ascii=False, default=repr)}\n".encode()
+            )
+
+
+def _code(code: Any) -> dict[str, Any]:
+    source = Path(getattr(inspect.getmodule(code), "__file__", None) or "")
+    checksum = hashlib.sha256(source.read_bytes()).hexdigest() if source.is_file() else None
+    return {"code": getattr(code, "__qualname__", repr(code)), "source_sha256": checksum}
+
+
+def _hardware(learner: Learner) -> dict[str, Any]:
+    hardware, device = learner.hardware, learner.hardware.device
+    family = llvmlite.binding.get_host_cpu_name()
+    return {
+        "cpu": f"{torch.cpu.get_capabilities()['cpu_name']} ({family})",
+        "gpu": torch.cuda.get_device_name(device) if device.type == "cuda" else None,
+        "precision": hardware.precision,
+        "threads": hardware.threads,
+        "ranks": learner.cluster.ranks,
+        "system": f"{platform.system()} {platform.machine()}",
+    }
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: importlib.metadata.version(name) for name in ("numba", "numpy", "torch")}
+    return {"durak-rl": __version__, "python": platform.python_version()} | libraries

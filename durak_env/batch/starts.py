@@ -1,0 +1,51 @@
+"""Chosen positions, for games of a batch to begin from in place of a deal."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from durak_env.batch.views import Views
+from durak_env.core.chance import subkey, uniform
+from durak_env.core.jit import Array, kernel
+from durak_env.game.game import Game
+from durak_env.game.states import from_bytes
+from durak_env.notation.rules import Rules
+
+DEALT = -1  # in place of a position's index
+
+
+class Starts:
+    """A new game begins, with chance `share`, from a copy of one of `games` that has its rules."""
+
+    def __init__(self, games: Sequence[Game], share: float = 1.0) -> None:
+        for game in games:
+            if not isinstance(game, Game):
+                raise ValueError(f"expected a Game to start from, not a {type(game).__name__}")
+            if game.over:
+                raise ValueError(f"cannot start from a game that is over: {game.ending()}")
+        self.games, self._share = [game.copy() for game in games], share
+        self.states = from_bytes(b"".join(game.kernel_state.tobytes() for game in games))
+        self.log, self.heads = Views.of([game.view(0) for game in games]).log()
+        self.lengths = np.array([len(game.history) for game in games], np.int64)
+        self._by_rules: dict[Rules, list[int]] = {}
+        for index, game in enumerate(games):
+            self._by_rules.setdefault(game.rules, []).append(index)
+
+    @property
+    def tables(self) -> list[Rules]:
+        return list(self._by_rules)
+
+    def pick(self, tables: Sequence[Rules], key: int, numbers: Array) -> Array:
+        """A position or DEALT for each new game, which depends on the key and its number alone."""
+        picks, draws = np.full(len(numbers), DEALT), np.empty(len(numbers))
+        _draw(key, numbers, draws)
+        for row in np.flatnonzero(draws < self._share).tolist():
+            if fitting := self._by_rules.get(tables[row]):
+                picks[row] = fitting[int(draws[row] / self._share * len(fitting))]
+        return picks
+
+
+@kernel
+def _draw(key: int, numbers: Array, out: Array) -> None:
+    for row in range(len(numbers)):
+        out[row] = uniform(subkey(~key, numbers[row]), 0)
