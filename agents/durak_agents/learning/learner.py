@@ -63,19 +63,21 @@ class Learner:
                 raise ValueError("it must return a list of Turns")
         streams = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
         shares = sum(self.cluster.gather(len(streams)))
-        nothing = torch.cat([torch.zeros_like(p).flatten() for p in self.parameters])
 
         # Every rank takes the same number of steps, whatever its turns, or the others would hang.
         for _ in range(config.epochs * config.minibatches if shares else 0):
             results = [each for each in self.hardware.map(self._gradient, streams) if each]
             total = functools.reduce(
-                Tensor.add_, [each[0] for each in results] or [nothing.clone()]
+                Tensor.add_, [each[0] for each in results] or [self._no_gradient()]
             )
             self.cluster.add_up(total)
             self._descend(total.div_(shares), config.schedule(algorithm.progress)[0])
             for _, measures in results:
                 tally.add_means({f"losses/{name}": value for name, value in measures.items()})
         return tally
+
+    def _no_gradient(self) -> Tensor:
+        return torch.cat([torch.zeros_like(each).flatten() for each in self.parameters])
 
     def _minibatches(self, part: Turns, seed: int) -> Iterator[Turns]:
         random = np.random.default_rng(seed)

@@ -120,7 +120,9 @@ class Actor:
         """Draw a move in each of these games. Returns the turns and the action ids."""
         network, device = algorithm.network, self.device
         on_cpu, hidden = encode(network, views), peek(network, self.games.states, which)
-        seen, hidden = on_cpu.to(device), hidden and hidden.to(device)
+        seen = on_cpu
+        if device.type != "cpu":
+            seen, hidden = on_cpu.to(device), hidden and hidden.to(device)
         output = run(network, seen)
         critic = criticise(network, output, hidden)
         with blaming(f"{type(algorithm).__name__}.explore"):

@@ -33,7 +33,7 @@ class MoveScorer(Network):
             shaped("the trunk's output", summary, len(seen), self.shape.width)
         trunk = padded(summary)
         context = self.context(trunk).index_select(0, padded(seen.owners))
-        logits = self.score(self.mix(context.add_(self.move(seen.moves)).relu_()).relu_())
+        logits = self.score(relu_(self.mix(relu_(context.add_(self.move(seen.moves))))))
         values = self.value(trunk)[: len(seen), 0]
         return Output(logits[: len(seen.actions), 0], values, {"trunk": summary})
 
@@ -45,9 +45,10 @@ class ResidualTrunk(nn.Module):
         self.blocks = nn.ModuleList(nn.Linear(shape.width, shape.width) for _ in range(shape.depth))
 
     def forward(self, seen: Decisions) -> Tensor:
-        trunk = self.situation(seen.situations).relu_()
+        trunk = relu_(self.situation(seen.situations))
         for block in self.blocks:
-            trunk = trunk + block(trunk).relu_()
+            step = relu_(block(trunk))
+            trunk = trunk + step if step.requires_grad else step.add_(trunk)
         return trunk if len(trunk) == len(seen) else trunk[: len(seen)]
 
 
@@ -61,6 +62,14 @@ class FeatureLayer(nn.Linear):
         inputs = padded(features, torch.bfloat16 if low_precision else torch.float32)
         # Scaling the weights is cheaper than scaling the features.
         return nn.functional.linear(inputs, self.weight / ONE, self.bias)
+
+
+def relu_(numbers: Tensor) -> Tensor:
+    """In place. On a CPU it is far faster to treat bf16 as integers, which have the same sign."""
+    if numbers.requires_grad or numbers.dtype != torch.bfloat16:
+        return numbers.relu_()
+    numbers.view(torch.int16).clamp_min_(0)
+    return numbers
 
 
 def padded(rows: Tensor, dtype: torch.dtype | None = None) -> Tensor:
