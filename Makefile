@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # Only what is imported gets byte-compiled. Without that cache, each process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test test-kernels test-bounds test-types bench format
+.PHONY: train test test-kernels test-bounds test-types bench docs format
 
 train: .venv/.installed
 	$(BIN)/python train.py $(ARGS)
@@ -30,6 +30,9 @@ test-types:
 
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+docs: .venv/.installed-test
+	$(BIN)/python docs/build_api.py
 
 format: .venv/.installed-test
 	$(BIN)/ruff format .

@@ -88,6 +88,7 @@ class Game(Public):
         return from_set(self._state["hands"][self._seat(seat)])
 
     def view(self, seat: int) -> View:
+        """What `seat` may know now."""
         state = copy_of(self._state)
         censor(state, self._seat(seat))
         return View(self._rules, state, self.history)
@@ -109,6 +110,7 @@ class Game(Public):
             self.play(move)
 
     def copy(self) -> Self:
+        """An independent game, with the same history."""
         twin = type(self).__new__(type(self))
         twin._rules, twin._start, twin._start_length = self._rules, self._start, self._start_length
         twin._state, twin._history = copy_of(self._state), list(self._history)
@@ -117,6 +119,7 @@ class Game(Public):
     __copy__ = copy
 
     def record(self) -> "Record":
+        """The start and the moves so far, to save or replay."""
         from durak_env.game.record import Record
 
         return Record(self._rules, self._start, self._moves_played())

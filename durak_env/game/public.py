@@ -41,6 +41,7 @@ class Public(abc.ABC):
 
     @property
     def trump(self) -> str:
+        """The trump suit: C, D, H or S."""
         return SUITS[self._state["trump"]]
 
     @property
@@ -54,6 +55,7 @@ class Public(abc.ABC):
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """By seat."""
         return tuple(self._state["hand_sizes"][: self.rules.players].tolist())
 
     @property
@@ -68,6 +70,7 @@ class Public(abc.ABC):
 
     @property
     def discards(self) -> tuple[Card, ...]:
+        """The cards that have left the game."""
         return from_set(self._state["discards"])
 
     def known(self, seat: int) -> tuple[Card, ...]:
@@ -81,6 +84,7 @@ class Public(abc.ABC):
 
     @property
     def opener(self) -> int | None:
+        """The seat that leads this bout."""
         return seat_or_none(self._state["opener"])
 
     @property
@@ -112,6 +116,7 @@ class Public(abc.ABC):
 
     @property
     def truncated(self) -> bool:
+        """Whether the game was cut off at `max_bouts`."""
         return bool(self._state["truncated"])
 
     @property

@@ -26,6 +26,8 @@ _KEYS = ("format", "version", "rules", "players", "deck", "position", "moves")
 
 @dataclasses.dataclass(frozen=True)
 class Record:
+    """A game as its rules, its start (a deck or a position) and its moves."""
+
     rules: Rules
     start: Start
     moves: tuple[Move, ...]
@@ -55,6 +57,7 @@ class Record:
             game.play(move)
 
     def save(self, path: AnyPath) -> None:
+        """Write a file that holds this one record."""
         with writing(path) as file:
             file.write(f"{self.to_json()}\n".encode())
 

@@ -31,6 +31,7 @@ class View(Public):
 
     @property
     def seat(self) -> int:
+        """The seat whose knowledge this is."""
         return int(self._state["viewer"])
 
     @property
@@ -49,7 +50,7 @@ class View(Public):
         return self._history
 
     def legal_moves(self) -> list[Move]:
-        """None unless it is this seat's turn."""
+        """Empty unless it is this seat's turn."""
         return super().legal_moves() if self.seat == self.to_move else []
 
     def refusal(self, move: AnyMove) -> IllegalMove | None:
@@ -59,11 +60,13 @@ class View(Public):
         return IllegalMove(f"it is seat {self.to_move}'s turn", "wrong_role")
 
     def action_mask(self) -> Array:
+        """(actions,) int8: 1 for each legal move."""
         mask = np.empty(len(self.rules.moves), np.int8)
         mask_actions(self._state, scratch(), mask)
         return mask
 
     def observation(self) -> Array:
+        """A float32 vector, whose parts `observation_layout` names."""
         observation = np.empty(observation_size(self.rules.deck_size), np.float32)
         observe(self._state, observation)
         return observation

@@ -24,6 +24,8 @@ _CLEAR = 2.5  # standard errors
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Hint:
+    """What `hint` returns: the mover's legal moves, ranked."""
+
     seat: int
     moves: dict[Move, float]  # the policy's probabilities, the most likely first unless `solved`
     durak_chance: dict[Move, float]  # after each move, if the policy plays all seats from there

@@ -28,6 +28,8 @@ HABITS = {
 
 @dataclasses.dataclass(frozen=True)
 class Habit:
+    """How many `times` an agent did something, out of its `chances`."""
+
     times: int
     chances: int
     rate: float | None  # None without a chance
@@ -36,13 +38,19 @@ class Habit:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Style:
+    """What `style` returns: how often an agent does each of a few things when it can.
+
+    Attributes:
+        habits: a `Habit` for each of "transfer", "trump_transfer", "take", "blunder" and "solved"
+    """
+
     agent: str
     opponents: tuple[str, ...]
     rules: Rules
     deals: int
     seed: int
     nodes: int
-    habits: dict[str, Habit]  # by the names in HABITS
+    habits: dict[str, Habit]
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

@@ -33,7 +33,7 @@ ANCHOR = "lowest"
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class League:
-    """Agents are listed from the strongest to the weakest."""
+    """What `league` returns. Agents are listed from the strongest to the weakest."""
 
     agents: tuple[str, ...]
     ratings: Array  # Elo; `lowest`, or without it the mean, is 0
@@ -44,11 +44,13 @@ class League:
 
     @property
     def conditions(self) -> str:
+        """The rules, deals and seed, in words."""
         first = self.matches[0]
         return f"{first.rules}; {len(first.outcomes):,} deals a match; seed {first.seed}"
 
     @property
     def scale(self) -> str:
+        """What the ratings are relative to, in words."""
         return f"Elo, {ANCHOR if ANCHOR in self.agents else 'mean'} = 0"
 
     def plot_ratings(self) -> "Figure":

@@ -20,6 +20,8 @@ from durak_env.util.files import AnyPath, writing
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class MatchResult:
+    """What `match` returns."""
+
     agent: str
     opponents: tuple[str, ...]  # clockwise from the agent
     rules: Rules
@@ -34,10 +36,12 @@ class MatchResult:
 
     @property
     def durak_rate(self) -> float:
+        """The mean of `outcomes`; lower is better."""
         return float(self.outcomes.mean())
 
     @property
     def ci95(self) -> tuple[float, float]:
+        """The durak rate's 95% interval, with each deal as one sample."""
         return interval(self.outcomes.mean(1))
 
     def difference(self, other: "MatchResult") -> tuple[float, tuple[float, float]]:
