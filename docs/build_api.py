@@ -85,7 +85,8 @@ def attribute(member: Any) -> tuple[str, str]:
     default = member.value
     meaning = read(member)[0] or member.source.partition("  # ")[2]
     if isinstance(default, griffe.ExprCall) and str(default.function) == "_option":
-        default, meaning = default.arguments[0], str(default.arguments[1])[1:-1]
+        default, quoted = default.arguments
+        meaning = str(quoted)[1:-1]
     shown = default is not None and "dataclass" in str([d.value for d in member.parent.decorators])
     return member.name + f": {kind}" * bool(kind) + f" = {default}" * shown, meaning
 
