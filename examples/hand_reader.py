@@ -11,24 +11,19 @@ from durak_agents import MoveScorer
 
 
 class Trunk(nn.Module):
-    """The features, the cards by their real suits, and a GRU's summary of the latest moves."""
+    """The built-in trunk, plus a GRU's summary of the latest moves."""
 
-    def __init__(self, shape):
+    def __init__(self, built_in, shape):
         super().__init__()
+        self.built_in = built_in
         self.seats, self.actions = nn.Embedding(1 + 6, 16), nn.Embedding(1 + shape.action_count, 16)
-        self.memory = nn.GRU(16, 32, batch_first=True)
-        inputs = shape.situation_size + shape.observation_size + 32
-        self.layers = nn.Sequential(
-            nn.Linear(inputs, shape.width),
-            nn.ReLU(),
-            nn.Linear(shape.width, shape.width),
-            nn.ReLU(),
-        )
+        self.memory, self.recall = nn.GRU(16, 32, batch_first=True), nn.Linear(32, shape.width)
+        nn.init.zeros_(self.recall.weight)  # so that it starts by adding no noise
 
     def forward(self, seen):
         seats, actions = (seen.history + 1).unbind(2)  # the padding of -1 becomes token 0
         _, (summary,) = self.memory(self.seats(seats) + self.actions(actions))
-        return self.layers(torch.cat([seen.situations / 16, seen.observation, summary], 1))
+        return self.built_in(seen) + self.recall(summary)
 
 
 class HandReader(MoveScorer):
@@ -37,17 +32,18 @@ class HandReader(MoveScorer):
 
     def __init__(self, shape):
         super().__init__(shape)
-        self.guess = nn.Linear(shape.width, shape.deck_size)
+        self.guess = nn.Linear(shape.width + shape.observation_size, shape.deck_size)
         self.judge = nn.Sequential(
             nn.Linear(shape.width + shape.deck_size, 64), nn.ReLU(), nn.Linear(64, 1)
         )
 
     def make_trunk(self, shape):
-        return Trunk(shape)
+        return Trunk(super().make_trunk(shape), shape)
 
     def losses(self, seen, output, hidden):
-        """The next seat's hand as a target."""
-        logits, hand = self.guess(output.extra["trunk"]), hidden.hands[:, 1].float()
+        """The next seat's hand as a target. Only the observation names the suits."""
+        logits = self.guess(torch.cat([output.extra["trunk"], seen.observation], 1))
+        hand = hidden.hands[:, 1].float()
         return {"hand": nn.functional.binary_cross_entropy_with_logits(logits, hand)}
 
     def critic(self, output, hidden):

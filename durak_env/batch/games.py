@@ -36,8 +36,8 @@ class Games:
     ) -> None:
         count = whole_number("num_games", count, 1, MAX_GAMES)
         tables = [checked_rules(each) for each in rules]
-        if len({each.deck_size for each in tables}) != 1:
-            raise ValueError("the games of one batch must have one deck size")
+        if not tables:
+            raise ValueError("rules must list at least one table")
         rounds = -(-count // len(tables))
         self.rules = (tables * rounds)[:count]
         self.seats = max(each.players for each in tables)

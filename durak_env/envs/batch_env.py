@@ -49,6 +49,8 @@ class BatchEnv:
         self.rules = Rules() if rules is None else rules
         self._tables = list(self.rules) if isinstance(self.rules, list | tuple) else [self.rules]
         self._games = Games(self._tables, num_games, seed, skip_forced)
+        if len({each.deck_size for each in self._tables}) != 1:
+            raise ValueError("the games of one batch must have one deck size")
         self._games.deal(self._games.all)
         self._started = False
         self.num_games = games = len(self._games)

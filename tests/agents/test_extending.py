@@ -1,6 +1,7 @@
 """A researcher's own algorithm, network, callback, reward, positions and data."""
 
 import copy
+import functools
 import json
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 import durak_agents
 from durak_agents import PPO, MoveScorer, Output, train
 from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.util.imports import import_named
 from durak_env import Game, Rules, observation_layout
 from examples import optuna_sweep
 from examples.deep_monte_carlo import DeepMonteCarlo
@@ -159,7 +161,7 @@ def test_a_fault_names_the_users_code_and_spares_the_checkpoint(here, own, cause
         ({"algorithm": HandReader}, "not a subclass"),
         ({"algorithm": DeepMonteCarlo, "clip": 0.1}, "clip has no effect in DeepMonteCarlo"),
         ({"algorithm": "imitation"}, "needs imitate"),
-        ({"imitate": DATA / "record-v1.json", "algorithm": "ppo"}, "its own games"),
+        ({"imitate": DATA / "record-v1.json", "algorithm": Lagging}, "its own games"),
         ({"imitate": DATA / "record-v1.json", "reward": thrift}, "reward has no effect"),
         ({"imitate": DATA / "record-v1.json", "deck_size": 24}, "these games have 36 cards"),
         ({"imitate": DATA / "checkpoint-v1.pt"}, "not a data set"),
@@ -245,7 +247,7 @@ def test_the_folder_tells_how_a_run_was_made(here, trained):
     train(out="run", resume=True, steps=2048, keep=0.5)
     told = json.loads((here / "run/run.json").read_text())
     assert told["algorithm"]["options"] == {"kl": 0.1}
-    assert told["init"]["sha256"] == durak_agents.load(trained.folder).checksum
+    assert told["sha256"]["init"] == durak_agents.load(trained.folder).checksum
     assert told["rules"] == [vars(Rules.preset("classic")) | {"preset": "classic", "weight": 1}]
     assert told["settings"].keys() == first.agent.config.to_dict().keys()
     assert [stage["steps"] for stage in told["stages"]] == [1024, 1024]
@@ -255,3 +257,22 @@ def test_the_folder_tells_how_a_run_was_made(here, trained):
         told["stages"][1]["hardware"]["cpu"].split()[0] in torch.cpu.get_capabilities()["cpu_name"]
     )
     assert told["cost"]["core_hours"] >= told["cost"]["seconds"] / 3601 > 0
+
+
+def test_an_algorithm_keeps_its_options_and_defaults(trained):
+    whole = durak_agents.TrainConfig(init=trained.folder, games=64, steps=1, eval_deals=0)
+    train(whole, out="run", algorithm=functools.partial(DeepMonteCarlo, epsilon=0.5))
+    config = train(whole, out="run", resume=True, algorithm=DeepMonteCarlo, steps=2048).agent.config
+    assert config.algorithm.endswith("DeepMonteCarlo,epsilon=0.5")
+    assert (config.keep, config.learning_rate) == (1, DeepMonteCarlo.defaults["learning_rate"])
+
+
+def test_files_of_one_name_in_two_folders_stay_apart(here):
+    for folder, number in (("a", 1), ("b", 2)):
+        (here / folder).mkdir()
+        (here / folder / "helper.py").write_text(f"NUMBER = {number}")
+        (here / folder / "select.py").write_text(
+            f"import numpy\ndef get():\n    import helper\n    return {number}, helper.NUMBER"
+        )
+    first, second = (import_named(f"{folder}/select.py:get") for folder in "ab")
+    assert (second(), first()) == ((2, 2), (1, 1))

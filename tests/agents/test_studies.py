@@ -11,7 +11,10 @@ TINY = {"games": 16, "steps": 512, "width": 8, "eval_deals": 2, "snapshots": 0, 
 
 
 def study_of(tag, *values):
-    return Study([SimpleNamespace(metrics={tag: ([0], [each])}) for each in values], None)
+    agent = SimpleNamespace(settings={"eval_deals": 100})
+    return Study(
+        [SimpleNamespace(metrics={tag: ([0], [each])}, agent=agent) for each in values], None
+    )
 
 
 def test_the_interval_is_students_and_a_rates_stays_within_its_range():
@@ -20,6 +23,18 @@ def test_the_interval_is_students_and_a_rates_stays_within_its_range():
     assert [*mean, *band.flat] == pytest.approx([0.7, 0.7 - margin, 0.7 + margin], abs=1e-3)
     band = study_of("durak_rate/lowest", 0.5, 0.7, 0.9).curve()[2]
     assert [*band.flat] == pytest.approx([0.7 - margin, 1], abs=1e-3)
+    band = study_of("durak_rate/lowest", 0, 0, 0).curve()[2]
+    assert [*band.flat] == pytest.approx([0, 0.0122], abs=1e-4)  # none lost of 300
+
+
+def test_a_run_from_other_code_is_not_taken_for_one_of_the_study(here):
+    def bonus(size):
+        return lambda moves: moves.payoffs + size
+
+    for size in (1, 1):
+        durak_agents.train_seeds(seeds=2, out="out", reward=bonus(size), **TINY | {"eval_deals": 0})
+    with pytest.raises(ValueError, match="an earlier version of this reward"):
+        durak_agents.train_seeds(seeds=3, out="out", reward=bonus(2), **TINY | {"eval_deals": 0})
 
 
 def test_seeds_from_trained_weights_are_fine_tuned(here, trained):

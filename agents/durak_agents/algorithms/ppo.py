@@ -1,6 +1,7 @@
 """Proximal policy optimisation: equations 7 and 9 of Schulman et al., 2017 (arXiv 1707.06347)."""
 
 import dataclasses
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from durak_agents.model.network import Output
 
 class PPO(Algorithm):
     """The clipped objective, with a value loss and an entropy bonus."""
+
+    learns_from: ClassVar[tuple[str, ...]] = ("play",)
 
     def prepare(self, rollouts: list[Turns], random: np.random.Generator) -> list[Turns]:
         """Scale the advantages to a mean square of 1. They are not centred."""

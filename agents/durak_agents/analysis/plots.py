@@ -70,7 +70,9 @@ def plot_curves(
     figure = Plot((6.5, 3.6), layout="constrained")
     axes, lines = figure.subplots(), []
     for steps, mean, band in curves.values():
-        lines += axes.plot(steps, mean, color=_INK if len(curves) == 1 else None)
+        lines += axes.plot(
+            steps, mean, ".-" if len(steps) < 40 else "-", color=_INK if len(curves) == 1 else None
+        )
         if band is not None:
             axes.fill_between(steps, *band, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
     if len(curves) > 1:
@@ -78,7 +80,7 @@ def plot_curves(
             label.set_parse_math(False)
     if tag.startswith("durak_rate/"):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set_ylim(0, min(axes.get_ylim()[1], 1))
+        axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set(xlabel="steps", ylabel=tag.replace("durak_rate/", "durak rate against "))
     axes.set_title(title, fontsize="medium", parse_math=False)

@@ -22,15 +22,17 @@ class Algorithm(nn.Module, abc.ABC):
     Attributes:
         defaults: settings whose defaults differ for this algorithm
         ignores: settings that mean nothing to it, which are then refused
+        learns_from: "play" for its own games, "records" for what `imitate` names
         whole_games: whether a turn is held back until its game has ended
         network: the network that is trained, and that plays
         config: the run's settings
         progress: how far the run is, from 0 to 1
-        memory: other state to checkpoint: `Turns`, tensors, arrays, numbers, lists and dicts
+        memory: other state to checkpoint: `Turns`, tensors, arrays, numbers, lists, deques, dicts
     """
 
     defaults: ClassVar[dict[str, Any]] = {}
     ignores: ClassVar[tuple[str, ...]] = ()
+    learns_from: ClassVar[tuple[str, ...]] = ("play", "records")
     whole_games: ClassVar[bool] = False
 
     def __init__(self, network: Network, config: TrainConfig) -> None:

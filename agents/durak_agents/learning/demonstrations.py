@@ -101,7 +101,15 @@ class Demonstrations:
         seen, config = encode(algorithm.network, recorded.views), algorithm.config
         played = seen.actions == torch.from_numpy(recorded.actions)[seen.owners]
         choices, payoffs = played.nonzero()[:, 0] - seen.starts, torch.from_numpy(recorded.payoffs)
-        turns = Turns(seen, None, played.float(), choices, 0 * payoffs, payoffs, payoffs)
+        turns = Turns(
+            seen,
+            None,
+            policy=played.float(),
+            choices=choices,
+            values=torch.zeros_like(payoffs),
+            advantages=payoffs,
+            returns=payoffs,
+        )
         self._turns, self._hardware = turns.to(hardware.device), hardware
         self._share = -(-config.games * config.rollout_steps // (cluster.ranks * hardware.blocks))
 

@@ -17,7 +17,7 @@ from durak_agents.learning.selfplay import SelfPlay, Surroundings
 from durak_agents.learning.storage import restored, stored
 from durak_agents.learning.tally import Tally
 from durak_agents.learning.turns import Turns
-from durak_agents.model.network import criticise, name_of, run, shaped
+from durak_agents.model.network import critic_values, name_of, output_of, shaped
 from durak_agents.util.blame import NotFinite, blaming
 from durak_env.util.seeds import stream
 
@@ -50,6 +50,8 @@ class Learner:
         rollouts, tallies = zip(*self.source.collect(self._seed, self.steps), strict=True)
         tally = self.update(list(rollouts))
         self.cluster.copy_from_leader(self.parameters)  # unlike machines round differently
+        if not self.steps:  # a fault here would otherwise show only at the next checkpoint
+            self._own_state()
         for counted in tallies:
             tally.add(counted)
         self.steps += self.config.games * self.config.rollout_steps
@@ -99,23 +101,20 @@ class Learner:
     def _loss(self, batch: Turns) -> tuple[Tensor, dict[str, float]]:
         """The algorithm's, with the network's own terms, and what to log of them."""
         network = self.network
-        output = run(network, batch.seen)
+        output = output_of(network, batch.seen)
         with blaming(f"{name_of(network)}.losses"):
             terms: dict[str, Tensor] = {}
-            if batch.hidden or "hidden" not in network.reads:
+            if batch.hidden is not None or "hidden" not in network.reads:
                 terms = network.losses(batch.seen, output, batch.hidden)
             terms = {name: shaped(name, term) for name, term in terms.items()}
-        if (critic := criticise(network, output, batch.hidden)) is not None:
+        if (critic := critic_values(network, output, batch.hidden)) is not None:
             terms["critic"] = (
                 self.config.value_weight / 2 * (critic - batch.returns).square().mean()
             )
         with blaming(f"{self._name}.loss"):
             match self.algorithm.loss(batch, output):
                 case (loss, dict(measures)):
-                    logged = {
-                        name: torch.as_tensor(m).item() for name, m in (measures | terms).items()
-                    }
-                    return sum(terms.values(), shaped("the loss", loss)), logged
+                    return sum(terms.values(), shaped("the loss", loss)), _logged(measures, terms)
             raise ValueError("it must return the loss and a dict of scalars to log")
 
     def _descend(self, gradient: Tensor, learning_rate: float) -> None:
@@ -131,15 +130,17 @@ class Learner:
             parameter.grad = part.view_as(parameter)
         self.optimizer.step(learning_rate)
 
-    def state_dict(self) -> dict[str, Any]:
-        """All but the network's weights. Every rank must call this."""
+    def _own_state(self) -> dict[str, Any]:
         modules = self.algorithm.state_dict()
         own = {name: each for name, each in modules.items() if not name.startswith("network.")}
         with blaming(f"saving {self._name}.memory"):
-            state = stored({"modules": own, "memory": self.algorithm.memory})
+            return stored({"modules": own, "memory": self.algorithm.memory})
+
+    def state_dict(self) -> dict[str, Any]:
+        """All but the network's weights. Every rank must call this."""
         return {
             "optimizer": self.optimizer.state_dict(),
-            "algorithm": self.cluster.gather(state),
+            "algorithm": self.cluster.gather(self._own_state()),
             "source": self.source.state_dict(),
         }
 
@@ -155,3 +156,10 @@ class Learner:
 
     def _seed(self, purpose: object) -> int:
         return stream(self.config.seed, "training", self.steps, self.cluster.rank, purpose)
+
+
+def _logged(measures: dict[str, Any], terms: dict[str, Tensor]) -> dict[str, float]:
+    if twice := measures.keys() & terms.keys():
+        raise ValueError(f"the network's losses also have a term named {twice.pop()!r}")
+    both = (measures | terms).items()
+    return {name: shaped(name, torch.as_tensor(value)).item() for name, value in both}

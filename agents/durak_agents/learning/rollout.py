@@ -12,7 +12,14 @@ from durak_agents.learning.algorithm import Algorithm
 from durak_agents.learning.shaping import Shaper
 from durak_agents.learning.tally import Tally
 from durak_agents.learning.turns import Turns
-from durak_agents.model.network import criticise, encode, peek, probabilities_of, run, shaped
+from durak_agents.model.network import (
+    critic_values,
+    encode,
+    output_of,
+    peek,
+    probabilities_of,
+    shaped,
+)
 from durak_agents.model.sampling import sample
 from durak_agents.util.blame import blaming
 from durak_env.batch.agent import Player
@@ -122,9 +129,9 @@ class Actor:
         on_cpu, hidden = encode(network, views), peek(network, self.games.states, which)
         seen = on_cpu
         if device.type != "cpu":
-            seen, hidden = on_cpu.to(device), hidden and hidden.to(device)
-        output = run(network, seen)
-        critic = criticise(network, output, hidden)
+            seen, hidden = on_cpu.to(device), None if hidden is None else hidden.to(device)
+        output = output_of(network, seen)
+        critic = critic_values(network, output, hidden)
         with blaming(f"{type(algorithm).__name__}.explore"):
             logits = shaped("its logits", algorithm.explore(seen, output), len(seen.actions))
 
@@ -142,7 +149,8 @@ class Actor:
             torch.from_numpy(each).to(device) for each in (policy, moves - ends + counts)
         )
         values = output.values if critic is None else critic
-        return Turns(seen, hidden, drawn, choices, values, values, values), ids[moves]
+        unknown = {"advantages": values, "returns": values}  # until `_settle`
+        return Turns(seen, hidden, drawn, choices, values, **unknown), ids[moves]
 
     def _end_games(self, ledger: Ledger, tally: Tally) -> None:
         games = self.games

@@ -1,5 +1,6 @@
 """The trainer's state as tensors and plain data, which is all that a checkpoint may hold."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 from durak_agents.learning.turns import Turns
 from durak_agents.model.decisions import Decisions, Hidden
 
-_CLASSES = {kind.__name__: kind for kind in (Turns, Decisions, Hidden)}
+_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (Turns, Decisions, Hidden, deque)}
 _MARK = "__class__"
 
 
@@ -23,6 +24,8 @@ def stored(value: Any) -> Any:
     if isinstance(value, Turns | Decisions | Hidden):
         content = [stored(getattr(value, name)) for name in value.__match_args__]
         return {_MARK: type(value).__name__, "content": content}
+    if isinstance(value, deque):
+        return {_MARK: "deque", "content": [stored(list(value)), value.maxlen]}
     if isinstance(value, dict):
         return {stored(key): stored(each) for key, each in value.items()}
     if type(value) in (list, tuple):
@@ -31,7 +34,7 @@ def stored(value: Any) -> Any:
         return value
     raise ValueError(
         f"a checkpoint cannot hold a {type(value).__name__}; "
-        "use Turns, tensors, arrays, numbers, strings, lists and dicts"
+        "use Turns, tensors, arrays, numbers, strings, lists, deques and dicts"
     )
 
 

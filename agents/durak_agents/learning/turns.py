@@ -43,3 +43,7 @@ class Turns(Columns):
     def played(self, by_move: Tensor) -> Tensor:
         """(moves,) -> (turns,): the entries of the moves that were played."""
         return by_move[self.seen.starts + self.choices]
+
+    def log_probs(self, logits: Tensor) -> Tensor:
+        """(moves,) -> (turns,): the log probability of each played move under these logits."""
+        return self.seen.by_decision(logits).log_softmax(0).gather(0, self.choices[None])[0]

@@ -81,12 +81,12 @@ class Decisions(Columns):
         """(moves,) the decision that each belongs to."""
         return torch.repeat_interleave(self.counts, output_size=len(self.actions))
 
-    def by_decision(self, logits: Tensor) -> Tensor:
-        """(moves,) -> (most legal moves, decisions), padded with logits of probability 0."""
+    def by_decision(self, numbers: Tensor, fill: float = ILLEGAL) -> Tensor:
+        """(moves,) -> (most legal moves, decisions). The default `fill` suits logits."""
         # Decisions come last because a softmax over a short last dimension is slow.
-        places = torch.arange(len(logits), device=logits.device) - self.starts[self.owners]
-        padded = logits.new_full((int(self.counts.max()), len(self)), ILLEGAL)
-        return padded.index_put((places, self.owners), logits)
+        places = torch.arange(len(numbers), device=numbers.device) - self.starts[self.owners]
+        padded = numbers.new_full((int(self.counts.max()), len(self)), fill)
+        return padded.index_put((places, self.owners), numbers)
 
     def moves_of(self, rows: Tensor) -> Tensor:
         """The indices of all the moves of these decisions."""

@@ -93,6 +93,8 @@ class PlainNetwork(Network):
 
 def build(kind: Any, shape: Shape, seed: int = 0) -> Network:
     """A network of a class of either form, with fresh weights that depend on the seed alone."""
+    if isinstance(kind, nn.Module):
+        raise ValueError(f"network must be a class, not an object: pass {type(kind).__name__}")
     ours = isinstance(kind, type) and issubclass(kind, Network)
     call = "(shape)" if ours else "(observation_size, action_count)"
     with torch.random.fork_rng(devices=[]), blaming(getattr(kind, "__name__", "network") + call):
@@ -122,7 +124,7 @@ def peek(network: Network, states: States, which: Array) -> Hidden | None:
     return hidden_in(states, which, network.shape, network.reads)
 
 
-def run(network: Network, seen: Decisions) -> Output:
+def output_of(network: Network, seen: Decisions) -> Output:
     """`forward`, with its result checked, and in full precision."""
     with blaming(f"{name_of(network)}.forward"):
         output = network(seen)
@@ -132,7 +134,7 @@ def run(network: Network, seen: Decisions) -> Output:
         return Output(logits, shaped("values", output.values, len(seen)), output.extra)
 
 
-def criticise(network: Network, output: Output, hidden: Hidden | None) -> Tensor | None:
+def critic_values(network: Network, output: Output, hidden: Hidden | None) -> Tensor | None:
     """`critic`, with its result checked."""
     with blaming(f"{name_of(network)}.critic"):
         values = None if hidden is None else network.critic(output, hidden)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from durak_agents.model.decisions import Decisions
-from durak_agents.model.network import Network, encode, probabilities_of, run
+from durak_agents.model.network import Network, encode, output_of, probabilities_of
 from durak_agents.model.sampling import most_likely, sample
 from durak_agents.model.tables import weighted_tables
 from durak_env.batch.batched import BatchedAgent, to_move
@@ -99,7 +99,7 @@ class Policy(BatchedAgent):
         self.check_deck(views.deck_size)
         network, heat = self.network, self.temperature or 1
         seen = encode(network, views)
-        output = run(network, seen.to(next(network.parameters()).device))
+        output = output_of(network, seen.to(next(network.parameters()).device))
         probabilities = probabilities_of(network, output.logits, seen.counts.numpy(), heat)
         return seen, probabilities, output.values.cpu().numpy()
 

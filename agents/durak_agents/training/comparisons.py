@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from durak_agents.analysis.plots import plot_curves
 from durak_agents.learning.config import TrainConfig
 from durak_agents.training import studies
+from durak_agents.training.callbacks import Callback
 from durak_agents.training.plan import Plan
 from durak_agents.training.request import Request
 from durak_agents.util.folders import free_folder
@@ -35,19 +36,15 @@ class Comparison:
 
     def table(self, *tags: str) -> list[dict[str, Any]]:
         """A row for each variant, tag and measurement; by default of the durak rates."""
-        return [
-            dict(
-                zip(
-                    _COLUMNS,
-                    (name, tag, int(steps), *map(float, rest), len(study.runs)),
-                    strict=True,
-                )
-            )
-            for name, study in self.studies.items()
-            for tag in tags or filter(studies.is_strength, study.runs[0].metrics)
-            for at, mean, band in [study.curve(tag)]
-            for steps, *rest in zip(at, mean, *band, strict=True)
-        ]
+        rows = []
+        for name, study in self.studies.items():
+            for tag in tags or filter(studies.is_strength, study.runs[0].metrics):
+                steps, mean, (low, high) = (each.tolist() for each in study.curve(tag))
+                rows += [
+                    (name, tag, *at, len(study.runs))
+                    for at in zip(steps, mean, low, high, strict=True)
+                ]
+        return [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
 
     def plot(self, tag: str = "durak_rate/lowest") -> Figure:
         """The mean curve of each variant that has logged this tag, with its interval."""
@@ -67,7 +64,7 @@ class Comparison:
                 for (each, name), row in last.items()
                 if each == tag
             ]
-        return "\n".join([*lines, f"the runs, the plots and comparison.csv are in {self.folder}"])
+        return "\n".join([*lines, f"the results are in {self.folder}"])
 
 
 def compare(
@@ -76,6 +73,7 @@ def compare(
     *,
     seeds: int | Iterable[int] = 3,
     progress: bool = True,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Comparison:
     """Train each variant, a name with the settings that it changes, once for each seed.
@@ -98,8 +96,8 @@ def compare(
     for name, changes in variants.items():  # refuse any mistake before the first run
         with located(name):
             requests[name] = studies.with_fixed_measurements(common.then(**changes))
-            planned[name] = Plan.make(requests[name], None).config
-            if not planned[name].steps:
+            planned[name] = Plan.make(requests[name], None)
+            if not planned[name].config.steps:
                 raise ValueError("a comparison needs a budget in steps, so that all seeds match")
     places = {name: re.sub(r"[^\w.=+-]+", "-", name).strip(".-") for name in variants}
     if len({place.casefold() for place in places.values()} - {""}) < len(places):
@@ -108,7 +106,10 @@ def compare(
     folder = Path(common.out or free_folder("comparison"))
     for name, place in places.items():
         studies.check_stored(folder / place, planned[name], chosen)
-    done = {k: studies.conduct(requests[k], folder / places[k], chosen, progress) for k in variants}
+    done = {
+        k: studies.conduct(requests[k], folder / places[k], chosen, progress, callback)
+        for k in variants
+    }
     comparison = Comparison(done, folder)
     rows = comparison.table()
     write_csv(folder / "comparison.csv", [_COLUMNS, *(row.values() for row in rows)])

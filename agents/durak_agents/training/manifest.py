@@ -1,9 +1,7 @@
 """`run.json`: what a paper's appendix needs to say of a run. It is written, and never read."""
 
 import datetime
-import hashlib
 import importlib.metadata
-import inspect
 import json
 import platform
 from pathlib import Path
@@ -13,11 +11,10 @@ import llvmlite.binding
 import torch
 
 from durak_agents.learning.learner import Learner
-from durak_agents.model.network import PlainNetwork
+from durak_agents.model.network import name_of
 from durak_agents.model.tables import spelt_out
 from durak_agents.training.ingredients import algorithm_of
 from durak_agents.training.plan import Plan
-from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
 from durak_env.util.files import writing
 
@@ -30,9 +27,12 @@ class Manifest:
     def __init__(self, plan: Plan, learner: Learner, seconds: float) -> None:
         self._learner, self._began = learner, (learner.steps, seconds)
         training = plan.saved.training if plan.saved else None
-        unrecorded = [{"steps": learner.steps, "seconds": seconds}] * bool(learner.steps)
-        fresh = {"init_checksum": plan.init_checksum, "stages": unrecorded}
-        self._past: dict[str, Any] = (training or {}).get("history", fresh)
+        self._past: dict[str, Any] = {"checksums": {}, "stages": []}
+        if training and "history" in training:
+            self._past = training["history"]
+        elif learner.steps:  # from a release that kept no account
+            self._past["stages"] = [{"steps": learner.steps, "seconds": seconds}]
+        self._checksums = self._past["checksums"] | plan.checksums
         self._stage = {
             "began": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "hardware": _hardware(learner),
@@ -46,19 +46,20 @@ class Manifest:
         cost = {"steps": learner.steps - steps, "seconds": seconds - since}
         cost["core_hours"] = cores * cost["seconds"] / 3600
         stage = self._stage | cost | {"settings": learner.config.to_dict()}
-        return self._past | {"stages": [*self._past["stages"], stage]}
+        return {"checksums": self._checksums, "stages": [*self._past["stages"], stage]}
 
     def write(self, folder: Path, seconds: float) -> None:
         learner, config = self._learner, self._learner.config
-        network, (kind, options) = learner.network, algorithm_of(config.algorithm)
-        module = network.module if isinstance(network, PlainNetwork) else network
+        network = learner.network
         stages, settings = self.history(seconds)["stages"], config.to_dict()
         content = {
-            "algorithm": {"name": config.algorithm, "options": options} | _code(kind),
-            "network": _code(type(module))
-            | {"reads": network.reads, "parameters": sum(p.numel() for p in network.parameters())},
-            "reward": config.reward and _code(import_named(config.reward)),
-            "init": config.init and {"name": config.init, "sha256": self._past["init_checksum"]},
+            "algorithm": {"name": config.algorithm, "options": algorithm_of(config.algorithm)[1]},
+            "network": {
+                "name": name_of(network),
+                "reads": network.reads,
+                "parameters": sum(each.numel() for each in network.parameters()),
+            },
+            "sha256": self._checksums,
             "rules": [each for mix in config.rules for each in spelt_out(mix)],
             "settings": settings,
             "cost": {
@@ -80,12 +81,6 @@ class Manifest:
             file.write(
                 f"{json.dumps(content, indent=2, ensure_ascii=False, default=repr)}\n".encode()
             )
-
-
-def _code(code: Any) -> dict[str, Any]:
-    source = Path(getattr(inspect.getmodule(code), "__file__", None) or "")
-    checksum = hashlib.sha256(source.read_bytes()).hexdigest() if source.is_file() else None
-    return {"code": getattr(code, "__qualname__", repr(code)), "source_sha256": checksum}
 
 
 def _hardware(learner: Learner) -> dict[str, Any]:

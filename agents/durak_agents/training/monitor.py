@@ -62,7 +62,7 @@ class Monitor:
 
     def finish(self, progress: float) -> None:
         """Bring the log up to the step at which a callback has ended the run."""
-        if self._tally:
+        if self._tally["steps"]:
             self._log_tally(progress)
         if self._measured_steps != self._learner.steps:
             self.measure()

@@ -4,17 +4,16 @@ import dataclasses
 import warnings
 from typing import Any
 
-from durak_agents.algorithms import ALGORITHMS
 from durak_agents.arena.lineup import Entrant
-from durak_agents.learning.algorithm import Algorithm
 from durak_agents.learning.config import TrainConfig
 from durak_agents.learning.demonstrations import Recorded
 from durak_agents.learning.selfplay import Surroundings
 from durak_agents.model.checkpoint import Checkpoint, new_network
 from durak_agents.model.inputs import SHAPE
 from durak_agents.model.network import Network, name_of
-from durak_agents.registry import needs_import
-from durak_agents.training import ingredients
+from durak_agents.model.policy import Policy
+from durak_agents.registry import needs_import, split_spec
+from durak_agents.training.ingredients import Ingredients, algorithm_of
 from durak_agents.training.request import Request
 from durak_agents.util.imports import import_named, short_name
 from durak_env.batch.starts import Starts
@@ -34,100 +33,113 @@ class Plan:
     material: Surroundings | Recorded
     opponents: list[Entrant]
     saved: Checkpoint | None
-    init_checksum: str | None
+    checksums: dict[str, str]  # of the user's code and files, by the setting that names them
 
     @classmethod
     def make(cls, request: Request, saved: Checkpoint | None, target: Any = None) -> "Plan":
         """A `target` is the one opponent of all games."""
-        # A user's network is imported only if it is named again.
-        stored = saved.settings | {"network": None} if saved else {}
-        inherited = {name: stored[name] for name in _FIXED if name in stored}
-        asked = request.settle(stored=stored, inherited=inherited)
         if saved:
-            _check_code_is_named(asked, request, opponents=target is None)
-        elif asked.imitate and not request.names("algorithm"):
-            request, asked = (
-                request.then(algorithm="imitation"),
-                asked.replace(algorithm="imitation"),
-            )
-
-        # What the settings name can imply further settings.
-        kind = ingredients.algorithm_of(asked.algorithm)[0]
-        start = ingredients.first_weights(asked) if asked.init and not saved else None
-        recorded = ingredients.recorded_in(asked.imitate) if asked.imitate else None
-        starts = ingredients.starts_of(asked) if asked.starts else None
-        tables = recorded.tables() if recorded else starts.tables if starts else None
-        if tables and not saved and not request.names("rules", "preset", *OPTIONS):
-            inherited["rules"] = tables
-        if start or (saved and stored["init"]):
-            source = start.settings if start else stored
-            request = _with_shape_of(source, request, asked, warn=bool(start))
-        implied = kind.defaults | (_FINE_TUNING if start else {})
-        config = request.settle(implied, stored, inherited)
-        _check_all_is_used(config, TrainConfig().replace(**implied), kind)
-
+            config = _resumed_config(request, saved, target)
+            parts, network = Ingredients(config), _resumed_network(config, saved)
+        else:
+            parts = Ingredients(request.settle())
+            config = _new_config(request, parts)
+            network = _new_network(config, parts.init)
+        _check_all_is_used(config, request)
         if target is None:
             with located("opponents"):
                 opponents = [Entrant.of(spec, *config.tables) for spec in config.opponents]
         else:
             config, opponents = _against(config, target, saved)
-        if saved:
-            network = _resumed(config, saved)
-        elif start:
-            with located("init"):
-                start.check_deck(config.deck_size)
-            network = start.network
+        if parts.recorded:
+            material: Surroundings | Recorded = _checked(parts.recorded, network)
         else:
-            network = new_network(config.to_dict())
-        material = (
-            _checked(recorded, network) if recorded else _surroundings(config, opponents, starts)
+            material = _surroundings(config, opponents, parts.starts)
+        return cls(config, network, material, opponents, saved, parts.checksums(config, not saved))
+
+
+def _new_config(request: Request, parts: Ingredients) -> TrainConfig:
+    """What the settings name can imply further settings."""
+    inherited: dict[str, Any] = {}
+    if parts.recorded:
+        inherited["algorithm"] = "imitation"
+    if parts.tables and not request.names("rules", "preset", *OPTIONS):
+        inherited["rules"] = parts.tables
+    asked = request.settle(inherited=inherited)
+    inherited |= algorithm_of(asked.algorithm)[0].defaults
+    if not parts.init:
+        return request.settle(inherited=inherited)
+    shape = {name: parts.init.settings[name] for name in SHAPE}
+    for name in SHAPE:
+        if request.names(name) and getattr(asked, name) != shape[name]:
+            warnings.warn(f"{name} stays {shape[name]}, as in {asked.init}", stacklevel=1)
+    request = request.then(**shape, network=parts.init.settings["network"])
+    return request.settle(_FINE_TUNING, inherited=inherited)
+
+
+def _new_network(config: TrainConfig, init: Policy | None) -> Network:
+    if not init:
+        return new_network(config.to_dict())
+    with located("init"):
+        init.check_deck(config.deck_size)
+    return init.network
+
+
+def _resumed_config(request: Request, saved: Checkpoint, target: Any) -> TrainConfig:
+    before = TrainConfig.from_dict(saved.settings)
+    stored = before.to_dict() | {"network": None}  # a user's is imported only if it is named again
+    inherited = {name: stored[name] for name in _FIXED}
+    asked = request.settle(stored=stored, inherited=inherited)
+    _check_code_is_named(asked, request, opponents=target is None)
+    if short_name(asked.algorithm).lower() != short_name(before.algorithm).lower():
+        raise ValueError(
+            f"algorithm cannot change in a resumed run; it is {before.algorithm}. "
+            f"Start a new one from its weights, with --init {asked.out}"
         )
-        return cls(config, network, material, opponents, saved, start.checksum if start else None)
+    inherited |= {name: stored[name] for name in algorithm_of(asked.algorithm)[0].defaults}
+    request = request.then(algorithm=_with_options_of(before.algorithm, asked.algorithm))
+    if before.init:  # its shape never came from the settings
+        request = request.then(**{name: stored[name] for name in SHAPE})
+    config = request.settle(stored=stored, inherited=inherited)
+    for name in (*SHAPE, "deck_size", "optimizer"):
+        if getattr(config, name) != (was := getattr(before, name)):
+            raise ValueError(f"{name} cannot change in a resumed run; it is {was}")
+    if config.init not in (None, before.init):
+        raise ValueError("a resumed run has its own weights; give init or resume, not both")
+    return config
+
+
+def _with_options_of(earlier: str, spec: str) -> str:
+    name, options = split_spec(spec)
+    return ",".join([name, *(f"{k}={v}" for k, v in (split_spec(earlier)[1] | options).items())])
+
+
+def _resumed_network(config: TrainConfig, saved: Checkpoint) -> Network:
+    with located(config.out):
+        return saved.network(config.network)
 
 
 def _check_code_is_named(config: TrainConfig, request: Request, opponents: bool) -> None:
-    code = {
-        "algorithm": [config.algorithm] * (":" in config.algorithm),
-        "reward": [config.reward] if config.reward else [],
-        "opponents": config.opponents
-        if opponents and any(map(needs_import, config.opponents))
-        else [],
-    }
-    for name, specs in code.items():
-        if specs and not request.names(name):
+    code = {"algorithm": config.algorithm, "reward": config.reward or ""}
+    if opponents and any(map(needs_import, config.opponents)):
+        code["opponents"] = " ".join(config.opponents)
+    for name, spec in code.items():
+        if ":" in spec and not request.names(name):
             raise ValueError(
                 f"{name}: a checkpoint never causes an import; name "
-                f"{'them' if name == 'opponents' else 'it'} again with --{name} {' '.join(specs)}"
+                f"{'them' if name == 'opponents' else 'it'} again with --{name} {spec}"
             )
 
 
-def _with_shape_of(
-    source: dict[str, Any], request: Request, asked: TrainConfig, warn: bool
-) -> Request:
-    """The shape of a fine-tuned network never comes from the settings."""
-    for name in SHAPE:
-        if warn and request.names(name) and getattr(asked, name) != source[name]:
-            warnings.warn(f"{name} stays {source[name]}, as in {asked.init}", stacklevel=1)
-    return request.then(
-        **{name: source[name] for name in SHAPE}, network=asked.network or source["network"]
-    )
-
-
-def _check_all_is_used(config: TrainConfig, usual: TrainConfig, kind: type[Algorithm]) -> None:
-    name = short_name(config.algorithm)
-    if name.lower() in ALGORITHMS and (name.lower() == "imitation") != bool(config.imitate):
-        raise ValueError(
-            f"{name} learns from its own games; imitate first, and then go on with init"
-            if config.imitate
-            else "imitation needs imitate: a data set or a file of records"
-        )
-    for setting in (*kind.ignores, *(_OF_PLAY if config.imitate else ())):
-        if getattr(config, setting) not in (
-            getattr(usual, setting),
-            getattr(TrainConfig, setting),
-            _FINE_TUNING.get(setting, ()),
-        ):
-            raise ValueError(f"{setting} has no effect in {name}; leave it out")
+def _check_all_is_used(config: TrainConfig, request: Request) -> None:
+    kind, usual = algorithm_of(config.algorithm)[0], TrainConfig()
+    if config.imitate and "records" not in kind.learns_from:
+        raise ValueError(f"{kind.__name__} learns from its own games; imitate, and then use init")
+    if not config.imitate and "play" not in kind.learns_from:
+        raise ValueError(f"{kind.__name__} needs imitate: a data set or a file of records")
+    for name in (*kind.ignores, *(_OF_PLAY if config.imitate else ())):
+        if request.names(name) and getattr(config, name) != getattr(usual, name):
+            raise ValueError(f"{name} has no effect in {kind.__name__}; leave it out")
 
 
 def _against(
@@ -147,24 +159,6 @@ def _against(
     if not entrant.built_in and not entrant.spec:
         config = config.replace(threads=1)  # a user's object is not asked from two threads at once
     return config, [entrant]
-
-
-def _resumed(config: TrainConfig, saved: Checkpoint) -> Network:
-    before = TrainConfig.from_dict(saved.settings)
-    for name in (*SHAPE, "deck_size", "optimizer"):
-        if getattr(config, name) != (was := getattr(before, name)):
-            raise ValueError(f"{name} cannot change in a resumed run; it is {was}")
-    if short_name(config.algorithm).lower() != short_name(before.algorithm).lower():
-        raise ValueError(
-            f"algorithm cannot change in a resumed run; it is {before.algorithm}. "
-            f"Start a new one from its weights, with --init {config.out}"
-        )
-    if config.init not in (None, before.init):
-        raise ValueError(
-            "a resumed run goes on from its own weights; give init or resume, not both"
-        )
-    with located(config.out):
-        return saved.network(config.network)
 
 
 def _checked(recorded: Recorded, network: Network) -> Recorded:

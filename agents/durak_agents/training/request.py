@@ -44,10 +44,10 @@ class Request:
         """Merge the layers. Each of these overrides those before it:
 
         1. the defaults of `TrainConfig`;
-        2. those `implied` by the algorithm or by `init`;
+        2. those `implied` by `init`;
         3. the `stored` settings of a run that is resumed;
         4. the defaults again, if the user gave a whole `TrainConfig`;
-        5. what is `inherited` from weights or data, such as a network's shape;
+        5. what is `inherited` from the algorithm, the weights or the data;
         6. the recipe;
         7. flags or keywords.
         """

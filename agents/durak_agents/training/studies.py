@@ -14,17 +14,23 @@ from scipy.special import stdtrit
 from durak_agents.analysis.plots import plot_curves
 from durak_agents.learning.config import TrainConfig
 from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.training.callbacks import Callback
 from durak_agents.training.plan import Plan
 from durak_agents.training.request import Request
 from durak_agents.training.result import Run
 from durak_agents.training.run import carry_out
 from durak_agents.util.folders import LATEST, free_folder
-from durak_agents.util.imports import short_name
 from durak_env.core.jit import Array
 from durak_env.util.checks import known_keys, whole_number
 from durak_env.util.files import AnyPath
 
-_RATE = re.compile(r"durak_rate/.*|.*(_rate|_share|clipfrac|accuracy)(?<!learning_rate)")
+_RATES = (
+    "durak_rate/",
+    "charts/transfer_rate",
+    "charts/truncated_share",
+    "losses/clipfrac",
+    "losses/accuracy",
+)
 _MEASUREMENTS = 10  # in a run of a fixed number of steps, unless the settings say when
 
 
@@ -51,8 +57,11 @@ class Study:
         steps = steps[steps <= min(each[-1] for each, _ in curves)]
         values = np.array([np.interp(steps, *curve) for curve in curves])
         margin = stdtrit(len(values) - 1, 0.975) * values.std(0, ddof=1) / len(values) ** 0.5
+        if is_strength(tag):  # seeds that agree on a few games prove little: the bound for a sweep
+            deals = sum(run.agent.settings["eval_deals"] for run in self.runs)
+            margin = np.maximum(margin, 1 - 0.025 ** (1 / deals))
         band = values.mean(0) + np.array([-margin, margin])
-        return steps, values.mean(0), band.clip(0, 1) if _RATE.fullmatch(tag) else band
+        return steps, values.mean(0), band.clip(0, 1) if tag.startswith(_RATES) else band
 
     def plot(self, tag: str = "durak_rate/lowest") -> Figure:
         """The mean curve with its interval."""
@@ -65,6 +74,7 @@ def train_seeds(
     seeds: int | Iterable[int] = 3,
     *,
     progress: bool = True,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Study:
     """Train once for each seed, in `out`/seed-N, and save a plot of each durak rate in `out`.
@@ -73,11 +83,11 @@ def train_seeds(
     """
     if "seed" in settings:
         warnings.warn("seed has no effect here; list the seeds in `seeds`", stacklevel=2)
-    request, chosen = Request.of(config, settings), seed_list(seeds)
-    planned = Plan.make(request := with_fixed_measurements(request), None).config
-    folder = Path(planned.out or free_folder("study"))
+    request, chosen = with_fixed_measurements(Request.of(config, settings)), seed_list(seeds)
+    planned = Plan.make(request, None)
+    folder = Path(request.out or free_folder("study"))
     check_stored(folder, planned, chosen)
-    return conduct(request, folder, chosen, progress)
+    return conduct(request, folder, chosen, progress, callback)
 
 
 def seed_list(seeds: int | Iterable[int]) -> list[int]:
@@ -95,30 +105,36 @@ def with_fixed_measurements(request: Request) -> Request:
     return request.then(eval_steps=-(-steps // _MEASUREMENTS))
 
 
-def check_stored(folder: Path, planned: TrainConfig, seeds: list[int]) -> None:
-    """Refuse, before any training, to take a run with other settings for one of this study's."""
+def check_stored(folder: Path, planned: Plan, seeds: list[int]) -> None:
+    """Refuse, before any training, to count a run that was made otherwise in this study."""
     for path in (folder / f"seed-{seed}" for seed in seeds):
-        if (path / LATEST).exists():
-            stored = TrainConfig.from_dict(Checkpoint.load(path).settings)
-            for name in planned.to_dict().keys() - {"out", "seed", "threads"}:
-                if _identity(stored, name) != _identity(planned, name):
-                    raise ValueError(
-                        f"{path} already holds a run with {name} = {getattr(stored, name)!r}, "
-                        f"not {getattr(planned, name)!r}; choose another out"
-                    )
+        if (path / LATEST).exists() and (difference := _difference(Checkpoint.load(path), planned)):
+            raise ValueError(f"{path} already holds a run with {difference}; choose another out")
+
+
+def _difference(saved: Checkpoint, planned: Plan) -> str | None:
+    stored, config = TrainConfig.from_dict(saved.settings), planned.config
+    for name in config.to_dict().keys() - {"out", "seed", "threads"}:
+        if _identity(stored, name) != _identity(config, name):
+            return f"{name} = {getattr(stored, name)!r}, not {getattr(config, name)!r}"
+    checksums = (saved.training or {}).get("history", {}).get("checksums", {})
+    changed = [name for name in checksums if checksums[name] != planned.checksums.get(name)]
+    return f"an earlier version of this {changed[0]}" if changed else None
 
 
 def _identity(config: TrainConfig, name: str) -> Any:
     value = config.tables if name == "rules" else getattr(config, name)
-    return short_name(value) if isinstance(value, str) and "#" in value else value
+    return re.sub(r"#\d+", "", value) if isinstance(value, str) else value  # as from `name_for`
 
 
-def conduct(request: Request, folder: Path, seeds: list[int], progress: bool) -> Study:
+def conduct(
+    request: Request, folder: Path, seeds: list[int], progress: bool, callback: Callback | None
+) -> Study:
     runs = []
     for seed in seeds:
         out = folder / f"seed-{seed}"
         resume = (out / LATEST).exists()
-        runs.append(carry_out(request.then(seed=seed, out=out), resume, progress))
+        runs.append(carry_out(request.then(seed=seed, out=out), resume, progress, callback))
         runs[-1].raise_if_stopped()
     study = Study(tuple(runs), folder)
     for tag in filter(is_strength, runs[0].metrics):

@@ -7,12 +7,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from durak_agents.util.isolation import package_for
+
 IMPORT_PATH = re.compile(r"(?:(.*[/\\]))?([\w.-]+?)(?:\.py)?:([A-Za-z_][\w.]*)")
 _UNIMPORTABLE: dict[str, Any] = {}  # lambdas and local classes, by the names that they were given
 
 
 def name_for(code: Any) -> str:
     """The name under which `import_named` finds a class or a function, at least in this process."""
+    if isinstance(code, functools.partial) and isinstance(code.func, type) and not code.args:
+        return ",".join([name_for(code.func), *(f"{k}={v}" for k, v in code.keywords.items())])
     module, name = code.__module__, getattr(code, "__qualname__", type(code).__qualname__)
     if getattr(sys.modules.get(module), name, None) is code:
         return f"{module}:{name}"
@@ -35,13 +39,16 @@ def import_named(path: str) -> Any:
     if not found:
         raise ValueError(f"{path!r} should have the form module:Name")
     folder, module_name, name = found.groups("")
-    if (home := str(Path(folder).expanduser().resolve())) not in sys.path:
-        sys.path.append(home)
+    home = Path(folder).expanduser().resolve()
+    if str(home) not in sys.path:  # pickle, for one, looks there
+        sys.path.append(str(home))
     importlib.invalidate_caches()
+    package = "" if home == Path.cwd().resolve() else f"{package_for(home)}."
     try:
-        module = importlib.import_module(module_name)
+        module = importlib.import_module(package + module_name)
     except Exception as error:
-        raise ValueError(f"cannot import {module_name}: {type(error).__name__}: {error}") from error
+        cause = f"{type(error).__name__}: {error}".replace(package, "")
+        raise ValueError(f"cannot import {module_name} from {home}: {cause}") from error
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
