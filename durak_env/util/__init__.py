@@ -1,1 +1,1 @@
-"""Files, checks and seeds."""
+"""Files, checks, seeds, locks and memory."""

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import time
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -27,6 +28,23 @@ _QUOTED = re.compile(  # in JSON or TOML
     re.VERBOSE,
 )
 _NOT_TEXT = "this is not UTF-8 or UTF-16 text; save it as UTF-8"
+_STRING = re.compile(  # in TOML, with the kinds whose backslashes need no thought first
+    r"""\#.* | "{3}[\s\S]*?"{3} | '{3}[\s\S]*?'{3} | '[^'\n]*' | (?P<basic>"(?:\\.|[^"\\\n])*+")""",
+    re.VERBOSE,
+)
+_MEANT_ESCAPE = re.compile(r'\\(?:["\\]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})')
+_LOCK_WAITS = (0.01, 0.05, 0.2, 0.5, 1, 1, 2)  # seconds
+
+
+def user_path(path: AnyPath) -> Path:
+    """A path as a user gives it. Every one goes through here, so that `~` is the home folder."""
+    text = os.path.expanduser(path)  # noqa: PTH111 (Path's method raises for a file named ~draft)
+    if re.search(r"[\0-\x1f]", text) and not Path(text).exists():
+        raise ValueError(
+            f"the path {text!r} holds a control character, which is what a backslash "
+            "before a letter gives in a string; write / between folders"
+        )
+    return Path(text)
 
 
 def decode(data: bytes) -> str:
@@ -40,7 +58,7 @@ def decode(data: bytes) -> str:
 @contextlib.contextmanager
 def reading(path: AnyPath) -> Iterator[IO[str]]:
     """Open a user's text file, with any line ends. Every ValueError inside names the file."""
-    with located(path), Path(path).open("rb") as raw:
+    with user_path(path).open("rb") as raw, located(path):
         try:
             yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)))
         except UnicodeError:
@@ -64,12 +82,21 @@ def parse(text: str, loads: Callable[[str], Any]) -> Any:
         raise ValueError(f"cannot be read: {error}") from None
 
 
-def read_toml(path: AnyPath) -> dict[str, Any]:
+def read_toml(path: AnyPath, holds_paths: bool = False) -> dict[str, Any]:
+    """A TOML file. If it `holds_paths`, Windows' backslashes in double quotes read as typed."""
     with reading(path) as file:
         text = file.read(MAX_TEXT_BYTES + 1)
         if text.lstrip().startswith("{"):
             raise ValueError("this looks like JSON, such as a record, but TOML is needed here")
-        return parse(text, tomllib.loads)
+        return parse(text, _toml_with_paths if holds_paths else tomllib.loads)
+
+
+def _toml_with_paths(text: str) -> dict[str, Any]:
+    def as_typed(found: re.Match[str]) -> str:
+        is_path = "\\" in _MEANT_ESCAPE.sub("", found["basic"] or "")
+        return json.dumps(found[0][1:-1], ensure_ascii=False) if is_path else found[0]
+
+    return tomllib.loads(_STRING.sub(as_typed, text))
 
 
 def check_version(data: Mapping[str, Any], newest: int, key: str = "version") -> None:
@@ -84,28 +111,43 @@ def check_version(data: Mapping[str, Any], newest: int, key: str = "version") ->
 
 def check_writable(path: AnyPath) -> None:
     """Refuse a path for a result before the work that makes the result."""
-    if Path(path).is_dir():
+    target = user_path(path)
+    if target.is_dir():
         raise ValueError(f"{path} is a folder; name a file")
-    if not Path(path).exists() and not os.access(Path(path).parent, os.W_OK):
+    if not target.exists() and not os.access(target.parent, os.W_OK):
         raise ValueError(f"cannot write {path}: its folder is missing or read-only")
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Replace or delete a file, waiting a few seconds if it is locked.
+
+    On Windows, nobody may do either while a virus scanner or a reader has the file open.
+    """
+    for seconds in _LOCK_WAITS:
+        with contextlib.suppress(PermissionError):
+            change()
+            return
+        time.sleep(seconds)
+    change()
 
 
 @contextlib.contextmanager
 def writing(path: AnyPath) -> Iterator[IO[bytes]]:
     """Write a file atomically: on any error, what was at `path` stays as it was."""
     check_writable(path)
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
-        with Path(path).open("wb") as file:
+    target = user_path(path)
+    if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
+        with target.open("wb") as file:
             yield file
         return
-    target = Path(path).resolve()
+    target = target.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        patiently(lambda: draft.replace(target))
     except OSError as error:
         if error.errno and error.filename in (None, str(draft)):
             raise OSError(error.errno, error.strerror, str(target)) from None

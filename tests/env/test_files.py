@@ -1,11 +1,15 @@
+import contextlib
 import json
+import os
+import time
 import tomllib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from durak_env.util.files import decode, parse, read_toml
+from durak_env.util.files import decode, parse, read_toml, user_path, writing
+from durak_env.util.memory import check_fits
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
@@ -41,3 +45,48 @@ def test_quotes_inside_a_string_stay_as_they_are(names):
     text = json.dumps(names, ensure_ascii=False)
     assert parse(text, json.loads) == names
     assert parse(f"a = {text}\nb = '«x»'\nc = 1", tomllib.loads) == {"a": names, "b": "«x»", "c": 1}
+
+
+def test_a_tilde_is_the_home_folder(here, monkeypatch):
+    (here / "home").mkdir()
+    monkeypatch.setenv("HOME", str(here / "home"))
+    with writing("~/a.toml") as file:
+        file.write(b"a = 1")
+    assert read_toml("~/a.toml") == read_toml("home/a.toml") == {"a": 1}
+    assert user_path("~no-such-user.toml").name == "~no-such-user.toml"
+
+
+@pytest.mark.parametrize("path", [r"runs\try1", r"C:\Users\Иван\new", r"\\server\runs", 'a"b'])
+def test_a_windows_path_reads_as_typed_or_as_escaped(tmp_path, path):
+    typed = path.replace('"', r"\"")
+    lines = f'a = "{typed}" # "\\t', f"b = '{path}'", f"c = {json.dumps(path)}"
+    (tmp_path / "a.toml").write_text("\n".join(lines), "utf-8")
+    assert read_toml(tmp_path / "a.toml", holds_paths=True) == dict.fromkeys("abc", path)
+
+
+def test_a_path_with_a_tab_is_blamed_on_a_backslash():
+    with pytest.raises(ValueError, match="backslash"):
+        user_path("runs\try1")
+
+
+@pytest.mark.parametrize(("refusals", "kept"), [(3, "new"), (99, "old")])
+def test_a_brief_lock_on_a_file_is_waited_out(tmp_path, monkeypatch, refusals, kept):
+    replace, waits, path = os.replace, [], tmp_path / "a"
+
+    def locked(*paths):
+        if len(waits) < refusals:
+            raise PermissionError(13, "Access is denied")
+        replace(*paths)
+
+    path.write_text("old")
+    monkeypatch.setattr(os, "replace", locked)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    with contextlib.suppress(PermissionError), writing(path) as file:
+        file.write(b"new")
+    assert [each.read_text() for each in tmp_path.iterdir()] == [kept]
+
+
+def test_what_cannot_fit_in_memory_is_refused_with_both_sizes():
+    check_fits("a little", 10**6, "")
+    with pytest.raises(ValueError, match=r"a lot needs about 1,000,000.0 GB .* has \d.*; ask less"):
+        check_fits("a lot", 10**15, "ask less")
