@@ -15,10 +15,16 @@ seeds = st.integers(0, 2**32)
 
 @st.composite
 def any_rules(draw, **fixed):
-    deck_size = fixed.get("deck_size") or draw(st.sampled_from([24, 36, 52]))
+    deck_size = fixed.get("deck_size") or draw(st.sampled_from([36, 24, 52, *range(8, 53, 4)]))
+    seats = [4, 6] if fixed.get("teams") else [2, 3, 4, 5, 6]
+    fitting = [each for each in seats if each * fixed.get("hand_size", 1) <= deck_size]
+    players = fixed.get("players") or draw(st.sampled_from(fitting))
+    most = min(12, deck_size // players)
     options = {
         "deck_size": deck_size,
-        "players": draw(st.integers(2, min(6, deck_size // 6))),
+        "players": players,
+        "hand_size": draw(st.just(min(6, most)) | st.integers(1, most)),
+        "teams": players in (4, 6) and draw(st.sampled_from([True, True, False])),
         "transfers": draw(st.sampled_from([True, True, False])),
         "first_bout_transfer": draw(st.booleans()),
         "attack_limit": draw(st.sampled_from([6, 52, 1, 2, 3])),
@@ -29,6 +35,13 @@ def any_rules(draw, **fixed):
         "max_bouts": draw(st.sampled_from([60, 60, 60, 5])),
     }
     return Rules(**options | fixed)
+
+
+@st.composite
+def standard_rules(draw, **fixed):
+    """Hands of six from 24, 36 or 52 cards, and no teams."""
+    standard = {"deck_size": draw(st.sampled_from([24, 36, 52])), "hand_size": 6, "teams": False}
+    return draw(any_rules(**standard | fixed))
 
 
 def random_play(game, seed):

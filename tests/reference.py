@@ -5,27 +5,33 @@ SUITS = "CDHS"
 
 
 class ReferenceGame:
-    def __init__(self, rules, deck):
-        n = rules.players
+    def __init__(self, rules, deck, leader=None):
+        n, full = rules.players, rules.hand_size
         self.rules = rules
-        self.hands = [list(deck[seat : 6 * n : n]) for seat in range(n)]
-        self.stock = list(deck[6 * n :])
+        self.hands = [list(deck[seat : full * n : n]) for seat in range(n)]
+        self.stock = list(deck[full * n :])
         self.trump = deck[-1][1]
         self.known = set() if self.stock else {deck[-1]}
         self.discards = []
         self.bouts = 0
         self.over = self.truncated = False
-        self.durak = None
-        dealt = deck[: 6 * n]
+        self.durak, self.losers, self.places = None, (), None
+        self.went_out = {}  # seat: bout
+        dealt = deck[: full * n]
         candidates = [card for card in dealt if card[1] == self.trump] or dealt
         lowest = min(candidates, key=lambda card: (RANKS.index(card[0]), SUITS.index(card[1])))
-        self.begin_bout(next(seat for seat in range(n) if lowest in self.hands[seat]))
+        holder = next(seat for seat in range(n) if lowest in self.hands[seat])
+        self.begin_bout(holder if leader is None else leader)
+
+    def team(self, seat):
+        return seat % 2 if self.rules.teams else seat
 
     def clockwise(self, start):
         return [(start + step) % self.rules.players for step in range(self.rules.players)]
 
     def next_holder(self, seat):
-        return next((other for other in self.clockwise(seat)[1:] if self.hands[other]), None)
+        opponents = [s for s in self.clockwise(seat) if self.team(s) != self.team(seat)]
+        return next((other for other in opponents if self.hands[other]), None)
 
     def begin_bout(self, leader):
         self.opener = self.attacker = self.to_move = leader
@@ -117,7 +123,9 @@ class ReferenceGame:
         seats = [
             seat
             for seat in self.clockwise(self.attacker)
-            if seat != self.defender and self.hands[seat] and seat not in self.passed
+            if self.team(seat) != self.team(self.defender)
+            and self.hands[seat]
+            and seat not in self.passed
         ]
         if self.rules.throw_in == "neighbours":
             seats = [s for s in seats if s in (self.attacker, self.next_holder(self.defender))]
@@ -134,17 +142,24 @@ class ReferenceGame:
         else:
             self.discards += table
         for seat in [*(s for s in self.clockwise(self.opener) if s != defender), defender]:
-            while self.stock and len(self.hands[seat]) < 6:
+            while self.stock and len(self.hands[seat]) < self.rules.hand_size:
                 self.hands[seat].append(self.stock.pop(0))
                 if not self.stock:
                     self.known.add(self.hands[seat][-1])
         self.bouts += 1
         holders = [seat for seat, hand in enumerate(self.hands) if hand]
-        if len(holders) > 1 and self.bouts < self.rules.max_bouts:
-            defended = not self.taking and self.hands[defender]
-            self.begin_bout(defender if defended else self.next_holder(defender))
+        seats, teams = range(self.rules.players), {self.team(seat) for seat in holders}
+        for seat in set(seats) - set(holders):
+            self.went_out.setdefault(seat, self.bouts)
+        if len(teams) > 1 and self.bouts < self.rules.max_bouts:
+            side = [s for s in self.clockwise(defender) if self.team(s) == self.team(defender)]
+            heirs = [] if self.taking else [seat for seat in side if self.hands[seat]]
+            self.begin_bout(heirs[0] if heirs else self.next_holder(defender))
             return
-        self.over, self.truncated = True, len(holders) > 1
-        self.durak = holders[0] if len(holders) == 1 else None
+        self.over, self.truncated = True, len(teams) > 1
+        if len(teams) == 1:
+            self.durak, self.losers = holders[0], tuple(s for s in seats if self.team(s) in teams)
+        bouts = [self.went_out.get(seat, self.bouts + 1) for seat in seats]
+        self.places = tuple(sum(other < bout for other in bouts) for bout in bouts)
         self.attacks, self.beats, self.passed, self.taking = [], [], set(), False
         self.to_move = self.opener = self.attacker = self.defender = None

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from durak_env.game.game import Game
 from durak_env.game.public import Public
-from durak_env.game.record import Record
+from durak_env.game.record import Record, opening
 from durak_env.util.checks import whole_number
 from durak_env.util.files import AnyPath, writing
 
@@ -13,7 +12,7 @@ MAX_FRAMES = 5000
 
 def moments(record: Record, seat: int | None = None) -> Iterator[Public]:
     """The game at its start and after each move: with open hands, or as `seat` saw it."""
-    game = Game._begin(record.rules, record.start)
+    game = opening(record)
     for move in (None, *record.moves):
         if move:
             game.play(move)

@@ -11,7 +11,7 @@ MAX_ACTIONS = 3 * 52 + 3
 
 # [deck size, action id] -> kind, card. Looking up is faster than dividing by the deck's size.
 _MEANING = np.zeros((53, MAX_ACTIONS, 2), np.int8)
-for _size in (24, 36, 52):
+for _size in range(8, 53, SUITS):
     _cards = [card for card in range(52) if card % RANKS >= RANKS - _size // SUITS]
     _MEANING[_size, : 3 * _size] = [(kind, card) for kind in range(SHOW) for card in _cards]
     _MEANING[_size, 3 * _size : 3 * _size + 3] = [(kind, NO_CARD) for kind in (SHOW, TAKE, PASS)]

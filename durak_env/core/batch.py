@@ -10,8 +10,9 @@ from durak_env.core.payoff import payoff
 from durak_env.core.play import play
 from durak_env.core.state import OVER, State, States, relative_seat
 
-# More than one choice and the forced moves after it: a forced lead puts its seat out of the game.
-LONGEST_STEP = 128
+# More than one choice and the forced moves after it. A bout without a choice has at most 7 moves,
+# and its leader then draws or goes out, which can happen 52 times (with hands of one card).
+LONGEST_STEP = 512
 
 
 @kernel

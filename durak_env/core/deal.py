@@ -4,7 +4,7 @@ from durak_env.core.cards import NO_CARDS, deck, holds, lowest, only, suit_of
 from durak_env.core.chance import shuffle, subkey
 from durak_env.core.jit import Array, kernel
 from durak_env.core.play import clear_table, give, start_bout
-from durak_env.core.state import HAND_SIZE, NOBODY, State, trumps
+from durak_env.core.state import NOBODY, State, trumps
 
 
 @kernel
@@ -16,7 +16,7 @@ def shuffled_deck(deck_size: int, key: int, number: int, out: Array) -> None:
 @kernel
 def deal(state: State, cards: Array) -> None:
     """Start a game from a deck, front card first, whatever game the state held."""
-    dealt = HAND_SIZE * state.players
+    dealt = state.hand_size * state.players
     last_card = cards[state.deck_size - 1]
     state.trump = suit_of(last_card)
     state.known = only(last_card) if dealt == state.deck_size else NO_CARDS
@@ -28,7 +28,7 @@ def deal(state: State, cards: Array) -> None:
 
     held = NO_CARDS
     for seat in range(state.players):
-        state.hands[seat] = state.hand_sizes[seat] = 0
+        state.hands[seat] = state.hand_sizes[seat] = state.places[seat] = 0
         for place in range(seat, dealt, state.players):
             give(state, seat, only(cards[place]))
         held |= state.hands[seat]

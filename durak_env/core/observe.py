@@ -21,10 +21,10 @@ from durak_env.core.state import (
     trumps,
 )
 
-OBSERVATION_VERSION = 1
+OBSERVATION_VERSION = 1  # of every table with hands of six and no teams
 
 # The parts in order, each with its number of card planes, or of numbers. Seats are counted
-# clockwise from the observer and padded to six. docs/environment.md says what each part means.
+# clockwise from the observer and padded to six. docs/observation.md says what each part means.
 PLANES = {
     "hand": 1,
     "trumps": 1,
@@ -59,8 +59,9 @@ NUMBERS = {
     "multi_card_lead": 1,
     "neighbours_only": 1,
 }
+APPENDED = {"hand_size": 1, "teams": 1}  # the numbers that version 2 adds
 HIDDEN = {"hands": MAX_SEATS, "stock": 1}  # the planes that a full state adds
-_PLANE, _NUMBER, _HIDDEN = offsets(PLANES), offsets(NUMBERS), offsets(HIDDEN)
+_PLANE, _NUMBER, _HIDDEN = offsets(PLANES), offsets(NUMBERS | APPENDED), offsets(HIDDEN)
 HIDDEN_PLANES = _HIDDEN.end
 _BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # of each byte
 
@@ -73,12 +74,15 @@ def clear(out: Array) -> None:
 
 @kernel
 def observe(view: State, out: Array) -> None:
-    """Write the viewer's observation: every number lies between 0 and 1."""
+    """Write the viewer's observation, in the version that fills `out`. All lies from 0 to 1."""
     _observe_cards(view, out)
     clear(out[(_PLANE.known + view.players) * view.deck_size :])
     numbers = out[_PLANE.end * view.deck_size :]
     _observe_seats(view, numbers)
     _observe_game(view, numbers)
+    if len(numbers) == _NUMBER.end:
+        numbers[_NUMBER.hand_size] = view.hand_size / 12
+        numbers[_NUMBER.teams] = view.teams
 
 
 @kernel
@@ -96,8 +100,10 @@ def observe_seat(
 def observe_all(state: State, out: Array) -> None:
     """Write the mover's observation (seat 0's at the end), every hand, and the stock's order."""
     state.viewer = max(state.to_move, 0)
-    observe(state, out)
-    hidden = out[len(out) - HIDDEN_PLANES * state.deck_size :]
+    size = len(out) - HIDDEN_PLANES * state.deck_size
+    observe(state, out[:size])
+    hidden = out[size:]
+    clear(hidden)
     for steps in range(state.players):
         hand = state.hands[seat_after(state, state.viewer, steps)]
         _mark(state.deck_size, hand, _HIDDEN.hands + steps, hidden)

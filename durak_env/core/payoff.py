@@ -6,17 +6,17 @@ A *side* is the seats that win or lose together. One side loses, and the others 
 import numpy as np
 
 from durak_env.core.jit import Array, kernel
-from durak_env.core.state import NOBODY, State, States
+from durak_env.core.state import NOBODY, State, States, team_mates
 
 
 @kernel
 def sides(state: State) -> int:
-    return state.players
+    return 2 if state.teams else state.players
 
 
 @kernel
 def same_side(state: State, seat: int, other: int) -> bool:
-    return seat == other
+    return seat == other or team_mates(state, seat, other)
 
 
 @kernel
@@ -45,11 +45,13 @@ def escape_payoff(state: State) -> float:
 
 @kernel
 def has_escaped(state: State, seat: int) -> bool:
-    """Whether a seat in a running game is out, and the game is not about to end in a draw."""
-    if state.hand_sizes[seat] or state.stock_size or seat == state.defender:
+    """Whether a seat's whole side is out of a running game, which is not about to be drawn."""
+    if state.stock_size or same_side(state, seat, state.defender):
         return False
     holders = 0
     for other in range(state.players):
+        if state.hand_sizes[other] and same_side(state, seat, other):
+            return False
         holders += state.hand_sizes[other] > 0
     return holders > 1
 

@@ -7,7 +7,6 @@ from durak_env.core.legal import matching_cards
 from durak_env.core.state import (
     DEFEND,
     EXTEND_LEAD,
-    HAND_SIZE,
     LEAD,
     NOBODY,
     OVER,
@@ -18,6 +17,7 @@ from durak_env.core.state import (
     room,
     seat_after,
     target,
+    team_mates,
     trumps,
 )
 
@@ -128,6 +128,8 @@ def _offer_throw_in(state: State) -> None:
 def _may_throw_in(state: State, seat: int) -> bool:
     if seat == state.defender or not state.hand_sizes[seat] or has_passed(state, seat):
         return False
+    if team_mates(state, seat, state.defender):
+        return False
     if state.neighbours_only:
         return seat == state.attacker or seat == next_holder(state, state.defender)
     return True
@@ -135,26 +137,58 @@ def _may_throw_in(state: State, seat: int) -> bool:
 
 @kernel
 def _end_bout(state: State) -> None:
-    defender, defended = state.defender, not state.taking
+    defended = not state.taking
     if defended:
         state.discards |= state.table
     else:
-        give(state, defender, state.table)
+        give(state, state.defender, state.table)
         state.known |= state.table
     clear_table(state)
     _refill_hands(state)
     state.bouts_played += 1
+    update_places(state)
 
-    leader = defender if defended and state.hand_sizes[defender] else next_holder(state, defender)
-    if leader == NOBODY:  # nobody but the defender can hold a card
-        _end_game(state, defender if state.hand_sizes[defender] else NOBODY)
-    elif next_holder(state, leader) == NOBODY:
-        _end_game(state, leader)
+    leader = _next_leader(state, defended)
+    if leader == NOBODY or next_holder(state, leader) == NOBODY:  # at most one side holds cards
+        _end_game(state, _first_holder(state))
     elif state.bouts_played >= state.max_bouts:
         state.truncated = True
         _end_game(state, NOBODY)
     else:
         start_bout(state, leader)
+
+
+@kernel
+def update_places(state: State) -> None:
+    """Between bouts: whoever still holds cards comes after every seat that is out."""
+    if state.stock_size:
+        return
+    out = 0
+    for seat in range(state.players):
+        out += state.hand_sizes[seat] == 0
+    for seat in range(state.players):
+        if state.hand_sizes[seat]:
+            state.places[seat] = out
+
+
+@kernel
+def _next_leader(state: State, defended: bool) -> int:
+    """A defender who beat everything, or a team-mate in their place; or else the next holder."""
+    if defended and state.hand_sizes[state.defender]:
+        return state.defender
+    if defended and state.teams:
+        for steps in range(2, state.players, 2):
+            if state.hand_sizes[seat_after(state, state.defender, steps)]:
+                return seat_after(state, state.defender, steps)
+    return next_holder(state, state.defender)
+
+
+@kernel
+def _first_holder(state: State) -> int:
+    for seat in range(state.players):
+        if state.hand_sizes[seat]:
+            return seat
+    return NOBODY
 
 
 @kernel
@@ -175,7 +209,7 @@ def _refill_hands(state: State) -> None:
 
 @kernel
 def _refill(state: State, seat: int) -> None:
-    while state.stock_size and state.hand_sizes[seat] < HAND_SIZE:
+    while state.stock_size and state.hand_sizes[seat] < state.hand_size:
         state.stock_size -= 1
         drawn = only(state.stock[state.stock_size])
         give(state, seat, drawn)

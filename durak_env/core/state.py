@@ -8,7 +8,6 @@ from durak_env.core.cards import CardSet, cards_of_suit, deck, only
 from durak_env.core.jit import Array, kernel
 
 MAX_SEATS = 6
-HAND_SIZE = 6
 NOBODY = -1
 
 # Phases: what the seat to move is asked.
@@ -23,6 +22,7 @@ class State(Protocol):
     # The rules
     players: int
     deck_size: int
+    hand_size: int
     attack_limit: int
     first_bout_limit: int
     max_bouts: int
@@ -31,6 +31,7 @@ class State(Protocol):
     show_trump: bool
     multi_card_lead: bool
     neighbours_only: bool
+    teams: bool
 
     # The bout
     taking: bool
@@ -60,6 +61,7 @@ class State(Protocol):
     stock: Annotated[Array, np.int8, 52]  # the face-up card first, the next to be drawn last
     attacks: Annotated[Array, np.int8, 52]  # oldest first
     beats: Annotated[Array, np.int8, 26]  # beats[i] lies on attacks[i]
+    places: Annotated[Array, np.int8, MAX_SEATS]  # how many seats went out before each
 
 
 STATE = np.dtype(
@@ -85,11 +87,18 @@ def relative_seat(state: State, seat: int, observer: int) -> int:
 
 @kernel
 def next_holder(state: State, seat: int) -> int:
-    """The first other seat clockwise that holds a card."""
+    """The first opponent clockwise who holds a card."""
     for steps in range(1, state.players):
-        if state.hand_sizes[seat_after(state, seat, steps)]:
-            return seat_after(state, seat, steps)
+        other = seat_after(state, seat, steps)
+        if state.hand_sizes[other] and not team_mates(state, seat, other):
+            return other
     return NOBODY
+
+
+@kernel
+def team_mates(state: State, seat: int, other: int) -> bool:
+    """With teams, even seats play against odd seats."""
+    return state.teams and (seat ^ other) & 1 == 0
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 from durak_env.core.deal import shuffled_deck
 from durak_env.core.hidden import censor
 from durak_env.core.play import play
-from durak_env.game.position import Position, dealt_state, read_deck
+from durak_env.game.position import Position, dealt_state, read_deck, read_leader
 from durak_env.game.public import History, Public
 from durak_env.game.refusals import legal_action
 from durak_env.game.states import copy_of, scratch
@@ -24,9 +24,12 @@ Start: TypeAlias = tuple[Card, ...] | Position  # a deck, front card first, or a
 
 
 class Game(Public):
-    """A game dealt from `seed`, from `deck` (front card first), or else at random."""
+    """A game dealt from `seed`, from `deck` (front card first), or else at random.
 
-    __slots__ = ("_history", "_start", "_start_length")
+    `leader` leads the first bout, in place of the holder of the lowest trump.
+    """
+
+    __slots__ = ("_history", "_leader", "_start", "_start_length")
 
     def __init__(
         self,
@@ -34,14 +37,16 @@ class Game(Public):
         seed: int | None = None,
         *,
         deck: str | Iterable[str] | None = None,
+        leader: int | None = None,
     ) -> None:
         rules = checked_rules(rules)
         if deck is None:
-            self._set_up(rules, numbered_deck(rules, stream(seed, "deals"), 0), ())
+            cards = numbered_deck(rules, stream(seed, "deals"), 0)
         elif seed is None:
-            self._set_up(rules, read_deck(rules, deck), ())
+            cards = read_deck(rules, deck)
         else:
             raise ValueError("give a seed or a deck, not both")
+        self._set_up(rules, cards, (), read_leader(rules, leader))
 
     @classmethod
     def from_position(
@@ -60,19 +65,21 @@ class Game(Public):
         return cls._begin(rules, position)
 
     @classmethod
-    def _begin(cls, rules: Rules, start: Start, earlier: History = ()) -> Self:
+    def _begin(
+        cls, rules: Rules, start: Start, earlier: History = (), leader: int | None = None
+    ) -> Self:
         """A game from a start that is known to be valid, after the `earlier` moves."""
         game = cls.__new__(cls)
-        game._set_up(rules, start, earlier)
+        game._set_up(rules, start, earlier, leader)
         return game
 
-    def _set_up(self, rules: Rules, start: Start, earlier: History) -> None:
-        self._rules, self._start, self._history = rules, start, list(earlier)
+    def _set_up(self, rules: Rules, start: Start, earlier: History, leader: int | None) -> None:
+        self._rules, self._start, self._leader, self._history = rules, start, leader, list(earlier)
         if isinstance(start, Position):
             self._state = start.state(rules)
             play_all(self, start.moves)
         else:
-            self._state = dealt_state(rules, start)
+            self._state = dealt_state(rules, start, leader)
         self._start_length = len(self._history)
 
     @property
@@ -105,7 +112,8 @@ class Game(Public):
         if not moves:
             raise ValueError("there is no move to undo")
         lead_in = len(self._start.moves) if isinstance(self._start, Position) else 0
-        self._set_up(self._rules, self._start, self.history[: self._start_length - lead_in])
+        earlier = self.history[: self._start_length - lead_in]
+        self._set_up(self._rules, self._start, earlier, self._leader)
         for move in moves[:-1]:
             self.play(move)
 
@@ -114,6 +122,7 @@ class Game(Public):
         twin = type(self).__new__(type(self))
         twin._rules, twin._start, twin._start_length = self._rules, self._start, self._start_length
         twin._state, twin._history = copy_of(self._state), list(self._history)
+        twin._leader = self._leader
         return twin
 
     __copy__ = copy
@@ -122,7 +131,7 @@ class Game(Public):
         """The start and the moves so far, to save or replay."""
         from durak_env.game.record import Record
 
-        return Record(self._rules, self._start, self._moves_played())
+        return Record(self._rules, self._start, self._moves_played(), leader=self._leader)
 
     def _moves_played(self) -> tuple[Move, ...]:
         return tuple(move for _, move in self._history[self._start_length :])

@@ -1,22 +1,38 @@
-"""The named parts of an observation."""
+"""The versions of the observation, and its named parts. docs/observation.md describes them."""
 
 import functools
 
 from durak_env.core.layout import slices
-from durak_env.core.observe import HIDDEN_PLANES, NUMBERS, PLANES
+from durak_env.core.observe import APPENDED, HIDDEN_PLANES, NUMBERS, PLANES
+from durak_env.core.state import States
 from durak_env.notation.rules import Rules
+
+_NUMBERS = {1: NUMBERS, 2: NUMBERS | APPENDED}  # by version
+
+
+def observation_version(*tables: Rules) -> int:
+    """The lowest version that describes all these tables: 1 for hands of six and no teams."""
+    return 2 if any(rules.teams or rules.hand_size != 6 for rules in tables) else 1
+
+
+def version_of_states(states: States) -> int:
+    """The `observation_version` of the tables in an array of states or views."""
+    return 2 if states["teams"].any() or (states["hand_size"] != 6).any() else 1
 
 
 def observation_layout(rules: Rules) -> dict[str, slice]:
     """Where each part lies: `observation[observation_layout(rules)["hand"]]`."""
-    sizes = {name: planes * rules.deck_size for name, planes in PLANES.items()} | NUMBERS
-    return slices(sizes)
+    return layout_of(rules.deck_size, observation_version(rules))
+
+
+def layout_of(deck_size: int, version: int) -> dict[str, slice]:
+    return slices({name: planes * deck_size for name, planes in PLANES.items()} | _NUMBERS[version])
 
 
 @functools.cache
-def observation_size(deck_size: int) -> int:
-    return sum(PLANES.values()) * deck_size + sum(NUMBERS.values())
+def observation_size(deck_size: int, version: int = 1) -> int:
+    return sum(PLANES.values()) * deck_size + sum(_NUMBERS[version].values())
 
 
-def state_size(deck_size: int) -> int:
-    return observation_size(deck_size) + HIDDEN_PLANES * deck_size
+def state_size(deck_size: int, version: int = 1) -> int:
+    return observation_size(deck_size, version) + HIDDEN_PLANES * deck_size

@@ -8,7 +8,7 @@ import numpy as np
 
 from durak_env.core.cards import NO_CARD
 from durak_env.core.deal import deal
-from durak_env.core.play import start_bout
+from durak_env.core.play import start_bout, update_places
 from durak_env.game.states import Row, blank, from_bytes
 from durak_env.notation.cards import SUITS, Card, read_cards, read_suit, to_set
 from durak_env.notation.moves import Move
@@ -45,6 +45,8 @@ class Position:
             raise ValueError(f"the stock must end with a trump ({trump}), not {stock[-1]}")
         if sum(map(bool, hands)) < 2:
             raise ValueError("at least two seats must hold cards")
+        if rules.teams and not (any(hands[::2]) and any(hands[1::2])):
+            raise ValueError("both teams must hold cards")
         leader = whole_number("leader", data.get("leader", 0), 0, rules.players - 1)
         if not hands[leader]:
             raise ValueError(f"the leader, seat {leader}, holds no cards")
@@ -68,6 +70,7 @@ class Position:
         state["trump"] = SUITS.index(self.trump)
         state["bouts_played"] = self.bouts_played
         state["attacks"][0] = NO_CARD  # no earlier bout can be looked at
+        update_places(state)
         start_bout(state, self.leader)
         return state
 
@@ -80,9 +83,15 @@ def read_deck(rules: Rules, cards: str | Iterable[str]) -> tuple[Card, ...]:
     return deck
 
 
-def dealt_state(rules: Rules, deck: Sequence[Card]) -> Row:
+def read_leader(rules: Rules, leader: int | None) -> int | None:
+    return None if leader is None else whole_number("leader", leader, 0, rules.players - 1)
+
+
+def dealt_state(rules: Rules, deck: Sequence[Card], leader: int | None) -> Row:
     state = from_bytes(blank(rules))[0]
     deal(state, np.array([card.number for card in deck]))
+    if leader is not None:
+        start_bout(state, leader)
     return state
 
 

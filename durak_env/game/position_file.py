@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from durak_env.core.state import HAND_SIZE
 from durak_env.game.game import Game
 from durak_env.game.position import Position, read_distinct, read_moves
 from durak_env.game.refusals import cards_text
@@ -129,9 +128,9 @@ def bout_ended(move_number: int) -> ValueError:
 
 
 def _is_first_bout(game: Game) -> bool:
-    """A whole stock proves it. Where the deal leaves none, six cards each only suggest it."""
+    """A whole stock proves it. Where the deal leaves none, full hands only suggest it."""
     rules = game.rules
-    if set(game.hand_sizes) != {HAND_SIZE}:
+    if set(game.hand_sizes) != {rules.hand_size}:
         return False
     if game.stock_size:
         return not game.discards

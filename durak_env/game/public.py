@@ -121,12 +121,27 @@ class Public(abc.ABC):
 
     @property
     def durak(self) -> int | None:
-        """The seat that has lost, if one has."""
+        """The seat that has lost, if one has. Of a team, its lowest seat that holds cards."""
         return seat_or_none(self._state["durak"])
 
     @property
+    def losers(self) -> tuple[int, ...]:
+        """The durak and any team-mates; none until somebody has lost."""
+        return () if self.durak is None else self.side(self.durak)
+
+    @property
+    def places(self) -> tuple[int, ...] | None:
+        """By seat, how many seats went out in earlier bouts. None until the game is over."""
+        return tuple(self._state["places"][: self.rules.players].tolist()) if self.over else None
+
+    def side(self, seat: int) -> tuple[int, ...]:
+        """The seats that win or lose with `seat`: its team, or itself alone."""
+        seat = self._seat(seat)
+        return tuple(range(seat % 2, self.rules.players, 2)) if self.rules.teams else (seat,)
+
+    @property
     def payoffs(self) -> tuple[float, ...]:
-        """By seat: -1 for the durak and 1/(players - 1) for the rest, or else all 0."""
+        """By seat: -1 for losers and 1/(players - 1), in teams 1, for the rest; or else all 0."""
         return tuple(payoff(self._state, seat) for seat in range(self.rules.players))
 
     def legal_moves(self) -> list[Move]:

@@ -12,7 +12,7 @@ from durak_env.core.batch import replay_views
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE, States
 from durak_env.game.game import Game, Start, play_all
-from durak_env.game.position import Position, read_deck, read_moves
+from durak_env.game.position import Position, read_deck, read_leader, read_moves
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules, action_ids, read_rules
@@ -20,8 +20,8 @@ from durak_env.util.checks import known_keys, located
 from durak_env.util.files import MAX_TEXT_BYTES, AnyPath, check_version, parse, reading, writing
 
 FORMAT = "durak-record"
-VERSION = 1
-_KEYS = ("format", "version", "rules", "players", "deck", "position", "moves")
+VERSION = 2
+_KEYS = ("format", "version", "rules", "players", "deck", "leader", "position", "moves")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,26 +32,30 @@ class Record:
     start: Start
     moves: tuple[Move, ...]
     players: tuple[str, ...] = ()  # a name for each seat, or none
+    leader: int | None = None  # of a deck's first bout, if that seat was given
 
     def __post_init__(self) -> None:
         """The kernels trust the cards, so a record is checked however it was made."""
         if isinstance(self.start, Position):
+            if self.leader is not None:
+                raise ValueError("leader goes with a deck: a position names its own")
             with located("position"):
                 start: Start = Position.read(self.rules, vars(self.start))
         else:
             start = read_deck(self.rules, self.start)
         object.__setattr__(self, "start", start)
+        object.__setattr__(self, "leader", read_leader(self.rules, self.leader))
         object.__setattr__(self, "moves", read_moves(self.moves))
 
     def replay(self) -> Game:
         """The game after all the moves."""
-        game = Game._begin(self.rules, self.start)
+        game = opening(self)
         play_all(game, self.moves)
         return game
 
     def decisions(self) -> Iterator[tuple[View, Move]]:
         """Each move, forced ones too, with the view of the seat that made it."""
-        game = Game._begin(self.rules, self.start)
+        game = opening(self)
         for move in self.moves:
             yield game.view(game.to_move or 0), move
             game.play(move)
@@ -83,14 +87,21 @@ class Record:
             yield from records_in(file)
 
     def to_json(self) -> str:
-        """One line of JSON."""
-        data: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rules": vars(self.rules)}
+        """One line of JSON, in the oldest version of the format that can hold the game."""
+        rules = dict(vars(self.rules))
+        usual = (rules["hand_size"], rules["teams"], self.leader) == (6, False, None)
+        version = 1 if usual and self.rules.deck_size in (24, 36, 52) else VERSION
+        if version == 1:
+            del rules["hand_size"], rules["teams"]
+        data: dict[str, Any] = {"format": FORMAT, "version": version, "rules": rules}
         if self.players:
             data["players"] = self.players
         if isinstance(self.start, Position):
             data["position"] = vars(self.start)
         else:
             data["deck"] = " ".join(self.start)
+        if self.leader is not None:
+            data["leader"] = self.leader
         return json.dumps(data | {"moves": self.moves}, ensure_ascii=False)
 
     @classmethod
@@ -107,15 +118,20 @@ class Record:
             rules = read_rules(data.get("rules", {}), players=seats)
         if not isinstance(players, list) or len(players) not in (0, rules.players):
             raise ValueError(f"players must be a list of {rules.players} names")
-        moves = data.get("moves", [])
-        record = cls(rules, _read_start(rules, data), moves, tuple(map(str, players)))
+        moves, names = data.get("moves", []), tuple(map(str, players))
+        record = cls(rules, _read_start(rules, data), moves, names, data.get("leader"))
         play_through(record)
         return record
 
 
+def opening(record: Record) -> Game:
+    """The game before the record's moves."""
+    return Game._begin(record.rules, record.start, leader=record.leader)
+
+
 def play_through(record: Record) -> tuple[States, Array, Array]:
     """At compiled speed: the mover's view before each move, the action ids, and the payoffs."""
-    game = Game._begin(record.rules, record.start)
+    game = opening(record)
     ids = action_ids(record.rules.deck_size)
     actions = np.array([ids.get(move, -1) for move in record.moves], np.int64)
     views = np.empty(len(actions), STATE)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, TypeAlias
 
-from durak_env.core.state import EXTEND_LEAD, HAND_SIZE, THROW_IN, cap
+from durak_env.core.state import EXTEND_LEAD, THROW_IN, cap
 from durak_env.game.game import Game
 from durak_env.game.position_file import Sketch, bout_ended
 from durak_env.game.refusals import cards_text, option_against
@@ -41,11 +41,10 @@ def rule_on(path: AnyPath, move: Move, seat: int | None = None) -> Ruling:
         refusal, notes = judge(sketch, game, move, seat)
         start = sketch.world(())
 
-    short = start.stock_size and min(start.hand_sizes) < HAND_SIZE
+    short = start.stock_size and min(start.hand_sizes) < start.rules.hand_size
     if short and refusal and refusal.reason == "receiver_short":
-        notes.append(
-            "Check the hands: a bout begins with six cards or more while there is a stock."
-        )
+        full = "six cards" if start.rules.hand_size == 6 else cards_text(start.rules.hand_size)
+        notes.append(f"Check the hands: a bout begins with {full} or more while there is a stock.")
     if game.history and game.rules.players > 2:  # a forgotten pass shifts a card to another seat
         notes.append(
             f"The moves were read as: {'; '.join(f'seat {s} {m}' for s, m in game.history)}."

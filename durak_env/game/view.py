@@ -8,7 +8,7 @@ import numpy as np
 from durak_env.core.hidden import redeal, unseen
 from durak_env.core.jit import Array
 from durak_env.core.observe import mask_actions, observe
-from durak_env.game.observation import observation_size
+from durak_env.game.observation import observation_size, observation_version
 from durak_env.game.position import Position
 from durak_env.game.public import History, Public
 from durak_env.game.states import Row, copy_of, scratch
@@ -67,7 +67,8 @@ class View(Public):
 
     def observation(self) -> Array:
         """A float32 vector, whose parts `observation_layout` names."""
-        observation = np.empty(observation_size(self.rules.deck_size), np.float32)
+        size = observation_size(self.rules.deck_size, observation_version(self.rules))
+        observation = np.empty(size, np.float32)
         observe(self._state, observation)
         return observation
 

@@ -17,12 +17,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     "classic": {"first_bout_transfer": False, "first_bout_limit": 5},
     "podkidnoy": {"transfers": False, "first_bout_limit": 5},
 }
+DECK_SIZES = range(8, 53, 4)
 _RANGES = {
     "players": (2, 6),
     "deck_size": (1, None),
     "attack_limit": (1, 52),
     "first_bout_limit": (1, 6),
     "max_bouts": (1, 2**63 - 1),
+    "hand_size": (1, 12),
 }
 
 
@@ -35,7 +37,7 @@ class Rules:
     """The options of a table; see docs/rules.md. Impossible ones raise ValueError."""
 
     players: int = _option(2, "seats at the table, 2 to 6")
-    deck_size: int = _option(36, "cards in the deck: 24, 36 or 52")
+    deck_size: int = _option(36, "cards in the deck: a multiple of 4, from 8 to 52")
     transfers: bool = _option(True, "whether a defender may transfer or show")
     first_bout_transfer: bool = _option(True, "whether the first bout may be transferred")
     attack_limit: int = _option(6, "most attack cards in a bout, 1 to 52")
@@ -44,6 +46,8 @@ class Rules:
     multi_card_lead: bool = _option(False, "whether a lead may be several cards of one rank")
     throw_in: str = _option("all", "who may throw in: all or neighbours")
     max_bouts: int = _option(500, "bouts after which a game is truncated")
+    hand_size: int = _option(6, "cards in a full hand, 1 to 12")
+    teams: bool = _option(False, "whether even seats play against odd seats, at 4 or 6 seats")
 
     def __post_init__(self) -> None:
         for name, value in list(vars(self).items()):
@@ -56,13 +60,18 @@ class Rules:
             else:
                 raise ValueError(f"{name} must be true or false, not {value!r}")
             object.__setattr__(self, name, value)
-        if self.deck_size not in (24, 36, 52):
-            raise ValueError(f"deck_size must be 24, 36 or 52, not {self.deck_size}")
-        if 6 * self.players > self.deck_size:
+        if self.deck_size not in DECK_SIZES:
             raise ValueError(
-                f"{self.players} players need {6 * self.players} cards, "
-                f"but deck_size is {self.deck_size}"
+                "deck_size must be a multiple of 4 from 8 to 52, such as 24, 36 or 52, "
+                f"not {self.deck_size}"
             )
+        if self.hand_size * self.players > self.deck_size:
+            raise ValueError(
+                f"{self.players} players need {self.hand_size * self.players} cards, "
+                f"but deck_size is {self.deck_size} (hand_size is {self.hand_size})"
+            )
+        if self.teams and self.players not in (4, 6):
+            raise ValueError(f"teams need 4 or 6 players, but players is {self.players}")
 
     @classmethod
     def preset(cls, name: str, /, **options: Any) -> Self:

@@ -35,7 +35,7 @@ def test_a_record_reads_the_same_however_it_was_saved(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"version": 2}, "newer durak-rl"),
+        ({"version": 3}, "newer durak-rl"),
         ({"format": "chess"}, "not a game record"),
         ({"moves": ["take"]}, "move 1: cannot take: seat . must lead"),
         ({"move": []}, "did you mean 'moves'"),

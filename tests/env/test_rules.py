@@ -41,12 +41,13 @@ def test_worked_example(case):
     assert {key: seen[key] for key in expect} == expect
 
 
-@settings(max_examples=150)
+@settings(max_examples=250)
 @given(any_rules(), seeds)
 def test_agrees_with_the_plain_rules_move_by_move(rules, seed):
     chance = random.Random(seed)
     deck = chance.sample([str(card) for card in rules.cards], rules.deck_size)
-    game, plain = Game(rules, deck=deck), ReferenceGame(rules, deck)
+    leader = chance.choice([None, None, chance.randrange(rules.players)])
+    game, plain = Game(rules, deck=deck, leader=leader), ReferenceGame(rules, deck, leader)
     while True:
         for name in (
             "to_move",
@@ -57,6 +58,8 @@ def test_agrees_with_the_plain_rules_move_by_move(rules, seed):
             "over",
             "truncated",
             "durak",
+            "losers",
+            "places",
         ):
             assert getattr(game, name) == getattr(plain, name), name
         for name in ("stock", "attacks", "beats"):
@@ -94,6 +97,7 @@ def test_cards_are_conserved(rules, seed):
         assert sorted(cards) == sorted(rules.cards)
         assert sum(game.hand_sizes) == len(held)
     assert sum(game.payoffs) == pytest.approx(0)
+    assert game.losers == tuple(seat for seat, payoff in enumerate(game.payoffs) if payoff == -1)
     assert (game.durak is None) == (not any(game.payoffs))
 
 
@@ -162,7 +166,15 @@ def test_presets():
         {"players": 7},
         {"players": 2.0},
         {"players": 5, "deck_size": 24},
-        {"deck_size": 32},
+        {"deck_size": 30},
+        {"deck_size": 4, "hand_size": 1},
+        {"deck_size": 56},
+        {"deck_size": 8},
+        {"hand_size": 0},
+        {"hand_size": 13},
+        {"hand_size": 10, "players": 4},
+        {"teams": True},
+        {"teams": True, "players": 5},
         {"attack_limit": 53},
         {"first_bout_limit": 7},
         {"transfers": "no"},
