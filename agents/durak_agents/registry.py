@@ -4,10 +4,12 @@ import contextlib
 import inspect
 import os
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 from durak_agents.model import SHIPPED
+from durak_agents.util.folders import LATEST
 from durak_agents.util.imports import IMPORT_PATH, import_named
 from durak_env.batch.agent import reset_agent
 from durak_env.util.checks import known_keys, located, unknown, whole_number
@@ -24,6 +26,7 @@ _MAKERS = {
 _SHIPPED = "durak_agents.model.shipped:shipped_policy"
 _TRAINED = "durak_agents.model.checkpoint:load_policy"
 _NAMED = (*_MAKERS, *SHIPPED)
+_BEFORE_OPTION = re.compile(r"\s*,\s*(?=\w+\s*=)")
 BUILT_IN = ("random", "lowest", "tactician", "pimc", "ppo", "search")  # the weakest first
 
 
@@ -37,7 +40,10 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     text = os.fspath(spec).strip()
     name, options = split_spec(text)
     path = Path(name).expanduser()
-    if (word := name.lower()) in _MAKERS:
+    word = name.lower()
+    _warn_if_shadowing(name)
+    _warn_if_shadowing(str(options.get("policy")))
+    if word in _MAKERS:
         if _is_code(options.get("policy")):
             options["policy"] = load(options["policy"])
         agent = _build(text if options else word, _MAKERS[word], options)
@@ -56,6 +62,12 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     return agent
 
 
+def _warn_if_shadowing(name: str) -> None:
+    if name.lower() in _NAMED and Path(name, LATEST).is_file():
+        advice = f"{name} is the built-in agent; for your run in the folder {name}, write ./{name}"
+        warnings.warn(advice, stacklevel=1)
+
+
 def needs_import(spec: str) -> bool:
     """Whether loading this spec would run a user's code."""
     name, options = split_spec(spec.strip())
@@ -67,13 +79,20 @@ def _is_code(name: object) -> bool:
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    if Path(spec).exists():
-        return spec, {}
-    name, *settings = re.split(r"\s*,\s*(?=\w+\s*=)", spec)
-    if name.partition(",")[0].lower() in _NAMED and "," in name:
+    """The name and the options. A path may hold commas, so the longest that exists is the name."""
+    cuts = [*(comma.start() for comma in _BEFORE_OPTION.finditer(spec)), len(spec)]
+    name = next((spec[:cut] for cut in reversed(cuts) if _exists(spec[:cut])), spec[: cuts[0]])
+    if name.partition(",")[0].lower() in _NAMED and "," in name and not _exists(name):
         raise ValueError(f"{spec}: options have the form name=value, as in pimc,worlds=400")
-    pairs = (setting.split("=", 1) for setting in settings)
+    pairs = (setting.split("=", 1) for setting in _BEFORE_OPTION.split(spec[len(name) :])[1:])
     return name, {key.strip(): _value(value.strip()) for key, value in pairs}
+
+
+def _exists(name: str) -> bool:
+    """Whether this is a path, or `folder/file.py:Name` for a file that is there."""
+    code = IMPORT_PATH.fullmatch(name)
+    paths = [name, f"{code[1] or ''}{code[2]}.py"] if code else [name]
+    return any(map(os.path.exists, map(os.path.expanduser, paths)))  # these never raise
 
 
 def _value(text: str) -> Any:
@@ -99,7 +118,7 @@ def _build_users(spec: str, path: str, options: dict[str, Any]) -> Any:
     maker = import_named(path)
     try:
         agent = maker(**options)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"cannot make {spec}: {type(error).__name__}: {error}") from error
     if not callable(getattr(agent, "act", None)):
         raise ValueError(f"{spec} is not an agent: it has no method act(view)")

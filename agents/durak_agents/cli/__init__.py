@@ -1,6 +1,7 @@
 """The `durak` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
 
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -24,6 +25,9 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for output in (sys.stdout, sys.stderr):  # a pipe on Windows has a code page without λ or ♠
+        if isinstance(output, io.TextIOWrapper):
+            output.reconfigure(encoding="utf-8", errors="backslashreplace")
     parser = Parser(prog="durak", description="Train, measure and play transfer Durak bots.")
     parser.add_argument("--version", action="version", version=f"durak-rl {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")

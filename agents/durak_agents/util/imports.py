@@ -40,13 +40,14 @@ def import_named(path: str) -> Any:
         raise ValueError(f"{path!r} should have the form module:Name")
     folder, module_name, name = found.groups("")
     home = Path(folder).expanduser().resolve()
-    if str(home) not in sys.path:  # pickle, for one, looks there
-        sys.path.append(str(home))
+    for each in map(str, (Path.cwd().resolve(), home)):  # so ./bot.py is found before v1/bot.py
+        if each not in sys.path:  # pickle, for one, looks there
+            sys.path.append(each)
     importlib.invalidate_caches()
     package = "" if home == Path.cwd().resolve() else f"{package_for(home)}."
     try:
         module = importlib.import_module(package + module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}".replace(package, "")
         raise ValueError(f"cannot import {module_name} from {home}: {cause}") from error
     try:
