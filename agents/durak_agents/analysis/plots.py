@@ -50,14 +50,16 @@ def plot_cross_table(league: "League") -> Figure:
     labels, size = _labels(league.agents), len(league.agents)
     figure = Plot((3.6 + 0.7 * size, 2.2 + 0.55 * size), layout="constrained")
     axes, rates = figure.subplots(), np.ma.array(league.cross_table, mask=np.eye(size, dtype=bool))
-    scale = TwoSlopeNorm(1 / side_count(league.matches[0].rules), 0, 1)
+    rules = league.matches[0].rules
+    scale = TwoSlopeNorm(1 / side_count(rules), 0, 1)
     image = axes.imshow(rates, cmap="RdBu_r", norm=scale, aspect="auto")
     for (row, column), rate in np.ma.ndenumerate(rates):
         ink = "white" if abs(scale(rate) - 0.5) > 0.3 else "black"
         axes.text(column, row, f"{rate:.1%}", ha="center", va="center", color=ink, size="small")
     axes.set_xticks(range(size), labels, rotation=30, ha="right", parse_math=False)
     axes.set_yticks(range(size), labels, parse_math=False)
-    axes.set(xlabel="opponent in every other seat", ylabel="agent")
+    axes.set(xlabel="the other team" if rules.teams else "opponent in every other seat")
+    axes.set(ylabel="agent")
     figure.suptitle(league.conditions, fontsize="medium", wrap=True)
     figure.colorbar(image, label="the agent's durak rate", format=PercentFormatter(1))
     return figure

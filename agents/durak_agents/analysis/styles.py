@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from durak_agents.arena.lineup import Chunk, Lineup
-from durak_agents.arena.matches import percent
+from durak_agents.arena.matches import joined, percent
 from durak_agents.arena.stats import ratio_interval
 from durak_agents.exact.solver import MAX_NODES, WORTH, Solver, is_endgame
 from durak_agents.util.progress import Bar
@@ -51,14 +51,15 @@ class Style:
     seed: int
     nodes: int
     habits: dict[str, Habit]
+    partners: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
 
     def __repr__(self) -> str:
-        opponents = " + ".join(dict.fromkeys(self.opponents))
+        sides = f"{joined(self.agent, *self.partners)} against {joined(*self.opponents)}"
         conditions = f"{self.rules}; {self.deals:,} deals; seed {self.seed}"
-        lines = [f"{self.agent} against {opponents} ({conditions})"]
+        lines = [f"{sides} ({conditions})"]
         for name, habit in self.habits.items():
             share = "no chance arose" if habit.rate is None else percent(habit.rate, habit.ci95)
             lines.append(f"  {HABITS[name]:44} {share}, {habit.times:,} of {habit.chances:,}")
@@ -89,7 +90,9 @@ def style(
         habits[name] = Habit(
             int(times.sum()), int(chances.sum()), rate, ratio_interval(times, chances)
         )
-    return Style(lineup.names[0], tuple(lineup.names[1:]), lineup.rules, deals, seed, nodes, habits)
+    return Style(
+        lineup.names[0], lineup.opponents, lineup.rules, deals, seed, nodes, habits, lineup.partners
+    )
 
 
 def _count(chunk: Chunk, nodes: int) -> Array:

@@ -38,7 +38,9 @@ class League:
     agents: tuple[str, ...]
     ratings: Array  # Elo; `lowest`, or without it the mean, is 0
     ci95: Array  # (agents, 2)
-    cross_table: Array  # [i, j]: the durak rate of i with j in every other seat
+    cross_table: (
+        Array  # [i, j]: the durak rate of i with j in every other seat, or as the other team
+    )
     matches: tuple[MatchResult, ...]
     checksums: dict[str, str]  # SHA-256 of a trained agent's file, or of a user's module
 
@@ -127,9 +129,9 @@ def league(
     entrants = _named_apart([Entrant.of(each, rules) for each in given])
     names = [each.name for each in entrants]
 
-    # With two players, a match also gives the opponent's rate. Pairs go by name, so that the
+    # With two sides, a match also gives the opponent's rate. Pairs go by name, so that the
     # order of the arguments does not matter.
-    pairing = itertools.combinations if rules.players == 2 else itertools.permutations
+    pairing = itertools.combinations if side_count(rules) == 2 else itertools.permutations
     pairs = list(pairing(sorted(range(len(names)), key=names.__getitem__), 2))
     table, matches = np.full((len(names),) * 2, 1 / side_count(rules)), []
     with Bar("league", progress) as bar:
@@ -139,7 +141,7 @@ def league(
                 match(*pair, rules=rules, deals=deals, seed=seed, workers=workers, progress=part)
             )
             table[one, other] = matches[-1].durak_rate
-            if rules.players == 2:
+            if side_count(rules) == 2:
                 table[other, one] = 1 - table[one, other]
 
     anchor = names.index(ANCHOR) if ANCHOR in names else None

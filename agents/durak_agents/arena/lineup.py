@@ -1,7 +1,9 @@
 """Who plays in a match, and duplicate deals played by them in chunks, on all cores."""
 
 import contextlib
+import copy
 import dataclasses
+import functools
 import hashlib
 import math
 import os
@@ -17,6 +19,7 @@ import joblib
 import numpy as np
 
 from durak_agents.registry import load, split_spec
+from durak_agents.util.blame import blaming
 from durak_agents.util.imports import import_named
 from durak_agents.util.progress import Bar
 from durak_env.batch.agent import AgentError, Player, agent_name, check_agent
@@ -70,41 +73,61 @@ class Entrant:
         """The agent, made anew if it came as a spec."""
         return load(self.spec) if self.spec else self.agent
 
-    def player(self, seed: int) -> Player:
+    def player(self, seed: int, apart: bool = False) -> Player:
+        """With `apart`, a user's object is copied, so that it shares no memory with another."""
         if self.spec:
             return Player(load(self.spec, seed), seed, self.name)
-        return Player(self.agent.twin() if self.built_in else self.agent, seed, self.name)
+        if self.built_in:
+            return Player(self.agent.twin(), seed, self.name)
+        if not apart:
+            return Player(self.agent, seed, self.name)
+        with blaming(f"copying {self.name} for each seat of its team"):
+            twin = copy.deepcopy(self.agent)
+        return Player(twin, seed, self.name)
 
 
 class Chunk:
-    """Some deals, each played once from every seat: in game g the agent has seat g % players."""
+    """Some deals, each played from every side: in game g the agent has seat g % rotations."""
 
     def __init__(self, lineup: "Lineup", seed: int, deals: range) -> None:
-        players = lineup.rules.players
+        rotations = lineup.rotations
         self.lineup, self.seed, self.deals = lineup, seed, deals
         # A stream of its own keeps these deals apart from those of a BatchEnv with the same seed.
         self.games = Games(
-            [lineup.rules], len(deals) * players, stream(seed, "match"), skip_forced=True
+            [lineup.rules], len(deals) * rotations, stream(seed, "match"), skip_forced=True
         )
-        numbers = deals.start * players + self.games.all
-        self.games.deal(self.games.all, numbers // players if lineup.duplicate else numbers)
-        self.agent_seats = self.games.all % players
+        numbers = deals.start * rotations + self.games.all
+        self.games.deal(self.games.all, numbers // rotations if lineup.duplicate else numbers)
+        self.agent_seats = self.games.all % rotations
+
+    def entrants_at(self, which: Array, seats: Array) -> Array:
+        """Who holds a seat in each of these games, as an index into `lineup.entrants`."""
+        return self.lineup.seating[(seats - self.agent_seats[which]) % self.games.seats]
 
     def turns(self) -> Iterator[tuple[int, Array, Array]]:
         """Play the games. Yields (entrant, games, actions) just before the actions are played."""
-        games, lineup = self.games, self.lineup
-        seeds = (stream(self.seed, "agents", self.deals.start, n) for n in range(games.seats))
-        players = [each.player(seed) for each, seed in zip(lineup.entrants, seeds, strict=False)]
-        running = games.all
+        games, player = self.games, functools.cache(self._player)
+        running = games.all[games.to_move >= 0]
         while len(running):
-            places = (games.to_move[running] - self.agent_seats[running]) % games.seats
-            movers = np.minimum(places, len(players) - 1)  # a lone opponent has all other places
-            for entrant, player in enumerate(players):
-                if len(which := running[movers == entrant]):
-                    actions = player.act(games, which)
-                    yield entrant, which, actions
-                    games.play(which, actions)
+            for entrant, mate, which in self._movers(running):
+                actions = player(entrant, mate).act(games, which)
+                yield entrant, which, actions
+                games.play(which, actions)
             running = running[games.to_move[running] >= 0]
+
+    def _movers(self, running: Array) -> Iterator[tuple[int, int, Array]]:
+        """(entrant, mate, games) for all who are to move. Each team-mate is a separate agent."""
+        seats, rules = self.games.to_move[running], self.lineup.rules
+        movers = self.entrants_at(running, seats)
+        for number, entrant in enumerate(self.lineup.entrants):
+            mates = rules.players // 2 if rules.teams and not entrant.built_in else 1
+            for mate in range(mates):
+                if len(which := running[(movers == number) & (seats // 2 % mates == mate)]):
+                    yield number, mate, which
+
+    def _player(self, entrant: int, mate: int) -> Player:
+        seed = stream(self.seed, "agents", self.deals.start, entrant + mate * self.games.seats)
+        return self.lineup.entrants[entrant].player(seed, apart=self.lineup.rules.teams)
 
     def record(self, game: int) -> Record:
         names = np.roll(self.lineup.names, self.agent_seats[game]).tolist()
@@ -112,7 +135,10 @@ class Chunk:
 
 
 class Lineup:
-    """An agent, then clockwise one opponent for each other seat, or one for them all."""
+    """An agent, then clockwise one agent for each other seat, or one opponent.
+
+    A lone opponent has all other seats or, with teams, the other team's.
+    """
 
     def __init__(
         self, agent: Any, opponents: Sequence[Any], rules: Rules | None, duplicate: bool = True
@@ -120,15 +146,25 @@ class Lineup:
         self.duplicate = duplicate  # or else every game has a deal of its own
         if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
             opponents = opponents[0]
-        self.rules = checked_rules(rules or Rules(players=max(len(opponents), 1) + 1))
-        if len(opponents) not in (1, self.rules.players - 1):
+        self.rules = rules = checked_rules(rules or Rules(players=max(len(opponents), 1) + 1))
+        if len(opponents) not in (1, rules.players - 1):
             raise ValueError(
-                f"{len(opponents)} opponents do not fit a table of {self.rules.players}: "
+                f"{len(opponents)} opponents do not fit a table of {rules.players}: "
                 "name one, or one for each other seat"
             )
-        self.entrants = [Entrant.of(each, self.rules) for each in (agent, *opponents)]
-        last = len(self.entrants) - 1
-        self.names = [self.entrants[min(place, last)].name for place in range(self.rules.players)]
+        self.entrants = [Entrant.of(each, rules) for each in (agent, *opponents)]
+        places, whole_teams = np.arange(rules.players), rules.teams and len(opponents) == 1
+        self.seating = places % 2 if whole_teams else np.minimum(places, len(opponents))
+        self.rotations = 2 if whole_teams and duplicate else rules.players  # games for each deal
+        self.names = [self.entrants[each].name for each in self.seating]  # clockwise
+
+    @property
+    def partners(self) -> tuple[str, ...]:
+        return tuple(self.names[2::2]) if self.rules.teams else ()
+
+    @property
+    def opponents(self) -> tuple[str, ...]:
+        return tuple(self.names[1 :: 2 if self.rules.teams else 1])
 
     def play(
         self,

@@ -26,9 +26,10 @@ class MatchResult:
     opponents: tuple[str, ...]  # clockwise from the agent
     rules: Rules
     seed: int
-    outcomes: Array  # (deals, agent's seat): 1 as durak, 1/players if nobody lost, otherwise 0
+    outcomes: Array  # (deals, agent's seat): 1 as durak, 1/sides if nobody lost, otherwise 0
     draws: int
     truncated: int
+    partners: tuple[str, ...] = ()  # the agent's team-mates, clockwise
 
     @property
     def games(self) -> int:
@@ -55,20 +56,26 @@ class MatchResult:
         """Everything but the outcomes, as plain data."""
         names = "agent", "opponents", "seed", "games", "durak_rate", "ci95", "draws", "truncated"
         return {name: getattr(self, name) for name in names} | {
+            "partners": self.partners,
             "deals": len(self.outcomes),
             "rules": dataclasses.asdict(self.rules),
             "version": __version__,
         }
 
     def __repr__(self) -> str:
-        opponents = self.opponents[:1] if len(set(self.opponents)) == 1 else self.opponents
         return (
-            f"{self.agent} against {' + '.join(opponents)} ({self.rules}; seed {self.seed})\n"
+            f"{joined(self.agent, *self.partners)} against {joined(*self.opponents)} "
+            f"({self.rules}; seed {self.seed})\n"
             f"durak rate {percent(self.durak_rate, self.ci95)}; "
             f"an even match gives {1 / side_count(self.rules):.1%}\n"
             f"{self.games:,} games on {len(self.outcomes):,} deals: "
             f"{self.draws:,} drawn, {self.truncated:,} truncated"
         )
+
+
+def joined(*names: str) -> str:
+    """The agents of one side, or the one that has all its seats."""
+    return " + ".join(names if len(set(names)) > 1 else names[:1])
 
 
 def percent(rate: float, ci95: tuple[float, float]) -> str:
@@ -88,6 +95,7 @@ def match(
     """Play each deal with `agent` in every seat, and count how often it ends as durak.
 
     Agents are objects or specs. Give one opponent for all other seats, or one for each, clockwise.
+    With teams, a lone opponent has one team and `agent` the other.
     `records` names a JSON Lines file for the games. The result does not depend on `workers`.
     """
     lineup = Lineup(agent, opponents, rules)
@@ -106,12 +114,13 @@ def match(
 
     return MatchResult(
         agent=lineup.names[0],
-        opponents=tuple(lineup.names[1:]),
+        opponents=lineup.opponents,
         rules=lineup.rules,
         seed=int(seed),
         outcomes=np.concatenate(parts),
         draws=draws,
         truncated=truncated,
+        partners=lineup.partners,
     )
 
 

@@ -56,6 +56,9 @@ def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def rules_from(args: argparse.Namespace, **defaults: Any) -> Rules:
+    """Without --players, --teams seats four."""
+    if args.teams:
+        defaults["players"] = max(defaults.get("players", 4), 4)
     return read_rules(rule_flags(args), **defaults)
 
 
@@ -76,7 +79,7 @@ def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...], **abou
 
 def add_measurement(parser: argparse.ArgumentParser, deals: int = 1000) -> None:
     """The flags of a command that plays duplicate deals."""
-    about = f"deals, each played from every seat (default {deals})"
+    about = f"deals, each played from every side (default {deals})"
     parser.add_argument("--deals", type=int, default=deals, metavar="N", help=about)
     parser.add_argument("--seed", type=int, default=0, help="fixes deals and agents (default 0)")
     parser.add_argument("--workers", type=int, metavar="N", help="cores to use (default all)")

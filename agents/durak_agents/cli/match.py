@@ -8,7 +8,7 @@ from durak_agents.cli import flags
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help=flags.AGENT_HELP)
-    about = "one agent for all other seats, or one for each, clockwise"
+    about = "one agent for all other seats or the other team, or one for each seat, clockwise"
     parser.add_argument("opponents", metavar="OPPONENT", nargs="+", help=about)
     parser.add_argument("--records", metavar="FILE", help="save the games as JSON Lines")
     parser.add_argument("--outcomes", action="store_true", help="JSON, with each deal's outcomes")
