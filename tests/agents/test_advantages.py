@@ -50,7 +50,7 @@ def test_the_filter_keeps_the_advantages_furthest_from_0(share, kept):
 
 def last_returns(rules, rollouts):
     """With a constant value of 7 and λ = 0, only a seat's last turn has another return."""
-    config = TrainConfig(rules=rules, width=8, move_width=8, gae_lambda=0, keep=1)
+    config = TrainConfig(rules=rules, width=8, move_width=8, gae_lambda=0, keep=1, critic_width=0)
     network = new_network(config.to_dict())
     torch.nn.init.constant_(network.value.bias, 7)
     actor = Actor(Games([rules], 8, 0, True), [], np.full(8, SELF_PLAY), torch.device("cpu"))

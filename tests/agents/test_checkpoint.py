@@ -73,3 +73,15 @@ def test_a_policy_is_greedy_unless_given_a_temperature(trained):
     counts = np.bincount(warm.act_batch([view] * 4000), minlength=111)
     assert counts / 4000 == pytest.approx(warm.policy(view), abs=0.03)
     assert not counts[view.action_mask() == 0].any()
+
+
+def test_a_network_whose_logits_are_nan_neither_plays_nor_hints(durak, here):
+    saved = torch.load(STORED)
+    saved["weights"]["score.weight"].fill_(torch.nan)
+    torch.save(saved, "bot.pt")
+    for words in (
+        ["match", "bot.pt", "random"],
+        ["hint", DATA / "view-v1.toml", "--agent", "bot.pt"],
+    ):
+        status, out, err = durak(*words)
+        assert (status, out, "are NaN or infinite" in err) == (2, "", True)

@@ -48,7 +48,9 @@ def test_an_override_replaces_the_budget_and_reaches_every_mix():
         ("lerning_rate = 1", "did you mean 'learning_rate'"),
         ("[rules]\nplayer = 3", "did you mean 'players'"),
         ("players = [2, 9]", "players must be a whole number from 2 to 6, not 9"),
-        ("deck_size = [24, 36]", "one deck_size"),
+        ("deck_size = [24, 36]\nfeatures = 1", "one deck_size"),
+        ("minibatches = 1000000000", "cannot outnumber"),
+        (2 * f"[[rules]]\nmax_bouts = {[*range(1, 60_000)]}\n", "limited to 100,000"),
         ("games = 0", "games should be greater than or equal to 1, not 0"),
         ("games = true", "games should be a number"),
         ("minutes = nan", "minutes should be a finite number"),
@@ -57,6 +59,7 @@ def test_an_override_replaces_the_budget_and_reaches_every_mix():
         ("version = 2", "newer durak-rl"),
         ("games = ", "line 1"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_mistake_is_refused_before_training(durak, here, text, cause):
     (here / "recipe.toml").write_text(text + "\n")

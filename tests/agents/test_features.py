@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 
 from durak_agents import Shape
+from durak_agents.model.features import hidden, v2
+from durak_agents.model.features.hidden import describe_hidden
 from durak_agents.model.inputs import hidden_in, seen_in
 from durak_env import Game, Views
 from durak_env.batch.unobserve import views_of_observations
@@ -11,15 +13,16 @@ from tests.helpers import any_rules, midgame, position, seeds
 pytestmark = pytest.mark.kernels
 
 
-def encode(game):
-    shape = Shape(game.rules.deck_size, 4, 0, 4, features=1)
+def encode(game, version=1):
+    shape = Shape(game.rules.deck_size, 4, 0, 4, features=version)
     return seen_in(Views.of([game.view(game.to_move)]), shape, ["features"], 0)
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @given(any_rules(), seeds)
-def test_features_list_the_legal_moves_and_ignore_hidden_cards(rules, seed):
+def test_features_list_the_legal_moves_and_ignore_hidden_cards(version, rules, seed):
     game = midgame(rules, seed)
-    real, other = encode(game), encode(game.view(game.to_move).sample_world(seed))
+    real, other = encode(game, version), encode(game.view(game.to_move).sample_world(seed), version)
     assert [rules.moves[action] for action in real.actions] == game.legal_moves()
     assert np.array_equal(real.situations, other.situations)
     assert np.array_equal(real.moves, other.moves)
@@ -59,9 +62,9 @@ def test_an_observation_gives_the_features_of_its_view(rules, seed):
 def test_the_hidden_cards_are_clockwise_from_the_mover():
     game = position("7D", "9D 6H", "AC", stock="KC TS", leader=1)
     states = np.array([game.kernel_state])
-    hidden = hidden_in(states, np.array([0]), Shape(36, 4, 0, 4, features=1), ["hidden"])
+    cards_of = hidden_in(states, np.array([0]), Shape(36, 4, 0, 4, features=1), ["hidden"])
     cards = np.array(game.rules.cards)
-    assert [list(cards[hand]) for hand in hidden.hands[0].numpy()] == [
+    assert [list(cards[hand]) for hand in cards_of.hands[0].numpy()] == [
         ["9D", "6H"],
         ["AC"],
         ["7D"],
@@ -69,7 +72,47 @@ def test_the_hidden_cards_are_clockwise_from_the_mover():
         [],
         [],
     ]
-    assert {card: n for card, n in zip(cards, hidden.stock[0].tolist(), strict=True) if n} == {
+    assert {card: n for card, n in zip(cards, cards_of.stock[0].tolist(), strict=True) if n} == {
         "KC": 2,
         "TS": 1,
     }
+
+
+def clues(game, name):
+    """{rank: weight} of one kind of evidence."""
+    ranks = encode(game, 2).situations[0, -9 * v2.RANK.itemsize :].numpy().view(v2.RANK)
+    weights = ranks[name].reshape(9, -1).max(1).tolist()
+    return {rank: weight for rank, weight in zip("AKQJT9876", weights, strict=True) if weight}
+
+
+def test_declined_cards_are_evidence_that_fades_as_their_seat_draws():
+    hands, stock = ("9D TC 6H 7H AH KD", "QD 8C JH JC AC KH"), "6C 6D 7C 7D 8D 9C QH QC 9H JD TD TS"
+    game = position(*hands, stock=stock, moves=["attack 9D", "beat QD", "pass"])
+    assert clues(game, "not_thrown_in") == {"Q": 12, "9": 12}  # seat 0 has drawn one card since
+    assert clues(game, "not_led") == {"8": 12, "7": 12, "6": 12}
+    for move in ("attack JC", "take"):
+        game.play(move)
+    assert clues(game, "not_transferred") == {"J": 16}
+    assert clues(game, "not_covered_with")["Q"] == 16
+    assert clues(game, "not_thrown_in") == {"Q": 12, "9": 12}
+
+
+def test_the_critic_reads_the_rivals_hand_and_the_next_cards():
+    game = position("7D", "9D AS", stock="KC QS 6H TS")
+    rows = describe_hidden(np.array([game.kernel_state]), np.array([0]), 36)
+    ranks = dict(zip("AKQJT9876", rows[0, hidden.HANDS.itemsize :].view(hidden.RANK), strict=True))
+    assert ranks["A"]["rival"].tolist() == [16, 0, 0, 0]  # the trump, and three discards
+    assert (ranks["K"]["rival"].max(), ranks["9"]["threats"]) == (1, 16)
+    assert (ranks["K"]["plain_soon"], ranks["Q"]["trump_soon"], ranks["6"]["plain_later"]) == (
+        16,
+    ) * 3
+
+
+@given(any_rules(), seeds)
+def test_a_smaller_decks_inputs_begin_a_larger_ones(rules, seed):
+    game = midgame(rules, seed)
+    views, states = Views.of([game.view(game.to_move)]), np.array([game.kernel_state])
+    widest = seen_in(views, Shape(52, 4, 0, 4, features=2), ["features"], 0).situations.numpy()
+    hidden_rows = [describe_hidden(states, np.array([0]), size) for size in (rules.deck_size, 52)]
+    for own, wide in ((encode(game, 2).situations.numpy(), widest), hidden_rows):
+        assert np.array_equal(np.pad(own, ((0, 0), (0, wide.size - own.size))), wide)

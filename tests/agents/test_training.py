@@ -1,18 +1,21 @@
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
 
 import durak_agents
+from durak_agents.learning.cluster import Cluster
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in
-from durak_env import Rules
+from durak_env import Game, Rules
 from tests.helpers import DATA, ROOT, SMALL
 
 MIXED = [DATA / "config-v1.toml", "--games", 512, "--threads", 2, "--checkpoint-steps", 8192]
@@ -52,7 +55,7 @@ def test_the_log_has_every_curve_and_the_config(trained):
     losses = "policy_loss", "value_loss", "entropy", "approx_kl", "clipfrac", "explained_variance"
     charts = "SPS", "episodic_length", "transfer_rate", "truncated_share"
     tags = [f"losses/{name}" for name in losses] + [f"charts/{name}" for name in charts]
-    for tag in [*tags, "durak_rate/random", "durak_rate/lowest"]:
+    for tag in [*tags, "durak_rate/random", "durak_rate/lowest", "durak_rate/ppo-v1"]:
         assert trained.metrics[tag][0][-1] == trained.steps
     assert 0 < trained.metrics["charts/transfer_rate"][1].mean() < 1
     assert b'"gae_lambda"' in next(trained.folder.glob("events.*")).read_bytes()
@@ -220,3 +223,58 @@ def test_a_users_opponent_is_named_again_to_resume_and_its_fault_is_saved(durak,
     status, _, err = durak(*words, "--opponents", "./mine.py:Cheat")
     assert (status, "last good checkpoint" in err) == (2, True)
     assert len(list(here.glob("agent-error-*.json"))) == 1
+
+
+def test_one_network_trains_on_several_decks_and_goes_on_with_another(here):
+    tables = [{"deck_size": [24, 52]}, {"players": 4, "teams": True}]
+    run = durak_agents.train(rules=tables, steps=2048, **SMALL | {"eval_deals": 1})
+    assert {tag for tag in run.metrics if "lowest" in tag or "ppo" in tag} == {
+        f"durak_rate/lowest_{table}_cards"
+        for table in ("2_players_24", "2_players_52", "4_players_in_teams_36")
+    }
+    view = Game(Rules(deck_size=24), seed=0, leader=0).view(0)
+    narrower = durak_agents.train(
+        init=run.folder, deck_size=24, steps=1, learning_rate=1e-9, **SMALL
+    )
+    assert durak_agents.load(narrower.folder).policy(view) == pytest.approx(run.agent.policy(view))
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"cut")])
+def test_a_lost_checkpoint_names_the_way_back(durak, here, trained, harm):
+    shutil.copytree(trained.folder, "run")
+    harm(here / "run/checkpoint.pt")
+    newest = f"run/snapshots/step-{trained.steps:012}.pt"
+    for words in (
+        ["train", "--out", "run"],
+        ["train", "--resume", "--out", "run"],
+        ["match", "run", "random"],
+    ):
+        assert f"{newest}, plays as it is; to resume from that, copy it to run/" in durak(*words)[2]
+    shutil.copy(newest, "run/checkpoint.pt")
+    assert durak_agents.train(out="run", resume=True, steps=9000, eval_deals=0).steps == 9216
+
+
+def test_a_run_that_cannot_fit_in_memory_is_refused_at_once(durak, here):
+    status, _, err = durak(
+        "train",
+        "--width",
+        8192,
+        "--depth",
+        64,
+        "--games",
+        2**18,
+        "--keep",
+        1,
+        "--rollout-steps",
+        64,
+    )
+    assert (status, "memory" in err, (here / "runs").exists()) == (2, True, False)
+
+
+def test_ranks_on_the_cpu_never_ask_for_nccl(monkeypatch):
+    backends = []
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr("torch.distributed.init_process_group", lambda b, **_: backends.append(b))
+    Cluster().__enter__()
+    assert backends == ["gloo"]

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, TypeVar
 
-import torch
 import torch.distributed as dist
 from torch import Tensor
 
@@ -19,7 +18,7 @@ class Cluster:
     def __init__(self) -> None:
         self.rank = int(os.environ.get("RANK", 0))
         self.ranks = int(os.environ.get("WORLD_SIZE", 1))
-        self._backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        self._gpus: Any = None  # the group for tensors on GPUs, made when the first one is sent
 
     @property
     def leads(self) -> bool:
@@ -29,7 +28,7 @@ class Cluster:
     def __enter__(self) -> Self:
         if self.ranks > 1:
             with self._talking("could not connect to the other ranks"):
-                dist.init_process_group(self._backend, timeout=_PATIENCE)
+                dist.init_process_group("gloo", timeout=_PATIENCE)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -48,13 +47,18 @@ class Cluster:
         """Replace `tensor` by its sum over the ranks."""
         if self.ranks > 1:
             with self._talking():
-                dist.all_reduce(tensor)
+                dist.all_reduce(tensor, group=self._group(tensor))
 
     def copy_from_leader(self, tensors: Sequence[Tensor]) -> None:
         if self.ranks > 1:
             with self._talking():
                 for tensor in tensors:
-                    dist.broadcast(tensor.detach(), 0)
+                    dist.broadcast(tensor.detach(), 0, self._group(tensor))
+
+    def _group(self, tensor: Tensor) -> Any:
+        if tensor.is_cuda and self._gpus is None:
+            self._gpus = dist.new_group(backend="nccl", timeout=_PATIENCE)
+        return self._gpus if tensor.is_cuda else None
 
     @contextlib.contextmanager
     def _talking(self, failure: str = "lost contact with another rank") -> Iterator[None]:

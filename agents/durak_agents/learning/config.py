@@ -13,9 +13,10 @@ from durak_agents.model.tables import weighted_tables
 from durak_agents.util.imports import name_for
 from durak_env.notation.rules import OPTIONS, PRESETS, Rules
 from durak_env.util.checks import known_keys, located
-from durak_env.util.files import AnyPath, check_version, read_toml
+from durak_env.util.files import AnyPath, check_version, read_toml, user_path
 
 VERSION = 1
+_FOR_ONE_DECK = ("network", "imitate", "opponents", "snapshot_share", "starts", "reward")
 _PRESET_SETS = sorted({name for options in PRESETS.values() for name in options})
 
 
@@ -60,7 +61,13 @@ def _starts(value: Any) -> Any:
 
 
 def _path(value: Any) -> Any:
-    return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
+    return value if not isinstance(value, str | os.PathLike) else _expanded(os.fspath(value))
+
+
+def _expanded(text: str) -> str:
+    """Only ~ changes: ./ppo must stay apart from ppo."""
+    path = user_path(text)
+    return str(path) if text.startswith("~") else text
 
 
 def _plain(value: Any) -> Any:
@@ -128,8 +135,10 @@ class TrainConfig:
     """residual layers in the trunk"""
     move_width: Size = 64
     """units in each layer of the head that scores a move"""
-    features: Annotated[int, Field(ge=1, le=1), _Number] = 1
-    """version of the built-in features"""
+    features: Annotated[int, Field(ge=1, le=2), _Number] = 2
+    """version of the built-in features; 2 adds evidence from the history, and teams"""
+    critic_width: Annotated[int, Field(ge=0, le=8192), _Number] = 64
+    """units in each layer of the critic that sees the hidden cards; 0 for none"""
     network: Annotated[str | None, _Code] = None
     """your own network, as module:Name, in place of the built-in one"""
 
@@ -180,12 +189,21 @@ class TrainConfig:
     """seconds between measurements of strength; longer if they are slow"""
     eval_steps: Count | None = None
     """measure strength at every multiple of this many steps instead"""
+    eval_exact: bool = False
+    """also measure the exact exploitability, on a game that is small enough"""
     eval_deals: Annotated[int, Field(ge=0), _Number] = 500
     """deals in each measurement; 0 turns them off"""
 
     def __post_init__(self) -> None:
         with located("rules"):
             _ = self.tables
+        if len({rules.deck_size for rules in self.tables}) > 1 and (
+            self.features == 1 or any(getattr(self, name) for name in _FOR_ONE_DECK)
+        ):
+            raise ValueError(
+                "a run needs exactly one deck_size, unless it has features = 2 and none of "
+                + ", ".join(_FOR_ONE_DECK)
+            )
         if self.opponent_share + self.snapshot_share > 1:
             raise ValueError("opponent_share and snapshot_share add up to more than 1")
         if bool(self.opponents) != bool(self.opponent_share):
@@ -194,6 +212,8 @@ class TrainConfig:
             raise ValueError("snapshot_share needs snapshots of 1 or more")
         if self.start_share != 1 and not self.starts:
             raise ValueError("start_share needs starts")
+        if self.minibatches > max(turns := self.games * self.rollout_steps, 1024):
+            raise ValueError(f"minibatches cannot outnumber the {turns:,} turns of a rollout")
         if self.games * self.rollout_steps > 2**24:
             raise ValueError(f"games × rollout_steps is limited to {2**24:,}")
 
@@ -204,7 +224,8 @@ class TrainConfig:
 
     @property
     def deck_size(self) -> int:
-        return next(iter(self.tables)).deck_size
+        """The largest in the run."""
+        return max(rules.deck_size for rules in self.tables)
 
     def schedule(self, progress: float) -> tuple[float, float]:
         """The learning rate and the entropy weight, for `progress` from 0 to 1."""
@@ -254,7 +275,7 @@ def overlaid(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[st
 
 def read_recipe(path: AnyPath) -> dict[str, Any]:
     """What a TOML recipe names."""
-    named = read_toml(path)
+    named = read_toml(path, holds_paths=True)
     with located(path):
         check_version(named, VERSION)
         named.pop("version", None)

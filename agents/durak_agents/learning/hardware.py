@@ -16,14 +16,17 @@ from durak_agents.learning.config import TrainConfig
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_FEWEST_GAMES = 256  # for one worker; below this it would mostly wait for the GIL
-_MOST_GAMES = 2048  # for one call of the network; more would not fit in the CPU's cache
+# Games for one worker, below which it would mostly wait for the GIL.
+_FEWEST_GAMES = {"cpu": 256, "cuda": 4096}
+# Games for one call of the network. On a CPU, more would not fit in the cache.
+_MOST_GAMES = {"cpu": 2048, "cuda": 32_768}
 
 
 class Hardware:
     """While it is entered, `map` runs on `workers` threads, which share this process's cores.
 
-    The process's games are best cut into `blocks` parts, the same number for each worker.
+    The process's games are best cut into `blocks` parts, the same number for each worker. With a
+    GPU, each worker makes the features of its games while the others' are in the network.
     """
 
     def __init__(self, config: TrainConfig, ranks: int = 1) -> None:
@@ -33,11 +36,9 @@ class Hardware:
             self.precision = "bf16" if has_bf16(self.device) else "fp32"
         ranks_here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         self.threads = config.threads or max(joblib.cpu_count() // ranks_here, 1)
-        self.workers = self.blocks = 1
-        if self.device.type == "cpu":
-            games = config.games // ranks
-            self.workers = max(min(self.threads, games // _FEWEST_GAMES), 1)
-            self.blocks = self.workers * max(round(games / self.workers / _MOST_GAMES), 1)
+        games, kind = config.games // ranks, self.device.type
+        self.workers = max(min(self.threads, games // _FEWEST_GAMES[kind]), 1)
+        self.blocks = self.workers * max(round(games / self.workers / _MOST_GAMES[kind]), 1)
 
     def __enter__(self) -> Self:
         _keep_freed_memory()
@@ -52,7 +53,7 @@ class Hardware:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """The calling thread is one of the workers: it takes the first share of the items."""
-        mine = len(items) // self.workers
+        mine = max(len(items) // self.workers, 1)
         others = self._pool.map(function, items[mine:])
         return [*map(function, items[:mine]), *others]
 
@@ -60,7 +61,8 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
 
     def __str__(self) -> str:
-        used = self.threads - self.threads % self.workers
+        on_cpu = self.device.type == "cpu"  # where torch's own threads use the other cores
+        used = self.threads - self.threads % self.workers if on_cpu else self.workers
         cores = "1 core" if used == 1 else f"{used} cores"
         if used < self.threads:
             cores += f" of {self.threads}: raise games to use them all"

@@ -63,6 +63,8 @@ class Learner:
             parts = algorithm.prepare(rollouts, np.random.default_rng(self._seed("prepare")))
             if not isinstance(parts, list) or not all(isinstance(part, Turns) for part in parts):
                 raise ValueError("it must return a list of Turns")
+        if parts and self.hardware.device.type == "cuda":  # which likes its work in one piece
+            parts = [Turns.join(parts)]
         streams = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
         shares = sum(self.cluster.gather(len(streams)))
 

@@ -24,7 +24,7 @@ class Optimizer:
         self._hardware = hardware
 
     def step(self, learning_rate: float) -> None:
-        workers = self._hardware.workers
+        workers = self._hardware.workers if self._hardware.device.type == "cpu" else 1
         dtype = torch.bfloat16 if self._hardware.precision == "bf16" else torch.float32
         self._adam.param_groups[0]["lr"] = learning_rate
 

@@ -12,6 +12,7 @@ from durak_agents.learning.algorithm import Algorithm
 from durak_agents.learning.shaping import Shaper
 from durak_agents.learning.tally import Tally
 from durak_agents.learning.turns import Turns
+from durak_agents.model.decisions import moved
 from durak_agents.model.network import (
     critic_values,
     encode,
@@ -141,12 +142,11 @@ class Actor:
         sample(policy, counts, key, moves)
 
         # Transfers and `show` come just before `take`, which is a defender's last legal move.
-        transfers = (ids >= 2 * views.deck_size) & (ids <= 3 * views.deck_size)
-        tally.add(
-            {"could_transfer": transfers[ends - 2].sum(), "transferred": transfers[moves].sum()}
-        )
+        decks, could = views.states["deck_size"], ids[ends - 2]
+        could, did = ((each >= 2 * decks) & (each <= 3 * decks) for each in (could, ids[moves]))
+        tally.add({"could_transfer": could.sum(), "transferred": did.sum()})
         drawn, choices = (
-            torch.from_numpy(each).to(device) for each in (policy, moves - ends + counts)
+            moved(torch.from_numpy(each), device) for each in (policy, moves - ends + counts)
         )
         values = output.values if critic is None else critic
         unknown = {"advantages": values, "returns": values}  # until `_settle`

@@ -3,6 +3,8 @@
 import dataclasses
 import hashlib
 import io
+import itertools
+import shlex
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,11 +19,12 @@ from durak_agents.model.migrations import VERSION, migrated
 from durak_agents.model.network import Network, build
 from durak_agents.model.policy import Policy
 from durak_agents.model.scorer import MoveScorer
-from durak_agents.model.tables import weighted_tables
-from durak_agents.util.folders import LATEST
+from durak_agents.model.tables import decks_in, values_of
+from durak_agents.util.folders import LATEST, snapshots_in
 from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
-from durak_env.core.observe import OBSERVATION_VERSION
+from durak_env.game.observation import observation_version
+from durak_env.notation.rules import Rules
 from durak_env.util.checks import located, whole_number
 from durak_env.util.files import check_version, writing
 
@@ -29,7 +32,7 @@ FORMAT = "durak-checkpoint"
 _CONTENT = ("weights", "steps", "seconds", "training")
 _VERSIONS = {
     "version": VERSION,
-    "observation_version": OBSERVATION_VERSION,
+    "observation_version": 2,
     "features_version": max(FEATURES),
 }
 
@@ -47,6 +50,7 @@ class Checkpoint:
         if not all(weight.isfinite().all() for weight in self.weights.values()):
             raise FloatingPointError("the weights are not finite")
         header = {"format": FORMAT, **_VERSIONS, "code_version": __version__}
+        header["observation_version"] = shape_of(self.settings).observation_version
         header["features_version"] = self.settings["features"]
         data = io.BytesIO()
         content = {name: getattr(self, name) for name in _CONTENT}
@@ -61,12 +65,20 @@ class Checkpoint:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a checkpoint, or the latest in a run's folder."""
-        if path.is_dir():
-            if not (path / LATEST).exists():
-                raise ValueError(f"{path} is not a run's folder: it holds no {LATEST}")
-            path /= LATEST
-        with located(path):
-            return cls.from_bytes(path.read_bytes())
+        folder, path = (path, path / LATEST) if path.is_dir() else (path.parent, path)
+        try:
+            if path.name == LATEST and folder.is_dir() and not path.exists():
+                raise ValueError(f"{folder} is not a run's folder: it holds no {LATEST}")
+            with located(path):
+                return cls.from_bytes(path.read_bytes())
+        except ValueError as error:
+            if path.name == LATEST and (snapshots := snapshots_in(folder)):
+                newest = shlex.quote(str(snapshots[max(snapshots)]))
+                error.args = (
+                    f"{error}. Its newest snapshot, {newest}, plays as it is; to resume from "
+                    f"that, copy it to {shlex.quote(str(path))}",
+                )
+            raise
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -83,7 +95,7 @@ class Checkpoint:
         try:
             saved = migrated(saved)
             settings = saved["config"] | {"features": saved["features_version"]}
-            _shape(settings)
+            shape_of(settings)
             content = {name: saved[name] for name in _CONTENT}
             content["weights"] = dict(content["weights"])
             return cls(settings, **content, checksum=hashlib.sha256(data).hexdigest())
@@ -114,12 +126,17 @@ def weights_of(network: Network) -> dict[str, Tensor]:
 def new_network(settings: Mapping[str, Any]) -> Network:
     """Fresh weights, which depend on the seed alone."""
     kind = import_named(settings["network"]) if settings["network"] else MoveScorer
-    return build(kind, _shape(settings), settings["seed"])
+    return build(kind, shape_of(settings), settings["seed"])
 
 
-def _shape(settings: Mapping[str, Any]) -> Shape:
-    deck_size = next(iter(weighted_tables(settings["rules"]))).deck_size
-    return Shape(deck_size, *(whole_number(name, settings[name], 0) for name in SHAPE))
+def shape_of(settings: Mapping[str, Any]) -> Shape:
+    deck_size = max(decks_in(settings["rules"]))
+    kinds = itertools.product(
+        *(values_of(name, settings["rules"]) for name in ("hand_size", "teams"))
+    )
+    tables = [Rules(4, 52, hand_size=hand_size, teams=teams) for hand_size, teams in kinds]
+    sizes = (whole_number(name, settings[name], 0) for name in SHAPE)
+    return Shape(deck_size, *sizes, observation_version=observation_version(*tables))
 
 
 def load_policy(path: Path, temperature: float = 0.0, network: str | None = None) -> Policy:

@@ -23,12 +23,19 @@ class Columns:
         return _combined(parts, lambda tensors, _: torch.cat(tensors))
 
     def to(self, device: torch.device | str) -> Self:
-        return _combined([self], lambda tensors, _: tensors[0].to(device))
+        return _combined([self], lambda tensors, _: moved(tensors[0], torch.device(device)))
 
     def select(self, rows: Tensor, moves: Tensor) -> Self:
         return _combined(
             [self], lambda tensors, by_move: tensors[0].index_select(0, moves if by_move else rows)
         )
+
+
+def moved(tensor: Tensor, device: torch.device) -> Tensor:
+    """Through pinned memory, a copy to a GPU holds up neither this thread nor the others."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 def _combined(
@@ -102,7 +109,9 @@ class Hidden(Columns):
     Attributes:
         hands: (decisions, 6, deck_size) bool, clockwise from the mover, as in `rules.cards`
         stock: (decisions, deck_size) uint8, each card's height in the stock; 1 is the face-up one
+        features: (decisions, size) uint8, as the built-in critic reads them
     """
 
     hands: Tensor | None = None
     stock: Tensor | None = None
+    features: Tensor | None = None

@@ -8,8 +8,10 @@ import torch
 
 from durak_agents.model.decisions import Decisions, Hidden
 from durak_agents.model.features import FEATURES
+from durak_agents.model.features.hidden import describe_hidden
 from durak_env.batch.views import Views
 from durak_env.core.actions import MAX_ACTIONS
+from durak_env.core.batch import write_observations
 from durak_env.core.cards import first, place_in_deck, rest
 from durak_env.core.jit import Array, kernel
 from durak_env.core.layout import slices
@@ -17,8 +19,8 @@ from durak_env.core.legal import legal_actions
 from durak_env.core.state import MAX_SEATS, States, seat_after
 from durak_env.game.observation import observation_size
 
-INPUTS = ("features", "observation", "history", "hidden")
-SHAPE = ("width", "depth", "move_width", "features")  # the settings that `Shape` holds
+INPUTS = ("features", "observation", "history", "hidden", "hidden_features")
+SHAPE = ("width", "depth", "move_width", "features", "critic_width")  # in `Shape`
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Shape:
     depth: int
     move_width: int
     features: int
+    critic_width: int = 0
+    observation_version: int = 1
 
     @property
     def action_count(self) -> int:
@@ -37,7 +41,7 @@ class Shape:
 
     @property
     def observation_size(self) -> int:
-        return observation_size(self.deck_size)
+        return observation_size(self.deck_size, self.observation_version)
 
     @property
     def situation_size(self) -> int:
@@ -68,19 +72,26 @@ def seen_in(views: Views, shape: Shape, reads: Collection[str], history_length: 
         moves = arrays["moves"] = np.zeros((len(actions), shape.move_size), np.uint8)
         FEATURES[shape.features].describe(views, counts, actions, situations, moves)
     if "observation" in reads:
-        arrays["observation"] = views.observation()
+        arrays["observation"] = np.empty((len(views), shape.observation_size), np.float32)
+        write_observations(views.states, arrays["observation"])
     if "history" in reads:
         arrays["history"] = views.history(history_length)
     return Decisions(**{name: torch.from_numpy(array) for name, array in arrays.items()})
 
 
 def hidden_in(states: States, which: Array, shape: Shape, reads: Collection[str]) -> Hidden | None:
-    if "hidden" not in reads:
-        return None
-    hands = np.zeros((len(which), MAX_SEATS, shape.deck_size), np.bool_)
-    stock = np.zeros((len(which), shape.deck_size), np.uint8)
-    _open_cards(states, which, hands, stock)
-    return Hidden(torch.from_numpy(hands), torch.from_numpy(stock))
+    arrays = {}
+    if "hidden" in reads:
+        hands = arrays["hands"] = np.zeros((len(which), MAX_SEATS, shape.deck_size), np.bool_)
+        stock = arrays["stock"] = np.zeros((len(which), shape.deck_size), np.uint8)
+        _open_cards(states, which, hands, stock)
+    if "hidden_features" in reads:
+        arrays["features"] = describe_hidden(states, which, shape.deck_size)
+    return (
+        Hidden(**{name: torch.from_numpy(each) for name, each in arrays.items()})
+        if arrays
+        else None
+    )
 
 
 @kernel

@@ -22,5 +22,5 @@ def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
         "algorithm": [{"modules": {}, "memory": {}}],
         "source": {"past": list(map(renamed, saved["training"]["past"]))},
     }
-    config = saved["config"] | {"algorithm": "ppo"}
+    config = saved["config"] | {"algorithm": "ppo", "critic_width": 0}
     return saved | {"config": config, "weights": renamed(saved["weights"]), "training": training}

@@ -105,7 +105,8 @@ def build(kind: Any, shape: Shape, seed: int = 0) -> Network:
         known_keys(network.reads, INPUTS, "input")
         if not list(network.parameters()):
             raise ValueError("a network must be a torch.nn.Module with parameters")
-        if "hidden" not in network.reads and type(network).critic is not Network.critic:
+        theirs = not network.critic.__module__.startswith("durak_agents.")
+        if theirs and "hidden" not in network.reads:
             raise ValueError('a network with a critic needs "hidden" among its reads')
     return network.eval()  # always: dropout or batch statistics would falsify the old policy
 

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 
 from durak_agents.model.decisions import Decisions
+from durak_agents.model.features import FEATURES
 from durak_agents.model.network import Network, encode, output_of, probabilities_of
 from durak_agents.model.sampling import most_likely, sample
-from durak_agents.model.tables import weighted_tables
+from durak_agents.model.tables import decks_in, is_among
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
@@ -22,11 +23,11 @@ from durak_env.notation.rules import Rules
 if TYPE_CHECKING:
     from durak_agents.learning.config import TrainConfig
 
-_STUCK = 200  # bouts after which greedy play must be going round in circles, so moves are sampled
-
 
 class Policy(BatchedAgent):
     """Plays the network's most likely move or, with a `temperature` above 0, samples one."""
+
+    samples_after = 200  # bouts, by when greedy play must be going round in circles
 
     def __init__(
         self,
@@ -41,10 +42,16 @@ class Policy(BatchedAgent):
         super().__init__(seed)
         self.network, self.settings = network, settings
         self.name, self.temperature = name, temperature
-        self._familiar = set(map(_table, weighted_tables(settings["rules"])))
+        self._decks, self._met = decks_in(settings["rules"]), set[Rules]()
 
     @property
     def reads_history(self) -> bool:
+        reads, features = self.network.reads, FEATURES[self.network.shape.features]
+        return "history" in reads or ("features" in reads and features.history)
+
+    @property
+    def reads_history_in_endgames(self) -> bool:
+        """The built-in features use it only to guess at hidden cards."""
         return "history" in self.network.reads
 
     @property
@@ -57,9 +64,9 @@ class Policy(BatchedAgent):
     def check_rules(self, rules: Rules) -> None:
         """Refuse another deck, and warn once of other rules that it was not trained on."""
         self.check_deck(rules.deck_size, rules)
-        if _table(rules) not in self._familiar:
-            self._familiar.add(_table(rules))
+        if rules not in self._met and not is_among(rules, self.settings["rules"]):
             warnings.warn(f"{self.name} was not trained on this table ({rules})", stacklevel=2)
+        self._met.add(rules)
 
     def act(self, view: View) -> Move:
         self.check_rules(view.rules)
@@ -72,8 +79,9 @@ class Policy(BatchedAgent):
 
     def evaluate(self, views: Views | list[View]) -> tuple[Array, Array]:
         """`policy` for many views (views, actions), and the movers' expected payoffs (views,)."""
-        decisions, probabilities, values = self._think(to_move(views))
-        spread = np.zeros((len(views), self.network.shape.action_count), np.float32)
+        views = to_move(views)
+        decisions, probabilities, values = self._think(views)
+        spread = np.zeros((len(views), 3 * views.deck_size + 3), np.float32)
         spread[decisions.owners.numpy(), decisions.actions.numpy()] = probabilities
         return spread, values
 
@@ -88,7 +96,7 @@ class Policy(BatchedAgent):
             sample(probabilities, counts, self._next_key(), moves)
         else:
             most_likely(probabilities, counts, moves)
-            if (stuck := views.states["bouts_played"] >= _STUCK).any():
+            if (stuck := views.states["bouts_played"] >= self.samples_after).any():
                 drawn = np.empty_like(moves)
                 sample(probabilities, counts, self._next_key(), drawn)
                 moves[stuck] = drawn[stuck]
@@ -104,10 +112,11 @@ class Policy(BatchedAgent):
         return seen, probabilities, output.values.cpu().numpy()
 
     def check_deck(self, deck_size: int, rules: Rules | None = None) -> None:
-        if deck_size != self.network.deck_size:
+        if deck_size not in self._decks:
+            known = " or ".join(map(str, self._decks))
             flags = " ".join([f"--deck-size {deck_size}", *_flags(rules or Rules())])
             raise ValueError(
-                f"it was trained with {self.network.deck_size} cards and cannot play with "
+                f"it was trained with {known} cards and cannot play with "
                 f"{deck_size}; train one that can: durak train {flags}"
             )
 
@@ -118,8 +127,3 @@ def _flags(rules: Rules) -> Iterator[str]:
         if name != "deck_size" and value != getattr(Rules(), name):
             word = name.replace("_", "-")
             yield f"--{word}" if value is True else f"--{word} {value}" if value else f"--no-{word}"
-
-
-def _table(rules: Rules) -> tuple[object, ...]:
-    """The options that shape the play."""
-    return tuple(value for name, value in vars(rules).items() if name != "max_bouts")

@@ -1,11 +1,14 @@
 """The built-in network: a trunk reads the situation, and one small head scores each legal move."""
 
-import torch
+import dataclasses
+
 from torch import Tensor, nn
 
-from durak_agents.model.decisions import Decisions
-from durak_agents.model.features.parts import ONE
+from durak_agents.model.critic import AllSeeing
+from durak_agents.model.decisions import Decisions, Hidden
+from durak_agents.model.features import FEATURES
 from durak_agents.model.inputs import Shape
+from durak_agents.model.layers import Blocks, FeatureLayer, padded, relu_
 from durak_agents.model.network import Network, Output, shaped
 
 
@@ -22,6 +25,9 @@ class MoveScorer(Network):
         self.score = nn.Linear(shape.move_width, 1, bias=False)
         nn.init.zeros_(self.score.weight)  # start from uniform play
         nn.init.zeros_(self.value.weight)
+        if shape.critic_width:
+            self.all_seeing = AllSeeing(shape)
+            self.reads = (*self.reads, "hidden_features")
 
     def make_trunk(self, shape: Shape) -> nn.Module:
         """A module from `Decisions` to (decisions, shape.width). Override this to replace it."""
@@ -37,47 +43,28 @@ class MoveScorer(Network):
         values = self.value(trunk)[: len(seen), 0]
         return Output(logits[: len(seen.actions), 0], values, {"trunk": summary})
 
+    def critic(self, output: Output, hidden: Hidden) -> Tensor | None:
+        """The seat's own value, corrected for the hidden cards, if `critic_width` is above 0."""
+        if hidden.features is None:
+            return None
+        return output.values + self.all_seeing(output.extra["trunk"], hidden.features)
+
+    def losses(self, seen: Decisions, output: Output, hidden: Hidden | None) -> dict[str, Tensor]:
+        """With a critic, the error of a guess at the rival's cards, which search then uses."""
+        if hidden is None or hidden.features is None:
+            return {}
+        return {"belief": self.all_seeing.belief_loss(output.extra["trunk"], hidden.features)}
+
 
 class ResidualTrunk(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.situation = FeatureLayer(shape.situation_size, shape.width)
-        self.blocks = nn.ModuleList(nn.Linear(shape.width, shape.width) for _ in range(shape.depth))
+        widest = (
+            dataclasses.replace(shape, deck_size=52) if FEATURES[shape.features].any_deck else shape
+        )
+        self.situation = FeatureLayer(widest.situation_size, shape.width)
+        self.blocks = Blocks(shape.width, shape.depth)
 
     def forward(self, seen: Decisions) -> Tensor:
-        trunk = relu_(self.situation(seen.situations))
-        for block in self.blocks:
-            step = relu_(block(trunk))
-            trunk = trunk + step if step.requires_grad else step.add_(trunk)
+        trunk = self.blocks(relu_(self.situation(seen.situations)))
         return trunk if len(trunk) == len(seen) else trunk[: len(seen)]
-
-
-class FeatureLayer(nn.Linear):
-    """Reads features in bytes, and returns `padded` rows."""
-
-    def forward(self, features: Tensor | None) -> Tensor:
-        if features is None:
-            raise ValueError('the built-in layers need "features" among the network\'s reads')
-        low_precision = torch.is_autocast_enabled(features.device.type)
-        inputs = padded(features, torch.bfloat16 if low_precision else torch.float32)
-        # Scaling the weights is cheaper than scaling the features.
-        return nn.functional.linear(inputs, self.weight / ONE, self.bias)
-
-
-def relu_(numbers: Tensor) -> Tensor:
-    """In place. On a CPU it is far faster to treat bf16 as integers, which have the same sign."""
-    if numbers.requires_grad or numbers.dtype != torch.bfloat16:
-        return numbers.relu_()
-    numbers.view(torch.int16).clamp_min_(0)
-    return numbers
-
-
-def padded(rows: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    """Add rows of zeros up to one of few sizes: torch builds a new bf16 product for each shape."""
-    missing = -len(rows) % (1 << max(len(rows).bit_length() - 5, 0))
-    if not missing:
-        return rows.to(dtype or rows.dtype)
-    longer = rows.new_empty((len(rows) + missing, *rows.shape[1:]), dtype=dtype)
-    longer[: len(rows)] = rows
-    longer[len(rows) :] = 0
-    return longer

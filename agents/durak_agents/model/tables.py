@@ -22,6 +22,11 @@ MAX_TABLES = 100_000
 def weighted_tables(mixes: Sequence[Mix]) -> dict[Rules, float]:
     """Every rule set of the mixes, with its share of the games."""
     weights: dict[Rules, float] = {}
+    combinations = sum(
+        math.prod(len(set(map(repr, _listed(v)))) for v in mix.values()) for mix in mixes
+    )
+    if combinations > MAX_TABLES:
+        raise ValueError(f"a run is limited to {MAX_TABLES:,} rule sets, not {combinations:,}")
     for mix in mixes:
         known_keys(mix, ("preset", "weight", *OPTIONS), "option")
         weight = mix.get("weight", 1)
@@ -29,8 +34,8 @@ def weighted_tables(mixes: Sequence[Mix]) -> dict[Rules, float]:
             raise ValueError(f"weight must be a number above 0, not {weight!r}")
         for rules, share in _shares(json.dumps(mix, default=str)).items():
             weights[rules] = weights.get(rules, 0) + weight * share
-    if len({rules.deck_size for rules in weights}) != 1:
-        raise ValueError("one network plays with one deck, so a run needs exactly one deck_size")
+    if not weights:
+        raise ValueError("there must be at least one table")
     total = sum(weights.values())
     return {rules: weight / total for rules, weight in weights.items()}
 
@@ -40,13 +45,12 @@ def _shares(mix: str) -> dict[Rules, float]:
     """One mix, as JSON so that it can be cached: a config is checked anew at each change."""
     choices = {}
     for name, given in json.loads(mix).items():
-        values = given if isinstance(given, list) else [given]
+        values = _listed(given)
         counts = collections.Counter(map(json.dumps, values))
         choices[name] = [(json.loads(value), n / len(values)) for value, n in counts.items()]
     choices.pop("weight", None)
-    combinations = math.prod(map(len, choices.values()))
-    if not 0 < combinations <= MAX_TABLES:
-        raise ValueError(f"a mix must have 1 to {MAX_TABLES:,} rule sets, not {combinations:,}")
+    if not all(choices.values()):
+        raise ValueError("a list of values cannot be empty")
     shares: dict[Rules, float] = {}
     for picks in itertools.product(*choices.values()):
         rules = read_rules({name: value for name, (value, _) in zip(choices, picks, strict=True)})
@@ -56,13 +60,41 @@ def _shares(mix: str) -> dict[Rules, float]:
 
 def spelt_out(mix: Mix) -> list[dict[str, Any]]:
     """A mix with every option named: once for each of its presets."""
-    presets = mix.get("preset", "online")
-    presets = presets if isinstance(presets, list) else [presets]
+    presets = _listed(mix.get("preset", "online"))
     weight = mix.get("weight", 1) / len(presets)
     return [
         vars(Rules.preset(name)) | dict(mix) | {"preset": name, "weight": weight}
         for name in presets
     ]
+
+
+def decks_in(mixes: Sequence[Mix]) -> list[int]:
+    decks = (Rules(deck_size=size, hand_size=1) for size in values_of("deck_size", mixes))
+    return sorted({rules.deck_size for rules in decks})
+
+
+def values_of(option: str, mixes: Sequence[Mix]) -> list[Any]:
+    """Every value that the mixes give an option which no preset sets."""
+    return [value for mix in mixes for value in _listed(mix.get(option, getattr(Rules, option)))]
+
+
+def is_among(rules: Rules, mixes: Sequence[Mix]) -> bool:
+    """Whether a mix has these rules, whatever `max_bouts` is. This lists none of its tables."""
+    wanted = {
+        name: str(value).lower() for name, value in vars(rules).items() if name != "max_bouts"
+    }
+    return any(
+        all(
+            wanted[name] in [str(each).strip().lower() for each in _listed(options[name])]
+            for name in wanted
+        )
+        for mix in mixes
+        for options in spelt_out(mix)
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def share_out(tables: Mapping[Rules, float], games: int, seed: int) -> list[Rules]:

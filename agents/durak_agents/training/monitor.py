@@ -6,16 +6,13 @@ import time
 from collections.abc import Iterable
 
 from durak_agents.arena.lineup import Entrant
-from durak_agents.arena.matches import match
-from durak_agents.learning.config import TrainConfig
 from durak_agents.learning.learner import Learner
 from durak_agents.learning.tally import Tally
 from durak_agents.model.policy import Policy
 from durak_agents.training.callbacks import Progress
 from durak_agents.training.log import Log, summarise
+from durak_agents.training.strength import Strength
 from durak_agents.util.progress import Bar
-from durak_env.notation.rules import Rules
-from durak_env.util.seeds import stream
 
 _POINTS = 500  # on each curve, however long the run
 
@@ -26,15 +23,12 @@ class Monitor:
     ) -> None:
         self._learner, self._config, self._log, self._bar = learner, learner.config, log, bar
         self._tally, self._seconds = Tally(), seconds
-        self._logged_at, self._strength, self._measured_steps = -1.0, "", -1
+        self._logged_at, self._note, self._measured_steps = -1.0, "", -1
         self._latest: dict[str, float] = {}
         self._updated: set[str] = set()
         self._policy = Policy(learner.network, self._config.to_dict(), "policy")
         self._measure_at = seconds + self._config.eval_seconds
-        yardsticks = map(Entrant.of, ("random", "lowest"))
-        self._opponents = {
-            re.sub(r"[\W_]+", "-", each.name): each for each in (*yardsticks, *opponents)
-        }
+        self._strength = Strength(self._config, opponents, learner.hardware.threads)
         ranks = learner.cluster.ranks
         hardware = f"{learner.hardware}" + (f", on each of {ranks} ranks" if ranks > 1 else "")
         bar.say(f"training in {self._config.out} ({hardware})")
@@ -58,7 +52,7 @@ class Monitor:
             self.measure()
             cost = time.perf_counter() - started  # which may take a tenth of the run at most
             self._measure_at = seconds + max(self._config.eval_seconds, 10 * cost)
-        self._bar.update(progress, f", {steps / 1e6:.1f}M steps{self._strength}")
+        self._bar.update(progress, f", {steps / 1e6:.1f}M steps{self._note}")
 
     def finish(self, progress: float) -> None:
         """Bring the log up to the step at which a callback has ended the run."""
@@ -94,34 +88,14 @@ class Monitor:
         self._updated |= values.keys()
 
     def measure(self) -> None:
-        """Log the durak rates, on deals that neither training nor a user's match will meet."""
-        config, self._measured_steps = self._config, self._learner.steps
-        if not config.eval_deals:
-            return
-        policy, tables = self._policy, main_tables(config)
-        seed, rates = stream(config.seed, "evaluation"), {}
-        for rules in tables:
-            suffix = f"_{rules.players}_players" if len(tables) > 1 else ""
-            for name, opponent in self._opponents.items():
-                result = match(
-                    policy,
-                    opponent,
-                    rules=rules,
-                    deals=config.eval_deals if opponent.quick else -(-config.eval_deals // 10),
-                    seed=seed,
-                    workers=self._learner.hardware.threads,
-                )
-                rates[f"durak_rate/{name}{suffix}"] = result.durak_rate
-        self._record(rates)
-        shown = " / ".join(
-            f"{rate:.1%}" for tag, rate in rates.items() if re.match(r"durak_rate/lowest(_|$)", tag)
-        )
-        self._strength = f", durak rate {shown} against lowest"
-
-
-def main_tables(config: TrainConfig) -> list[Rules]:
-    """For each number of players in a run, the rules that it trains on most."""
-    heaviest: dict[int, Rules] = {}
-    for rules in sorted(config.tables, key=lambda rules: -config.tables[rules]):
-        heaviest.setdefault(rules.players, rules)
-    return [heaviest[players] for players in sorted(heaviest)]
+        self._measured_steps = self._learner.steps
+        if rates := self._strength.measure(self._learner.network):
+            self._record(rates)
+            shown = [
+                rate for tag, rate in rates.items() if re.match(r"durak_rate/lowest(_|$)", tag)
+            ]
+            self._note = (
+                f", durak rate {' / '.join(map('{:.1%}'.format, shown))} against lowest"
+                if shown
+                else ""
+            )

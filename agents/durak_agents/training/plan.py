@@ -9,12 +9,15 @@ from durak_agents.learning.config import TrainConfig
 from durak_agents.learning.demonstrations import Recorded
 from durak_agents.learning.selfplay import Surroundings
 from durak_agents.model.checkpoint import Checkpoint, new_network
+from durak_agents.model.features import FEATURES
 from durak_agents.model.inputs import SHAPE
 from durak_agents.model.network import Network, name_of
 from durak_agents.model.policy import Policy
 from durak_agents.registry import needs_import, split_spec
 from durak_agents.training.ingredients import Ingredients, algorithm_of
+from durak_agents.training.memory import check_memory
 from durak_agents.training.request import Request
+from durak_agents.util.blame import blaming
 from durak_agents.util.imports import import_named, short_name
 from durak_env.batch.starts import Starts
 from durak_env.notation.rules import OPTIONS
@@ -40,10 +43,12 @@ class Plan:
         """A `target` is the one opponent of all games."""
         if saved:
             config = _resumed_config(request, saved, target)
+            check_memory(config)
             parts, network = Ingredients(config), _resumed_network(config, saved)
         else:
             parts = Ingredients(request.settle())
             config = _new_config(request, parts)
+            check_memory(config)
             network = _new_network(config, parts.init)
         _check_all_is_used(config, request)
         if target is None:
@@ -63,6 +68,8 @@ def _new_config(request: Request, parts: Ingredients) -> TrainConfig:
     inherited: dict[str, Any] = {}
     if parts.recorded:
         inherited["algorithm"] = "imitation"
+        if not parts.recorded.has_history:
+            inherited["features"] = 1
     if parts.tables and not request.names("rules", "preset", *OPTIONS):
         inherited["rules"] = parts.tables
     asked = request.settle(inherited=inherited)
@@ -80,9 +87,13 @@ def _new_config(request: Request, parts: Ingredients) -> TrainConfig:
 def _new_network(config: TrainConfig, init: Policy | None) -> Network:
     if not init:
         return new_network(config.to_dict())
-    with located("init"):
-        init.check_deck(config.deck_size)
-    return init.network
+    if config.network or not FEATURES[config.features].any_deck:
+        with located("init"):
+            init.check_deck(config.deck_size)
+    network = new_network(config.to_dict())
+    with blaming(f"init: loading {init.name} for these rules"):
+        network.load_state_dict(init.network.state_dict())
+    return network
 
 
 def _resumed_config(request: Request, saved: Checkpoint, target: Any) -> TrainConfig:

@@ -8,6 +8,7 @@ import filelock
 
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import LATEST, snapshot_path, snapshots_in
+from durak_env.util.files import patiently
 
 
 class RunFolder:
@@ -32,12 +33,13 @@ class RunFolder:
             raise ValueError(f"another process is training in {self.path}") from None
         if not self._resume and self._holds_a_run():
             self._lock.release()
+            Checkpoint.load(self.path)  # if it cannot be resumed, this names the way back
             raise ValueError(
                 f"{self.path} already holds a run; go on with --resume, or choose another --out"
             )
         for folder in (self.path, self.path / "snapshots"):
             for draft in folder.glob(".*.pt.*.tmp"):  # left by a process killed as it wrote
-                draft.unlink()
+                patiently(draft.unlink)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -57,7 +59,7 @@ class RunFolder:
         """A killed run may have saved one that its last checkpoint does not lead to."""
         for later, path in snapshots_in(self.path).items():
             if later > steps:
-                path.unlink()
+                patiently(path.unlink)
 
     def save_snapshot(self, snapshot: Checkpoint) -> None:
         """Add a snapshot. If that makes too many, drop those closest to the one before."""
@@ -67,4 +69,4 @@ class RunFolder:
         kept = snapshots_in(self.path)
         while len(kept) > snapshot.settings["snapshots"]:
             gaps = itertools.pairwise([0, *(steps for steps in kept if steps != snapshot.steps)])
-            kept.pop(min(gaps, key=lambda gap: gap[1] - gap[0])[1]).unlink()
+            patiently(kept.pop(min(gaps, key=lambda gap: gap[1] - gap[0])[1]).unlink)

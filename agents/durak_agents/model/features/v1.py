@@ -12,14 +12,14 @@ from durak_agents.model.features.parts import (
     Features,
     capped,
     chance,
-    last_columns,
+    columns,
     record_of,
     sizes_of,
+    suit_places,
 )
 from durak_env.batch.views import Views
 from durak_env.core.actions import ATTACK, BEAT, PASS, SHOW, kind_and_card
 from durak_env.core.cards import (
-    CLUBS,
     NO_CARDS,
     RANKS,
     SUITS,
@@ -169,7 +169,7 @@ def _situation(deck_size: int) -> dict[str, int]:
 
 
 def _describe(views: Views, counts: Array, actions: Array, situations: Array, moves: Array) -> None:
-    records = last_columns(situations, SITUATION), moves.view(MOVE)[:, 0]
+    records = columns(situations[:, -SITUATION.itemsize :], SITUATION)[0], columns(moves, MOVE)[0]
     _describe_all(views.states, counts, actions, situations, *records)
 
 
@@ -185,40 +185,16 @@ def _describe_all(
         view = views[index]
         rival = rival_of(view)
         _describe_cards(view, rival, rows[index])
-        _describe_table(view, rival, situations[index])
+        describe_table(view, rival, situations[index, 0])
         for _ in range(counts[index]):
-            _describe_move(view, rival, actions[move], moves[move])
+            describe_move(view, rival, actions[move], moves[move, 0])
             move += 1
-
-
-@kernel
-def _suit_places(view: State, rival: Rival) -> int:
-    """Two bits a suit: 0 for trumps, then 1 to 3 in an order that only the cards decide."""
-    hand, places = view.hands[view.viewer], 0
-    keys = (
-        _suit_key(view, hand, rival, 0),
-        _suit_key(view, hand, rival, 1),
-        _suit_key(view, hand, rival, 2),
-        _suit_key(view, hand, rival, 3),
-    )
-    for suit in range(SUITS):
-        for other in range(SUITS):
-            places += (keys[other] > keys[suit]) << 2 * suit
-    return places
-
-
-@kernel
-def _suit_key(view: State, hand: CardSet, rival: Rival, suit: int) -> int:
-    key = (suit == view.trump) << 4 | count(hand & cards_of_suit(suit))
-    for cards in (hand, rival[0], rival[1]):
-        key = key << RANKS | cards >> RANKS * suit & CLUBS
-    return key << 2 | suit
 
 
 @kernel
 def _describe_cards(view: State, rival: Rival, out: Array) -> None:
     hand, (known, hidden, _), size = view.hands[view.viewer], rival, view.deck_size
-    places, plain = _suit_places(view, rival), ~trumps(view)
+    places, plain = suit_places(view, rival), ~trumps(view)
     elsewhere = view.known & ~hand & ~known
     _by_suit(out, size, _ROW.hand, hand, places)
     _by_suit(out, size, _ROW.rival_known, known, places)
@@ -257,7 +233,7 @@ def _by_rank(out: Array, deck_size: int, row: int, cards: CardSet) -> None:
 
 
 @kernel
-def _describe_table(view: State, rival: Rival, out: Situation) -> None:
+def describe_table(view: State, rival: Rival, out: Situation) -> None:
     me, (known, hidden, unknown) = view.viewer, rival
     hand, rival_size = view.hands[me], count(known) + unknown
     out.phase[view.phase] = ONE
@@ -309,7 +285,7 @@ def _describe_table(view: State, rival: Rival, out: Situation) -> None:
 
 
 @kernel
-def _describe_move(view: State, rival: Rival, action: int, out: Move) -> None:
+def describe_move(view: State, rival: Rival, action: int, out: Move) -> None:
     kind, card = kind_and_card(view, action)
     out.kind[kind] = ONE
     if kind == SHOW:

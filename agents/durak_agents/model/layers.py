@@ -1,0 +1,50 @@
+"""Layers that are quick on a CPU in bf16."""
+
+import torch
+from torch import Tensor, nn
+
+from durak_agents.model.features.parts import ONE
+
+
+class FeatureLayer(nn.Linear):
+    """Reads features in bytes, and returns `padded` rows. Missing last features count as 0."""
+
+    def forward(self, features: Tensor | None) -> Tensor:
+        if features is None:
+            raise ValueError('the built-in layers need "features" among the network\'s reads')
+        low_precision = torch.is_autocast_enabled(features.device.type)
+        inputs = padded(features, torch.bfloat16 if low_precision else torch.float32)
+        # Scaling the weights is cheaper than scaling the features.
+        return nn.functional.linear(inputs, self.weight[:, : features.shape[1]] / ONE, self.bias)
+
+
+def relu_(numbers: Tensor) -> Tensor:
+    """In place. On a CPU it is far faster to treat bf16 as integers, which have the same sign."""
+    if numbers.requires_grad or numbers.dtype != torch.bfloat16:
+        return numbers.relu_()
+    numbers.view(torch.int16).clamp_min_(0)
+    return numbers
+
+
+def padded(rows: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """Add rows of zeros up to one of few sizes: torch builds a new bf16 product for each shape."""
+    missing = -len(rows) % (1 << max(len(rows).bit_length() - 5, 0))
+    if not missing:
+        return rows.to(dtype or rows.dtype)
+    longer = rows.new_empty((len(rows) + missing, *rows.shape[1:]), dtype=dtype)
+    longer[: len(rows)] = rows
+    longer[len(rows) :] = 0
+    return longer
+
+
+class Blocks(nn.ModuleList):
+    """Residual layers."""
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__(nn.Linear(width, width) for _ in range(depth))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        for block in self:
+            step = relu_(block(hidden))
+            hidden = hidden + step if step.requires_grad else step.add_(hidden)
+        return hidden

@@ -1,0 +1,64 @@
+"""How strong a run's policy is, on deals that neither training nor a user's match will meet."""
+
+import copy
+import re
+import warnings
+from collections.abc import Iterable
+
+from durak_agents.arena.lineup import Entrant
+from durak_agents.arena.matches import match
+from durak_agents.learning.config import TrainConfig
+from durak_agents.model.network import Network
+from durak_agents.model.policy import Policy
+from durak_env.notation.rules import Rules
+from durak_env.util.seeds import stream
+
+_YARDSTICKS = ("random", "lowest", "ppo-v1")
+
+
+class Strength:
+    def __init__(self, config: TrainConfig, opponents: Iterable[Entrant], workers: int) -> None:
+        self._config, self._workers = config, workers
+        self._matches: dict[str, tuple[Entrant, Rules]] = {}
+        tables = main_tables(config) if config.eval_deals else []
+        for opponent in (*map(Entrant.of, _YARDSTICKS), *opponents) if tables else ():
+            name = re.sub(r"[\W_]+", "-", opponent.name)
+            for rules in tables:
+                if name != "ppo-v1" or _made_for_ppo_v1(rules):
+                    self._matches[f"durak_rate/{name}{_suffix(rules, tables)}"] = opponent, rules
+
+    def measure(self, network: Network) -> dict[str, float]:
+        config, rates = self._config, {}
+        if next(network.parameters()).is_cuda:  # matches have small batches, and maybe processes
+            network = copy.deepcopy(network).cpu()
+        policy, seed = (
+            Policy(network, config.to_dict(), "policy"),
+            stream(config.seed, "evaluation"),
+        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "ppo-v1 was not trained")
+            for tag, (opponent, rules) in self._matches.items():
+                deals = config.eval_deals if opponent.quick else -(-config.eval_deals // 10)
+                options = {"deals": deals, "seed": seed, "workers": self._workers}
+                rates[tag] = match(policy, opponent, rules=rules, **options).durak_rate
+        return rates
+
+
+def main_tables(config: TrainConfig) -> list[Rules]:
+    """For each deck, number of players and use of teams, the rules that a run trains on most."""
+    heaviest: dict[tuple[int, bool, int], Rules] = {}
+    for rules in sorted(config.tables, key=lambda rules: -config.tables[rules]):
+        heaviest.setdefault((rules.players, rules.teams, rules.deck_size), rules)
+    return [heaviest[kind] for kind in sorted(heaviest)]
+
+
+def _suffix(rules: Rules, tables: list[Rules]) -> str:
+    """What tells this table from the others."""
+    if len(tables) == 1:
+        return ""
+    cards = f"_{rules.deck_size}_cards" if len({each.deck_size for each in tables}) > 1 else ""
+    return f"_{rules.players}_players{'_in_teams' if rules.teams else ''}{cards}"
+
+
+def _made_for_ppo_v1(rules: Rules) -> bool:
+    return (rules.deck_size, rules.hand_size, rules.teams) == (36, 6, False)
