@@ -135,8 +135,8 @@ def shape_of(settings: Mapping[str, Any]) -> Shape:
         *(values_of(name, settings["rules"]) for name in ("hand_size", "teams"))
     )
     tables = [Rules(4, 52, hand_size=hand_size, teams=teams) for hand_size, teams in kinds]
-    sizes = (whole_number(name, settings[name], 0) for name in SHAPE)
-    return Shape(deck_size, *sizes, observation_version=observation_version(*tables))
+    sizes = {name: whole_number(name, settings[name], 0) for name in SHAPE}
+    return Shape(deck_size, **sizes, observation_version=observation_version(*tables))
 
 
 def load_policy(path: Path, temperature: float = 0.0, network: str | None = None) -> Policy:

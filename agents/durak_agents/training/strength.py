@@ -39,8 +39,10 @@ class Strength:
             warnings.filterwarnings("ignore", "ppo-v1 was not trained")
             for tag, (opponent, rules) in self._matches.items():
                 deals = config.eval_deals if opponent.quick else -(-config.eval_deals // 10)
-                options = {"deals": deals, "seed": seed, "workers": self._workers}
-                rates[tag] = match(policy, opponent, rules=rules, **options).durak_rate
+                result = match(
+                    policy, opponent, rules=rules, deals=deals, seed=seed, workers=self._workers
+                )
+                rates[tag] = result.durak_rate
         return rates
 
 

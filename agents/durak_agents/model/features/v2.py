@@ -145,8 +145,8 @@ def _describe_all(
     heads: Array,
     counts: Array,
     actions: Array,
-    situations: tuple[Array, Array, Array],
-    moves: tuple[Array, Array],
+    situations: tuple[Array, ...],
+    moves: tuple[Array, ...],
     history: Array,
     clues: Array,
 ) -> None:
