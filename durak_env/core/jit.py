@@ -1,5 +1,6 @@
 """The `kernel` decorator: Numba compilation with a disk cache that cannot go stale."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -11,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import caching
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
@@ -18,6 +20,7 @@ Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _settings: Any = numba.config
+_NumbaCache: Any = caching.FunctionCache
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
 
 
@@ -26,12 +29,38 @@ def kernel(function: Function) -> Function:
 
     Callers pass in every buffer, which lets Numba drop reference counting (`_nrt`).
     """
-    folder = _cache_folder(function.__module__)
-    shared_folder, _settings.CACHE_DIR = _settings.CACHE_DIR, folder
-    try:
-        return cast(Function, numba.njit(cache=bool(folder), **_OPTIONS)(function))
-    finally:
-        _settings.CACHE_DIR = shared_folder
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    if folder := _cache_folder(function.__module__):
+        shared_folder, _settings.CACHE_DIR = _settings.CACHE_DIR, folder
+        try:
+            compiled._cache = _Cache(function)
+        except RuntimeError:  # Numba cannot write in the folder
+            pass
+        finally:
+            _settings.CACHE_DIR = shared_folder
+    return cast(Function, compiled)
+
+
+class _Cache(_NumbaCache):  # type: ignore[misc]
+    """Numba's cache, in which a damaged file or a full disk only costs a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            self._forget()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            self._forget()
+
+    def _forget(self) -> None:
+        """Drop the kernel's index, which may be damaged, or name a file that was not written."""
+        with contextlib.suppress(OSError):
+            Path(self._cache_file._index_path).unlink()
 
 
 @functools.cache
@@ -39,7 +68,7 @@ def _cache_folder(module: str) -> str:
     """Where this module's kernels are cached; empty if nothing can be written there."""
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("durak-rl")
     try:
-        folder = Path(root, _fingerprint(module))
+        folder = Path(root, _fingerprint(module)).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
