@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games, action_array
 from durak_env.core.batch import first_illegal
 from durak_env.core.jit import Array
@@ -14,6 +15,8 @@ from durak_env.game.view import View
 from durak_env.notation.rules import AnyMove, Rules
 from durak_env.util.checks import located
 from durak_env.util.seeds import stream
+
+_FAILURES = Exception, SystemExit  # an agent that calls sys.exit has failed too
 
 
 class Agent(Protocol):
@@ -61,7 +64,7 @@ def check_agent(agent: Any, rules: Rules) -> None:
 def reset_agent(agent: Any, seed: int | None) -> None:
     try:
         agent.reset(seed)
-    except Exception as error:
+    except _FAILURES as error:
         raise ValueError(
             f"{agent_name(agent)}.reset(seed) failed with {type(error).__name__}: {error}"
         ) from error
@@ -77,6 +80,11 @@ class Player:
         self._copies: dict[tuple[int, int], tuple[int, Any]] = {}  # (game, seat): (serial, agent)
         self.reseed(seed)
 
+    @property
+    def uses_seed(self) -> bool:
+        """Whether its moves so far may depend on the seed, and a copy could have another."""
+        return self._remembers or (isinstance(self.agent, BatchedAgent) and self.agent.has_drawn())
+
     def reseed(self, seed: int) -> None:
         self._seed = seed
         if self._batched and hasattr(self.agent, "reset"):
@@ -90,7 +98,7 @@ class Player:
             return np.array([self._act(games, game, view) for game, view in pairs], np.int64)
         try:
             actions = action_array(self.agent.act_batch(views), len(which))
-        except Exception as error:
+        except _FAILURES as error:
             raise self._failure(games, self._culprit(games, which), error) from error
         row = first_illegal(games.states, which, actions)
         if row >= 0:
@@ -100,7 +108,7 @@ class Player:
     def _act(self, games: Games, game: int, view: View) -> int:
         try:
             move = self._seated(games, game, view.seat).act(view)
-        except Exception as error:
+        except _FAILURES as error:
             raise self._failure(games, game, error) from error
         return self._checked(games, game, move)
 
@@ -124,11 +132,11 @@ class Player:
         for row in range(len(which)):
             try:
                 action_array(self.agent.act_batch(games.views(which[row : row + 1])), 1)
-            except Exception:
+            except _FAILURES:
                 return which[row]
         return which[0]
 
-    def _failure(self, games: Games, game: int, error: Exception) -> AgentError:
+    def _failure(self, games: Games, game: int, error: BaseException) -> AgentError:
         return self._error(games, game, f"failed with {type(error).__name__}: {error}")
 
     def _error(self, games: Games, game: int, what: str) -> AgentError:

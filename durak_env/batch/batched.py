@@ -33,12 +33,18 @@ class BatchedAgent(abc.ABC):
 
     def reset(self, seed: int | None) -> None:
         self._random = np.random.default_rng(stream(seed, "agent"))
+        self._unused = self._random.bit_generator.state
+
+    def has_drawn(self) -> bool:
+        """Whether it has used its random stream since `reset`."""
+        return self._random.bit_generator.state != self._unused
 
     def act(self, view: View) -> Move:
         return view.rules.moves[self.act_batch([view])[0]]
 
     def act_batch(self, views: Views | list[View]) -> Array:
-        return self._choose(to_move(views)) if len(views) else np.zeros(0, np.int64)
+        joined = to_move(views)
+        return self._choose(joined) if len(joined) else np.zeros(0, np.int64)
 
     def twin(self) -> Self:
         """A copy that another thread can `reset` and use."""

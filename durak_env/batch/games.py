@@ -1,7 +1,7 @@
 """The one batch of games under BatchEnv, the vector environment, rollouts and matches."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from durak_env.core import batch
 from durak_env.core.jit import Array
 from durak_env.core.log import EMPTY, compact, space_left
 from durak_env.core.state import STATE
-from durak_env.game.game import numbered_deck
+from durak_env.game.game import Game, numbered_deck
 from durak_env.game.record import Record
 from durak_env.game.refusals import legal_action
 from durak_env.game.states import blank, from_bytes, rules_of, scratch
@@ -21,6 +21,7 @@ from durak_env.util.checks import located, whole_number
 from durak_env.util.seeds import stream
 
 MAX_GAMES = 2**20
+_GIVEN = DEALT - 1  # in place of a position's index, for a game from `go_on`
 _ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
 
 
@@ -50,6 +51,8 @@ class Games:
         self.starts: Starts | None = None  # positions that take the place of some deals
         self._origins = np.full(count, DEALT)  # which of them each game began from
         self._key = stream(seed, "deals")
+        self._keys = np.full(count, self._key)  # the stream that each game was dealt from
+        self._given: dict[int, Game] = {}
         self._dealt = 0
         self._heads = np.full(count, EMPTY)
         self._log = np.zeros(1, np.int64)
@@ -69,28 +72,46 @@ class Games:
         """The seat to move in each game, or -1 where it is over. Live, not a copy."""
         return self.states["to_move"]
 
-    def deal(self, which: Array, numbers: Array | None = None) -> None:
-        """Start new games: with the deals `numbers`, or else their serials."""
-        self.serials[which] = np.arange(self._dealt, self._dealt + len(which))
+    def deal(self, which: Array, numbers: Array | None = None, key: int | None = None) -> None:
+        """Start new games: with the deals `numbers`, or else their serials.
+
+        With a `key` they are deals of that stream, and their numbers count as their serials.
+        """
+        serials = np.arange(self._dealt, self._dealt + len(which))
         self._dealt += len(which)
-        numbers = self.serials[which] if numbers is None else numbers
-        batch.deal_games(self.states, which, self._key, numbers, scratch())
+        numbers = serials if numbers is None else numbers
+        self.serials[which] = serials if key is None else numbers
+        self._keys[which] = key = self._key if key is None else key
+        batch.deal_games(self.states, which, key, numbers, scratch())
         self.deals[which], self.lengths[which], self._heads[which] = numbers, 0, EMPTY
         self._origins[which] = DEALT
         if self.starts:
-            picks = self.starts.pick([self.rules[game] for game in which], self._key, numbers)
+            picks = self.starts.pick([self.rules[game] for game in which], key, numbers)
             self.begin(which[picks != DEALT], picks[picks != DEALT])
 
     def begin(self, which: Array, picks: Array) -> None:
         """Go on in these games from `starts.games[picks]`, which must have their rules."""
         assert self.starts
-        lengths = self.starts.lengths[picks]
+        self._copy(which, self.starts, picks)
+        self._origins[which] = picks
+
+    def go_on(self, games: Mapping[int, Game]) -> None:
+        """At each index, go on from a copy of its game, which must have the rules there."""
+        distinct = {id(game): game for game in games.values()}
+        starts, places = Starts(list(distinct.values())), {key: n for n, key in enumerate(distinct)}
+        which, picks = np.array(list(games)), [places[id(game)] for game in games.values()]
+        self._copy(which, starts, np.array(picks))
+        self._origins[which] = _GIVEN
+        self._given |= {index: starts.games[n] for index, n in zip(games, picks, strict=True)}
+
+    def _copy(self, which: Array, starts: Starts, picks: Array) -> None:
+        lengths = starts.lengths[picks]
         if space_left(self._log) < lengths.sum():
             self._renew_log(int(lengths.sum()))
-        heads = self.starts.heads[picks]
-        compact(self.starts.log, heads, lengths, self._log)
-        self.states.view(_ROW)[which] = self.starts.states.view(_ROW)[picks]
-        self._origins[which], self.lengths[which], self._heads[which] = picks, lengths, heads
+        heads = starts.heads[picks]
+        compact(starts.log, heads, lengths, self._log)
+        self.states.view(_ROW)[which] = starts.states.view(_ROW)[picks]
+        self.lengths[which], self._heads[which] = lengths, heads
 
     def play(self, which: Array, actions: Any) -> None:
         """Play one action id in each game. If any is illegal, raise and change no game."""
@@ -115,7 +136,7 @@ class Games:
             self.states, which, self.to_move[which] if seats is None else seats, views
         )
         histories = self._log, self._heads[which]
-        return Views(views, lambda: histories)
+        return Views(views, lambda: histories, self.states)
 
     def finished(self) -> Array:
         """The games that are over."""
@@ -131,11 +152,14 @@ class Games:
     def record(self, game: int) -> Record:
         rules = self.rules[game]
         moves = tuple(move for _, move in read_history(rules, self._log, self._heads[game]))
-        if self.starts and self._origins[game] != DEALT:
-            origin = self.starts.games[self._origins[game]]
-            record = origin.record()
-            return dataclasses.replace(record, moves=record.moves + moves[len(origin.history) :])
-        return Record(rules, numbered_deck(rules, self._key, self.deals[game]), moves)
+        if (pick := self._origins[game]) == _GIVEN:
+            origin = self._given[game]
+        elif self.starts and pick != DEALT:
+            origin = self.starts.games[pick]
+        else:
+            return Record(rules, numbered_deck(rules, self._keys[game], self.deals[game]), moves)
+        record = origin.record()
+        return dataclasses.replace(record, moves=record.moves + moves[len(origin.history) :])
 
     def state_dict(self) -> dict[str, Array]:
         """Plain arrays from which an equal batch can go on, in this version of the kernels."""
@@ -156,6 +180,7 @@ class Games:
         ].copy()
         self._log = saved["log"].copy()
         self._key, self._dealt = saved["stream"].tolist()
+        self._keys[:] = self._key
 
     def _renew_log(self, room: int = 0) -> None:
         """Move the running games' histories to a new log. Views keep the old one alive."""

@@ -78,7 +78,8 @@ class PlainPolicy(BatchedAgent):
         check_agent(self.agent, rules)
 
     def evaluate(self, views: Views | list[View]) -> tuple[Array, Array]:
-        legal = to_move(views).action_mask()
+        views = to_move(views)
+        legal = views.action_mask()
         answers = np.array([self._ask(view, legal.shape[1]) for view in views]).reshape(legal.shape)
         self._check(answers, legal, views)
         answers *= legal
@@ -97,7 +98,7 @@ class PlainPolicy(BatchedAgent):
         try:
             with _ONE_AT_A_TIME:
                 answer = np.asarray(self.agent.policy(view), np.float64).copy()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {error}"
             raise ValueError(f"{self._method} failed to give probabilities: {cause}") from error
         if answer.shape != (actions,):

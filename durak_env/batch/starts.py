@@ -1,6 +1,6 @@
 """Chosen positions, for games of a batch to begin from in place of a deal."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -9,9 +9,24 @@ from durak_env.core.chance import subkey, uniform
 from durak_env.core.jit import Array, kernel
 from durak_env.game.game import Game
 from durak_env.game.states import from_bytes
+from durak_env.game.view import View
 from durak_env.notation.rules import Rules
 
 DEALT = -1  # in place of a position's index
+
+
+def check_start(game: object, tables: Collection[Rules] = ()) -> None:
+    """Refuse what is no running Game, or has none of these rules, if there are any."""
+    if not isinstance(game, Game):
+        advice = "; use view.sample_world(seed)" if isinstance(game, View) else ""
+        raise ValueError(f"expected a Game to start from, not a {type(game).__name__}{advice}")
+    if game.over:
+        raise ValueError(f"cannot start from a game that is over: {game.ending()}")
+    if tables and game.rules not in tables:
+        raise ValueError(
+            f"the game to start from has {game.rules}, but the environment has "
+            f"{next(iter(tables))}; make it with rules=game.rules"
+        )
 
 
 class Starts:
@@ -19,10 +34,7 @@ class Starts:
 
     def __init__(self, games: Sequence[Game], share: float = 1.0) -> None:
         for game in games:
-            if not isinstance(game, Game):
-                raise ValueError(f"expected a Game to start from, not a {type(game).__name__}")
-            if game.over:
-                raise ValueError(f"cannot start from a game that is over: {game.ending()}")
+            check_start(game)
         self.games, self._share = [game.copy() for game in games], share
         self.states = from_bytes(b"".join(game.kernel_state.tobytes() for game in games))
         self.log, self.heads = Views.of([game.view(0) for game in games]).log()

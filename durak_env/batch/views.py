@@ -1,20 +1,22 @@
 """What the seats to move may know, in many games at once."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from typing import overload
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, overload
 
 import numpy as np
 
 from durak_env.core import batch
 from durak_env.core.jit import Array
-from durak_env.core.log import EMPTY, append, continued, joined, read
+from durak_env.core.log import EMPTY, append, compact, continued, count_moves, joined, read
 from durak_env.core.state import STATE
-from durak_env.game.observation import observation_size
+from durak_env.game.observation import observation_size, version_of_states
 from durak_env.game.public import History
-from durak_env.game.states import copy_of, from_bytes, rules_of, scratch
+from durak_env.game.states import blank, copy_of, from_bytes, rules_of, scratch
 from durak_env.game.view import View
 from durak_env.notation.rules import Rules
+
+_USUAL = from_bytes(blank(Rules()))
 
 
 class Views:
@@ -23,15 +25,25 @@ class Views:
     `states` is for kernels: the censored states, whose fields may change between releases.
     """
 
-    def __init__(self, states: Array, histories: Callable[[], tuple[Array, Array]]) -> None:
+    def __init__(
+        self,
+        states: Array,
+        histories: Callable[[], tuple[Array, Array]],
+        source: Array | None = None,
+    ) -> None:
         self.states = states
         self._histories = histories  # a move log and each view's head in it, made on demand
+        # An empty batch has the widths of the states that it came from, or of the usual table.
+        self._like = states if len(states) else _USUAL if source is None else source
 
     @classmethod
-    def of(cls, views: "Views | list[View]") -> "Views":
-        """Views as they are, or a list of them joined into one batch."""
+    def of(cls, views: "Views | Iterable[View]") -> "Views":
+        """Views as they are, or any number of single ones joined into one batch."""
         if isinstance(views, Views):
             return views
+        if not isinstance(views, Iterable):
+            raise ValueError(f"expected several views, as in [view], not a {type(views).__name__}")
+        views = list(views)
         for view in views:
             if not isinstance(view, View):
                 kind = type(view).__name__
@@ -39,7 +51,7 @@ class Views:
         if len({view.rules.deck_size for view in views}) > 1:
             raise ValueError("the views of one batch must have one deck size")
         states = from_bytes(b"".join(view.kernel_state.tobytes() for view in views))
-        return cls(states, functools.cache(functools.partial(_log_of, list(views))))
+        return cls(states, functools.cache(functools.partial(_log_of, views)))
 
     @classmethod
     def join(cls, parts: Sequence["Views"]) -> "Views":
@@ -47,7 +59,8 @@ class Views:
         if len({part.deck_size for part in parts if len(part)}) > 1:
             raise ValueError("the views of one batch must have one deck size")
         histories = joined([part.log() for part in parts])
-        return cls(from_bytes(b"".join(part.states.tobytes() for part in parts)), lambda: histories)
+        states = from_bytes(b"".join(part.states.tobytes() for part in parts))
+        return cls(states, lambda: histories, parts[0]._like if parts else None)
 
     @classmethod
     def without_history(cls, states: Array) -> "Views":
@@ -65,7 +78,7 @@ class Views:
         if not isinstance(index, int | np.integer):
             states = self.states.view(f"V{STATE.itemsize}")[index].copy().view(STATE)
             chosen = heads[index].copy()
-            return Views(states, lambda: (log, chosen))
+            return Views(states, lambda: (log, chosen), self._like)
         state = copy_of(self.states[index])
         rules = rules_of(state)
         history = functools.partial(read_history, rules, log, heads[index])
@@ -74,13 +87,24 @@ class Views:
     def __iter__(self) -> Iterator[View]:
         return (self[index] for index in range(len(self)))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the moves of other games, which a shared log also holds."""
+        log, heads = self.log()
+        lengths = np.empty(len(heads), np.int64)
+        count_moves(log, heads, lengths)
+        if lengths.sum() < log[0]:
+            shared, log, heads = log, np.zeros(1 + lengths.sum(), np.int64), heads.copy()
+            compact(shared, heads, lengths, log)
+        return _restored, (self._like.tobytes(), len(self), log[: log[0] + 1], heads)
+
     @property
     def deck_size(self) -> int:
-        return int(self.states[0]["deck_size"]) if len(self) else 0
+        return int(self._like[0]["deck_size"])
 
     def observation(self) -> Array:
         """(views, observation size) float32."""
-        observations = np.empty((len(self), observation_size(self.deck_size)), np.float32)
+        size = observation_size(self.deck_size, version_of_states(self._like))
+        observations = np.empty((len(self), size), np.float32)
         batch.write_observations(self.states, observations)
         return observations
 
@@ -104,7 +128,13 @@ class Views:
         """These views, each with the history of its counterpart in `earlier` before its own."""
         if len(earlier) != len(self):
             raise ValueError(f"expected {len(self)} earlier views, not {len(earlier)}")
-        return Views(self.states, functools.cache(lambda: continued(*earlier.log(), *self.log())))
+        histories = functools.cache(lambda: continued(*earlier.log(), *self.log()))
+        return Views(self.states, histories, self._like)
+
+
+def _restored(data: bytes, count: int, log: Array, heads: Array) -> Views:
+    states = from_bytes(data)
+    return Views(states[:count], lambda: (log, heads), states)
 
 
 def _log_of(views: list[View]) -> tuple[Array, Array]:

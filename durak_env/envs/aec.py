@@ -7,17 +7,20 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from durak_env.art.rendering import RENDERING, Renderer
+from durak_env.batch.starts import check_start
 from durak_env.core.jit import Array
 from durak_env.core.observe import observe_all, observe_seat
 from durak_env.core.state import STATE
 from durak_env.envs.forfeit import forfeit
+from durak_env.envs.options import reset_options, rules_from_keywords
 from durak_env.envs.spaces import observation_space
 from durak_env.game.game import Game, numbered_deck
-from durak_env.game.observation import observation_size, state_size
+from durak_env.game.observation import observation_size, observation_version, state_size
 from durak_env.game.states import copy_of, scratch
 from durak_env.notation.moves import IllegalMove
-from durak_env.notation.rules import Rules, checked_rules
+from durak_env.notation.rules import Rules
 from durak_env.util.checks import one_of
+from durak_env.util.locks import Lock
 from durak_env.util.seeds import stream
 
 
@@ -28,7 +31,7 @@ def env(
     **options: Any,
 ) -> "DurakEnv":
     """The environment. An illegal move makes its player the durak, or raises if so asked."""
-    return DurakEnv(checked_rules(rules, **options), render_mode, on_illegal)
+    return DurakEnv(rules_from_keywords(rules, options), render_mode, on_illegal)
 
 
 def raw_env(
@@ -54,13 +57,15 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
         self.action_spaces = {
             name: spaces.Discrete(len(rules.moves)) for name in self.possible_agents
         }
-        self.state_space = spaces.Box(0, 1, (state_size(rules.deck_size),), np.float32)
+        layout = rules.deck_size, observation_version(rules)
+        self.state_space = spaces.Box(0, 1, (state_size(*layout),), np.float32)
         self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
-        self._sizes = observation_size(rules.deck_size), len(rules.moves)
+        self._sizes = observation_size(*layout), len(rules.moves)
         self._view, self._scratch = np.zeros(1, STATE), scratch()
         self._key, self._dealt = stream(None), 0
         self._game: Game | None = None
         self._ended = False
+        self._lock = Lock()
 
     @property
     def game(self) -> Game:
@@ -76,10 +81,19 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal the first game of `seed`, or else the next of the last seed. No options are read."""
+        """Deal the first game of `seed`, or else the next of the last seed.
+
+        With `options={"game": game}`, go on from a copy of that game instead.
+        """
+        start = reset_options(options, ["game"]).get("game")
+        if start is not None:
+            check_start(start, [self.rules])
         if seed is not None:
             self._key, self._dealt = stream(seed, "deals"), 0
-        self._game = Game._begin(self.rules, numbered_deck(self.rules, self._key, self._dealt))
+        if start is None:
+            self._game = Game._begin(self.rules, numbered_deck(self.rules, self._key, self._dealt))
+        else:
+            self._game = start.copy()
         self._dealt += 1
         self._ended = False
         self.agents = list(self.possible_agents)
@@ -95,14 +109,15 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
     def observe(self, agent: str) -> dict[str, Array]:
         observation, mask = np.empty(self._sizes[0], np.float32), np.empty(self._sizes[1], np.int8)
         seat = self._seats[agent]
-        observe_seat(self.game._state, seat, self._view, self._scratch, observation, mask)
+        with self._lock:
+            observe_seat(self.game._state, seat, self._view, self._scratch, observation, mask)
         if self._ended:  # by a forfeit, the game itself could go on
             mask[:] = 0
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
         """The mover's observation, then the hidden cards."""
-        state = np.empty(state_size(self.rules.deck_size), np.float32)
+        state = np.empty(self.state_space.shape, np.float32)
         observe_all(copy_of(self.game._state), state)
         return state
 
@@ -114,7 +129,8 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
             self._was_dead_step(action)
             return
         try:
-            game.play(action)
+            with self._lock:
+                game.play(action)
         except IllegalMove as refusal:
             if self.on_illegal == "raise":
                 raise

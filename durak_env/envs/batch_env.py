@@ -1,19 +1,26 @@
 """Thousands of games stepped by one call, for trainers."""
 
 import dataclasses
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from durak_env.batch.games import Games
+from durak_env.batch.starts import Starts, check_start
 from durak_env.batch.views import Views
 from durak_env.core import batch
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
-from durak_env.game.observation import observation_size, state_size
+from durak_env.envs.options import reset_options, starting_games
+from durak_env.game.game import Game
+from durak_env.game.observation import observation_size, observation_version, state_size
 from durak_env.game.states import scratch
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
+from durak_env.util.locks import Lock
+from durak_env.util.memory import check_fits
 
 MAX_HISTORY = 4096
 
@@ -36,6 +43,7 @@ class BatchEnv:
 
     `rules` may be a list with one deck size: game i then follows `rules[i % len(rules)]`.
     `skip_forced` plays turns that have one legal move. `history` is the length of `Step.history`.
+    With `starts`, every game goes on from one of those that has its rules, in place of a deal.
     """
 
     def __init__(
@@ -45,17 +53,20 @@ class BatchEnv:
         seed: int | None = 0,
         skip_forced: bool = False,
         history: int = 0,
+        starts: Game | Sequence[Game] | None = None,
     ) -> None:
         self.rules = Rules() if rules is None else rules
         self._tables = list(self.rules) if isinstance(self.rules, list | tuple) else [self.rules]
         self._games = Games(self._tables, num_games, seed, skip_forced)
         if len({each.deck_size for each in self._tables}) != 1:
             raise ValueError("the games of one batch must have one deck size")
+        self._games.starts = None if starts is None else self._read_starts(starts)
         self._games.deal(self._games.all)
-        self._started = False
+        self._started, self._lock = False, Lock()
+        self._layout = self._tables[0].deck_size, observation_version(*self._tables)
         self.num_games = games = len(self._games)
         self._arrays: dict[str, tuple[tuple[int, ...], Any]] = {
-            "observation": ((games, observation_size(self._tables[0].deck_size)), np.float32),
+            "observation": ((games, observation_size(*self._layout)), np.float32),
             "action_mask": ((games, len(self._tables[0].moves)), np.int8),
             "seat": ((games,), np.int64),
             "rewards": ((games, self._games.seats), np.float32),
@@ -63,15 +74,25 @@ class BatchEnv:
             "truncated": ((games,), np.bool_),
             "history": ((games, whole_number("history", history, 0, MAX_HISTORY), 2), np.int64),
         }
+        size = sum(math.prod(shape) * kind().itemsize for shape, kind in self._arrays.values())
+        check_fits(f"a step of {games:,} games", size, "lower num_games or history")
 
-    def reset(self, seed: int | None = None) -> Step:
-        """Start all games: the first deals of `seed` if it is given, and otherwise new ones."""
-        if seed is not None:
-            self._games = Games(self._tables, self.num_games, seed, self._games.skip_forced)
-        if seed is not None or self._started:
-            self._games.deal(self._games.all)
-        self._started = True
-        return self._fill(self._new_step())
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
+        """Start all games: the first deals of `seed` if it is given, and otherwise new ones.
+
+        `options={"game": game}` goes on from copies of that game, or of a list with one for each.
+        """
+        given = starting_games(reset_options(options, ["game"]).get("game"), self._games.rules)
+        with self._lock:
+            if seed is not None:
+                games = Games(self._tables, self.num_games, seed, self._games.skip_forced)
+                self._games, games.starts = games, self._games.starts
+            if seed is not None or self._started:
+                self._games.deal(self._games.all)
+            if given:
+                self._games.go_on(given)
+            self._started = True
+            return self._fill(self._new_step())
 
     def step(self, actions: Any, out: Step | None = None) -> Step:
         """Play one action id in each game. If any is illegal, raise and change no game.
@@ -81,18 +102,31 @@ class BatchEnv:
         if not self._started:
             raise ValueError("call reset() before step()")
         step = self._new_step() if out is None else self._reusable(out)
-        self._games.play(self._games.all, actions)
-        return self._fill(step)
+        with self._lock:
+            self._games.play(self._games.all, actions)
+            return self._fill(step)
 
     def views(self) -> Views:
         """The view of the seat to move in each game."""
-        return self._games.views(self._games.all)
+        with self._lock:
+            return self._games.views(self._games.all)
 
     def state(self) -> Array:
         """(games, state size) float32: the mover's observation, then the hidden cards."""
-        states = np.empty((self.num_games, state_size(self._tables[0].deck_size)), np.float32)
-        batch.write_full_states(self._games.states, states)
+        states = np.empty((self.num_games, state_size(*self._layout)), np.float32)
+        with self._lock:
+            batch.write_full_states(self._games.states, states)
         return states
+
+    def _read_starts(self, starts: Game | Sequence[Game]) -> Starts:
+        games = list(starts) if isinstance(starts, Iterable) else [starts]
+        for game in games:
+            check_start(game, self._tables)
+        covered = {game.rules for game in games}
+        for rules in self._tables:
+            if rules not in covered:
+                raise ValueError(f"starts holds no game with {rules}")
+        return Starts(games)
 
     def _new_step(self) -> Step:
         return Step(**{name: np.empty(*kind) for name, kind in self._arrays.items()})

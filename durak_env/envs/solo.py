@@ -1,20 +1,23 @@
 """Games with one learner each, in which agents play the other seats: what Gymnasium sees."""
 
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from durak_env.batch.agent import Player, check_agent
-from durak_env.batch.batched import BatchedAgent, RandomAgent
 from durak_env.batch.games import Games, action_array
 from durak_env.core.batch import first_illegal
 from durak_env.core.jit import Array
 from durak_env.envs.forfeit import forfeit
+from durak_env.envs.opponents import Chance, Lineup, read_pool
+from durak_env.game.game import Game
 from durak_env.game.refusals import legal_action
 from durak_env.notation.moves import IllegalMove
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import one_of, whole_number
-from durak_env.util.seeds import stream
+
+_SHARED = -1  # in place of a game's index, for the seed of all games without one of their own
 
 
 class SoloGames:
@@ -27,48 +30,78 @@ class SoloGames:
         on_illegal: str,
         skip_forced: bool,
     ) -> None:
-        given = RandomAgent() if opponent is None else opponent
-        agents = list(given) if isinstance(given, list | tuple) else [given]
-        if len(agents) not in (1, rules.players - 1):
-            raise ValueError(f"give one opponent, or a list of {rules.players - 1}, clockwise")
-        for agent in agents:
-            check_agent(agent, rules)
         self.rules = rules
-        self._agents = [each.twin() if isinstance(each, BatchedAgent) else each for each in agents]
         self._seat = None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
         self._raises = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "raise"
         self.games = Games([rules], count, 0, skip_forced)
-        self.seats = np.zeros(len(self.games), np.int64)  # the learner's
-        self.ended = np.ones(len(self.games), np.bool_)
+        count = len(self.games)
+        self.seats = np.zeros(count, np.int64)  # the learner's
+        self.ended = np.ones(count, np.bool_)
         self.started = False
+        self._chances: dict[int, Chance] = {}
+        self._chance_of = np.full(count, _SHARED)
+        self._lineups: dict[int, Lineup] = {}  # the pool's, and earlier ones still at a game
+        self._lineup_of = np.full(count, -1)
+        self._first = 0  # the number of the pool's first line-up
+        self._weights = np.zeros(0)
+        self._endings: dict[int, list[int]] = {}  # all action ids of games that `_rewind` set back
+        self.set_opponent(opponent)
 
-    def reset(self, seed: int | None, random: np.random.Generator) -> None:
-        """Start every game: afresh if there is a seed, and otherwise with the next deals."""
-        if seed is not None or not self.started:
-            seed = int(random.integers(2**63)) if seed is None else seed
-            self.games = Games([self.rules], len(self.games), seed, self.games.skip_forced)
-            self._random = np.random.default_rng(stream(seed, "seats"))
-            self._players = [
-                Player(a, stream(seed, "agents", n)) for n, a in enumerate(self._agents)
-            ]
+    def set_opponent(self, opponent: Any) -> None:
+        """From the next deal on."""
+        lineups, weights = read_pool(opponent, self.rules)
+        busy = set(self._lineup_of.tolist())
+        for chance in self._chances.values():
+            chance.keep_only(busy)
+        self._first, self._weights = self._first + len(self._weights), weights
+        self._lineups = {n: lineup for n, lineup in self._lineups.items() if n in busy}
+        self._lineups |= enumerate(lineups, self._first)
+
+    def seed(self, seed: int) -> None:
+        """Let one seed decide all games."""
+        self._chances = {_SHARED: Chance(seed, self._first)}
+        self._chance_of[:] = _SHARED
+
+    def seed_each(self, seeds: Mapping[int, int]) -> None:
+        """Let these games go as each would in an environment of its own, with that seed."""
+        if len(seeds) == len(self.games):
+            self.seed(seeds[0])
+        for game, seed in seeds.items():
+            self._chances[game], self._chance_of[game] = Chance(seed, self._first), game
+
+    def reset(self, which: Array, starts: Mapping[int, Game], random: np.random.Generator) -> None:
+        """Start these games from `starts`, or else with their next deals."""
+        if _SHARED not in self._chances:
+            self._chances[_SHARED] = Chance(int(random.integers(2**63)), self._first)
+        self.started = False  # until it has worked
+        self.deal(which, {game: starts[game] for game in which.tolist() if game in starts})
         self.started = True
-        self.deal(self.games.all)
 
-    def deal(self, which: Array) -> None:
-        """Start these games, skipping any deal that ends before the learner has a move."""
+    def deal(self, which: Array, starts: Mapping[int, Game] | None = None) -> None:
+        """Start these games, skipping any deal in which the learner never has a turn."""
         self.ended[which] = False
+        for game in self._among(which):
+            del self._endings[game]
         while len(which):
-            self.games.deal(which)
-            drawn = self._random.integers(self.rules.players, size=len(which))
-            self.seats[which] = drawn if self._seat is None else self._seat
+            for owner, rows in _groups(self._chance_of, which):
+                self._draw(self._chances[owner], rows)
+            if starts:
+                self.games.go_on(starts)
+                if self._seat is None:
+                    self.seats[list(starts)] = self.games.to_move[list(starts)]
             self._let_opponents_play(which)
-            which = which[self.games.to_move[which] < 0]
+            over = which[self.games.to_move[which] < 0].tolist()
+            missed = [game for game in over if not self._rewind(game, (starts or {}).get(game))]
+            which, starts = np.array(missed, np.int64), None
 
     def step(self, which: Array, actions: Any) -> tuple[Array, Array, Array]:
         """Play the learners' actions in these games. Returns rewards, terminated, truncated."""
         games, actions = self.games, action_array(actions, len(which))
         legal, forfeits = self._legal(which, actions)
         games.play(which[legal], actions[legal])
+        for game in self._among(which[legal]):
+            while games.to_move[game] >= 0:
+                games.play(games.all[game : game + 1], [self._endings[game][games.lengths[game]]])
         self._let_opponents_play(which[legal])
 
         rewards = games.payoffs(which)[np.arange(len(which)), self.seats[which]]
@@ -77,23 +110,64 @@ class SoloGames:
         self.ended[which] = (games.to_move[which] < 0) | ~legal
         return rewards, self.ended[which] & ~truncated, truncated
 
-    def observe(self) -> tuple[Array, Array]:
-        """Observations and masks. An ended game allows `pass`, so that a mask is never empty."""
+    def observe(self) -> Array:
+        """The learners' observations. It also brings their masks up to date."""
         views = self.games.views(self.games.all, self.seats)
-        masks = views.action_mask()
-        masks[self.ended] = 0
-        masks[self.ended, -1] = 1
-        self._masks = masks
-        return views.observation(), masks
+        self._masks = views.action_mask()
+        return views.observation()
+
+    def infos(self) -> dict[str, Array]:
+        infos = {"action_mask": self.masks(), "seat": self.seats.copy()}
+        if len(self._weights) > 1:
+            infos["opponent"] = np.maximum(self._lineup_of - self._first, -1)
+        return infos
 
     def masks(self) -> Array:
-        """Those of the last `observe`."""
+        """An ended game allows `pass`, so that a mask is never empty."""
         self.check_started()
-        return self._masks
+        masks = self._masks.copy()
+        masks[self.ended] = 0
+        masks[self.ended, -1] = 1
+        return masks
 
     def check_started(self) -> None:
         if not self.started:
             raise ValueError("call reset() first")
+
+    def _draw(self, chance: Chance, which: Array) -> None:
+        count, weights = len(which), self._weights
+        self.games.deal(which, chance.next_deals(count), chance.key)
+        seats = chance.random.integers(self.rules.players, size=count)
+        self.seats[which] = seats if self._seat is None else self._seat
+        picks = chance.random.choice(len(weights), count, p=weights) if len(weights) > 1 else 0
+        self._lineup_of[which] = self._first + picks
+
+    def _rewind(self, game: int, start: Game | None) -> bool:
+        """Set a game that ended without a choice for the learner back to its last forced move.
+
+        With small hands such games are common, and leaving them out would bias the rewards.
+        """
+        row, seat = self.games.all[game : game + 1], self.seats[game]
+        history = self.games.views(row, self.seats[row])[0].history
+        if start is None:
+            earlier = dataclasses.replace(self.games.record(game), moves=()).replay()
+        else:
+            earlier = start.copy()
+        done = len(earlier.history)
+        turns = [turn for turn in range(done, len(history)) if history[turn][0] == seat]
+        if not turns:
+            if start is not None:
+                raise ValueError(f"this game ended without a turn for the learner, in seat {seat}")
+            return False
+        for _, move in history[done : turns[-1]]:
+            earlier.play(move)
+        self.games.go_on({game: earlier})
+        self._endings[game] = [self.rules.action_id(move) for _, move in history]
+        return True
+
+    def _among(self, which: Array) -> Sequence[int]:
+        """Those of these games that have been set back."""
+        return list(self._endings.keys() & which.tolist()) if self._endings else ()
 
     def _legal(self, which: Array, actions: Array) -> tuple[Array, list[float]]:
         """Which actions are legal, and the learner's payoff for each of the others."""
@@ -112,14 +186,39 @@ class SoloGames:
         return legal, forfeits
 
     def _let_opponents_play(self, which: Array) -> None:
-        games, players = self.games, self._players
+        games = self.games
         while True:
             seats = games.to_move[which]
-            waiting = (seats >= 0) & (seats != self.seats[which])
-            which = which[waiting]
+            which = which[(seats >= 0) & (seats != self.seats[which])]
             if not len(which):
                 return
-            places = (seats[waiting] - self.seats[which]) % self.rules.players - 1
-            for place, player in enumerate(players):
-                if len(mine := which if len(players) == 1 else which[places == place]):
-                    games.play(mine, player.act(games, mine))
+            for number, rows in _groups(self._lineup_of, which):
+                places = (games.to_move[rows] - self.seats[rows]) % self.rules.players - 1
+                agents = len(self._lineups[number])
+                for place in range(agents):
+                    if len(mine := rows if agents == 1 else rows[places == place]):
+                        self._answer(number, place, mine)
+
+    def _answer(self, number: int, place: int, which: Array) -> None:
+        """Play one agent's moves: in one batch, unless they depend on seeds that differ."""
+        games, lineup = self.games, self._lineups[number]
+        player, one_seed = (
+            self._chances[_SHARED].players(number, lineup)[place],
+            len(self._chances) == 1,
+        )
+        if one_seed or not player.uses_seed:
+            actions = player.act(games, which)
+            if one_seed or not player.uses_seed:  # which its first random move shows
+                games.play(which, actions)
+                return
+        for owner, rows in _groups(self._chance_of, which):
+            games.play(rows, self._chances[owner].players(number, lineup)[place].act(games, rows))
+
+
+def _groups(labels: Array, which: Array) -> Iterator[tuple[int, Array]]:
+    """Each label that these games have, with its games."""
+    found = labels[which]
+    if len(found) == 1 or (found == found[0]).all():
+        yield int(found[0]), which
+    else:
+        yield from ((label, which[found == label]) for label in np.unique(found).tolist())

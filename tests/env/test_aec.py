@@ -4,13 +4,40 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 from durak_env import IllegalMove, Rules, env, raw_env
+from tests.helpers import midgame
+
+TEAMS = Rules(players=4, teams=True)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("players", range(2, 7))
-def test_pettingzoo_conformance(players):
-    api_test(env(players=players), num_cycles=300)
-    seed_test(lambda: env(players=players))
+@pytest.mark.parametrize(
+    "rules",
+    [*(Rules(players=n) for n in range(2, 7)), TEAMS, Rules(deck_size=8, hand_size=1)],
+    ids=str,
+)
+def test_pettingzoo_conformance(rules):
+    api_test(env(rules), num_cycles=300)
+    seed_test(lambda: env(rules))
+
+
+def test_it_goes_on_from_a_copy_of_a_game():
+    game, aec = midgame(TEAMS, 1), env(TEAMS)
+    aec.reset(options={"game": game})
+    assert aec.agent_selection == f"player_{game.to_move}"
+    assert np.array_equal(aec.last()[0]["observation"], game.view(game.to_move).observation())
+    aec.step(game.legal_moves()[0])
+    assert aec.game.history[:-1] == game.history
+    with pytest.raises(ValueError, match=r"rules=game\.rules"):
+        env().reset(options={"game": game})
+
+
+def test_a_forfeit_costs_a_team_the_game():
+    aec = env(TEAMS)
+    aec.reset(seed=0)
+    team = aec.game.to_move % 2
+    with pytest.warns(UserWarning, match="forfeits"):
+        aec.step(110)
+    assert list(aec.rewards.values()) == [-1 if seat % 2 == team else 1 for seat in range(4)]
 
 
 def test_it_is_registered():
@@ -19,7 +46,8 @@ def test_it_is_registered():
 
 def test_only_the_mover_has_a_mask():
     aec = env(players=3)
-    aec.reset(seed=0, options={"anything": 1})
+    with pytest.warns(UserWarning, match="unknown option 'anything'"):
+        aec.reset(seed=0, options={"anything": 1})
     for agent in aec.agents:
         assert aec.observe(agent)["action_mask"].any() == (agent == aec.agent_selection)
     aec.step(np.array(aec.last()[0]["action_mask"].argmax()))

@@ -1,3 +1,7 @@
+import contextlib
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +10,7 @@ from hypothesis import strategies as st
 from durak_env import BatchEnv, Game, IllegalMove, Rules, Views, raw_env
 from durak_env.game.game import numbered_deck
 from durak_env.util.seeds import stream
-from tests.helpers import any_rules, seeds
+from tests.helpers import any_rules, midgame, seeds
 
 pytestmark = pytest.mark.kernels
 
@@ -105,6 +109,54 @@ def test_the_full_state_adds_every_hand_and_the_stock():
     assert np.array_equal(batch.state()[0, : len(observation)], observation)
     assert tuple(game.rules.cards[i] for i in hidden[1].nonzero()[0]) == game.hand(1 - game.to_move)
     assert tuple(game.rules.cards[i] for i in (-hidden[6]).argsort()[:24]) == game.stock
+
+
+def test_two_threads_take_turns_at_one_batch():
+    batch = BatchEnv(num_games=2048)
+    batch.reset()
+
+    def step_on(_):
+        for _ in range(60):
+            with contextlib.suppress(IllegalMove):  # the other thread moved first
+                batch.step(batch.views().action_mask().argmax(1))
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(step_on, range(2)))
+    for game in range(0, 2048, 64):
+        replayed = batch._games.record(game).replay()
+        assert str(replayed.view(replayed.to_move)) == str(batch.views()[game])
+
+
+def test_a_pickled_batch_goes_on_alike():
+    batch = BatchEnv(num_games=2)
+    actions, twin = batch.reset().action_mask.argmax(1), pickle.loads(pickle.dumps(batch))
+    assert np.array_equal(batch.step(actions).observation, twin.step(actions).observation)
+
+
+@given(any_rules(), seeds)
+def test_a_batch_goes_on_from_positions(rules, seed):
+    game, batch = midgame(rules, seed), BatchEnv(rules, 2, seed)
+    step = batch.reset(options={"game": [None, game]})
+    assert np.array_equal(step.observation[1], game.view(game.to_move).observation())
+    assert [view.history for view in batch.views()] == [(), game.history]
+
+
+def test_every_game_begins_from_one_of_the_starts():
+    games, random = [midgame(Rules(), seed) for seed in (1, 2)], np.random.default_rng(0)
+    batch, begun = BatchEnv(num_games=8, starts=games), set()
+    step = batch.reset(seed=1)
+    for _ in range(200):
+        step = batch.step(random_actions(step, random))
+        begun |= {view.history for view in batch.views()[step.terminated]}
+    assert begun == {game.history for game in games}
+    with pytest.raises(ValueError, match="no game with 3 players"):
+        BatchEnv([Rules(), Rules(players=3)], starts=games)
+
+
+def test_a_batch_with_one_table_of_version_2_gives_that_version_throughout():
+    step = BatchEnv([Rules(), Rules(players=4, teams=True)], 2).reset()
+    assert step.observation.shape == (2, 565)
+    assert step.observation[:, -2:].tolist() == [[0.5, 0], [0.5, 1]]
 
 
 def test_too_many_games_are_refused_at_once():

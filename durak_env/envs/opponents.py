@@ -1,0 +1,90 @@
+"""Who plays the other seats in Gymnasium, and the seeds that their chance comes from."""
+
+import copy
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from durak_env.batch.agent import Player, check_agent
+from durak_env.batch.batched import BatchedAgent, RandomAgent
+from durak_env.core.jit import Array
+from durak_env.notation.rules import Rules
+from durak_env.util.seeds import stream
+
+Lineup: TypeAlias = list[Any]  # one agent for all the other seats, or one for each, clockwise
+
+
+def read_pool(opponent: Any, rules: Rules) -> tuple[list[Lineup], Array]:
+    """The line-ups that an `opponent` argument names, and the chance of each."""
+    if isinstance(opponent, Mapping):
+        pairs = list(opponent.items())
+    elif isinstance(opponent, list | tuple) and opponent and all(map(_is_pair, opponent)):
+        pairs = list(opponent)
+    else:
+        pairs = [(RandomAgent() if opponent is None else opponent, 1)]
+    for _, weight in pairs:
+        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+            raise ValueError(
+                f"a pool is {{agent: weight}}, with weights of 0 or more, not {weight!r}"
+            )
+    weights = np.array([weight for _, weight in pairs], np.float64)
+    if not weights.sum():
+        raise ValueError("a pool needs an opponent with a weight above 0")
+    return [_lineup(given, rules) for given, _ in pairs], weights / weights.sum()
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, list | tuple) and len(item) == 2
+
+
+def _lineup(given: Any, rules: Rules) -> Lineup:
+    agents = list(given) if isinstance(given, list | tuple) else [given]
+    if len(agents) not in (1, rules.players - 1):
+        raise ValueError(
+            f"give one opponent, a list of {rules.players - 1}, clockwise, "
+            "or a pool as {agent: weight}"
+        )
+    for agent in agents:
+        check_agent(agent, rules)
+    if not rules.teams:
+        return agents
+    seated = agents * ((rules.players - 1) // len(agents))
+    return [_apart(agent, seated[place % 2 : place : 2]) for place, agent in enumerate(seated)]
+
+
+def _apart(agent: Any, team_mates: Lineup) -> Any:
+    """Team-mates share no memory, so a user's object is copied for its second seat in a team."""
+    twice = any(agent is mate for mate in team_mates) and not isinstance(agent, BatchedAgent)
+    return copy.deepcopy(agent) if twice else agent
+
+
+class Chance:
+    """All that one seed decides: the deals, the learner's seats, the opponents and their moves."""
+
+    def __init__(self, seed: int, first_lineup: int) -> None:
+        self.key, self.random = stream(seed, "deals"), np.random.default_rng(stream(seed, "seats"))
+        self._seed, self._first, self._dealt = seed, first_lineup, 0
+        self._players: dict[int, list[Player]] = {}
+
+    def next_deals(self, count: int) -> Array:
+        self._dealt += count
+        return np.arange(self._dealt - count, self._dealt)
+
+    def players(self, number: int, lineup: Lineup) -> list[Player]:
+        """The line-up with this number. An agent that is seated again draws anew."""
+        if number not in self._players:
+            again = [] if number == self._first else [number - self._first]
+            self._players[number] = [
+                Player(
+                    agent.twin() if isinstance(agent, BatchedAgent) else agent,
+                    stream(self._seed, "agents", place, *again),
+                )
+                for place, agent in enumerate(lineup)
+            ]
+        return self._players[number]
+
+    def keep_only(self, numbers: set[int]) -> None:
+        self._players = {n: players for n, players in self._players.items() if n in numbers}
