@@ -19,6 +19,16 @@ def moments(record: Record, seat: int | None = None) -> Iterator[Public]:
         yield game.copy() if seat is None else game.view(seat)
 
 
+def pages(record: Record, seat: int | None = None) -> Iterator[str]:
+    """The same moments as text, each under a title."""
+    game, title = opening(record), "the start"
+    for number, move in enumerate((None, *record.moves)):
+        if move:
+            title = f"move {number}, seat {game.to_move}: {move}"
+            game.play(move)
+        yield f"{title}\n{game if seat is None else game.view(seat)}"
+
+
 def write_gif(record: Record, path: AnyPath, seat: int | None, milliseconds: int) -> None:
     whole_number("the milliseconds for a move", milliseconds, 20, 60_000)
     if len(record.moves) > MAX_FRAMES:

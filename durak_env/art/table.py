@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw
 
 from durak_env.art.cards import GOLD, Point, font, sprite
+from durak_env.art.text import team_name
 from durak_env.game.public import Public
 from durak_env.notation.cards import SUIT_NAMES, SUIT_SIGNS, Card
 
 WIDTH, HEIGHT = 960, 600
 _FELT, _SHADE, _CHALK = "#1e5c46", "#174a38", "#e9f1ea"
+_TEAM_COLOURS = "#27567f", "#7a4a26"  # blue and brown differ for colour-blind eyes too
 _MAT, _MIDDLE = (190, 200, WIDTH - 140, 420), 305
 
 
@@ -46,6 +48,8 @@ class _Canvas:
         self.pen.text(centre, words, ink, font(size), anchor="mm")
 
     def seat(self, seat: int, x: float, room: float, near: bool) -> None:
+        if self.shown.rules.teams:
+            self.team_mat(seat, x, room, near)
         name, role = " ".join(self.names[seat].split()), self.shown.role(seat)
         name = name if len(name) <= 12 else f"{name[:11]}…"
         label, y = f"{seat}: {name}" if name else f"seat {seat}", 582 if near else 18
@@ -66,6 +70,12 @@ class _Canvas:
             row, column = divmod(index, in_row)
             place = x + step * (column - (in_row - 1) / 2), 498 if near else 92 + 32 * row
             self.card(card, place, width)
+
+    def team_mat(self, seat: int, x: float, room: float, near: bool) -> None:
+        top, bottom = (424, HEIGHT - 2) if near else (2, 196)
+        box = x - room / 2 - 4, top, x + room / 2 + 4, bottom
+        self.pen.rounded_rectangle(box, 14, _TEAM_COLOURS[seat % 2])
+        self.text((box[0] + 38, bottom - 15), team_name(seat))
 
     def piles(self) -> None:
         shown = self.shown

@@ -21,4 +21,9 @@ def table_text(shown: Public) -> str:
 def _seat_line(shown: Public, seat: int) -> str:
     hand = " ".join(card or "??" for card in shown.visible_hand(seat))
     pointer = ">" if seat == shown.to_move else " "
-    return f"{pointer} seat {seat}  {shown.role(seat):9} {hand}".rstrip()
+    team = f"{team_name(seat)}  " if shown.rules.teams else ""
+    return f"{pointer} seat {seat}  {team}{shown.role(seat):9} {hand}".rstrip()
+
+
+def team_name(seat: int) -> str:
+    return "team B" if seat % 2 else "team A"

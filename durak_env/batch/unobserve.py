@@ -3,10 +3,11 @@
 import numpy as np
 
 from durak_env.batch.views import Views
+from durak_env.core.batch import write_observations
 from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS, NOBODY, STATE
-from durak_env.game.observation import observation_layout, observation_size
-from durak_env.notation.rules import Rules
+from durak_env.game.observation import layout_of, observation_size
+from durak_env.notation.rules import DECK_SIZES, Rules, deck_of
 
 _SEATS = ("to_move", "opener", "attacker", "defender", "phase")
 _SWITCHES = (
@@ -18,6 +19,7 @@ _SWITCHES = (
     "multi_card_lead",
     "neighbours_only",
 )
+_SHAPES = {observation_size(deck, n): (deck, n) for deck in DECK_SIZES for n in (1, 2)}
 _ROWS = 65_536  # at a time
 
 
@@ -25,31 +27,26 @@ def views_of_observations(observations: Array) -> Views:
     """The movers' views that give these observations.
 
     An observation does not tell the history, the order of the cards on the table, the mover's
-    seat, which becomes 0, or `max_bouts`, which becomes the default.
+    seat, which becomes 0, the places, or `max_bouts`, which becomes the default.
     """
-    decks = {observation_size(size): size for size in (24, 36, 52)}
-    if observations.ndim != 2 or observations.shape[1] not in decks:
+    if observations.ndim != 2 or observations.shape[1] not in _SHAPES:
         raise ValueError(f"observations of shape {observations.shape} fit no deck")
-    rules, states = (
-        Rules(deck_size=decks[observations.shape[1]]),
-        np.zeros(len(observations), STATE),
-    )
+    size, version = _SHAPES[observations.shape[1]]
+    layout, states = layout_of(size, version), np.zeros(len(observations), STATE)
     for start in range(0, len(states), _ROWS):
         rows = slice(start, start + _ROWS)
-        _read(rules, observations[rows], states[rows])
-        errors = np.abs(Views.without_history(states[rows]).observation() - observations[rows])
-        errors[:, observation_layout(rules)["bouts_played"]] = 0
+        _read(size, layout, observations[rows], states[rows])
+        rebuilt = np.empty(observations[rows].shape, np.float32)
+        write_observations(states[rows], rebuilt)
+        errors = np.abs(rebuilt - observations[rows])
+        errors[:, layout["bouts_played"]] = 0
         _refuse(~(errors.max(1) < 1e-3))
     return Views.without_history(states)
 
 
-def _read(rules: Rules, observations: Array, out: Array) -> None:
-    size = rules.deck_size
-    part = {
-        name: np.nan_to_num(observations[:, at]).clip(0, 1)
-        for name, at in observation_layout(rules).items()
-    }
-    numbers = np.array([card.number for card in rules.cards])
+def _read(size: int, layout: dict[str, slice], observations: Array, out: Array) -> None:
+    part = {name: np.nan_to_num(observations[:, at]).clip(0, 1) for name, at in layout.items()}
+    numbers = np.array([card.number for card in deck_of(size)])
 
     def cards(planes: Array) -> Array:
         return (planes > 0) @ (1 << numbers)
@@ -68,9 +65,11 @@ def _read(rules: Rules, observations: Array, out: Array) -> None:
         whole("attack_limit", 52),
         whole("first_bout_limit", 6),
     )
-    out["max_bouts"], out["durak"] = rules.max_bouts, NOBODY
+    out["hand_size"] = whole("hand_size", 12) if "hand_size" in part else Rules.hand_size
+    out["teams"] = whole("teams", 1) if "teams" in part else Rules.teams
+    out["max_bouts"], out["durak"] = Rules.max_bouts, NOBODY
     out["bouts_played"] = np.maximum(
-        whole("bouts_played", rules.max_bouts), 1 - whole("first_bout", 1)
+        whole("bouts_played", Rules.max_bouts), 1 - whole("first_bout", 1)
     )
     out["passed"] = (part["passed"] > 0) @ (1 << np.arange(MAX_SEATS))
 
@@ -98,6 +97,8 @@ def _read(rules: Rules, observations: Array, out: Array) -> None:
         (held == size) & (out["to_move"] == 0) & (out["players"] > np.maximum(out["defender"], 1))
     )
     sound &= (np.bitwise_count(out["hands"]) <= out["hand_sizes"]).all(1) & (out["hands"][:, 0] > 0)
+    sound &= (out["hand_size"] > 0) & (out["hand_size"] * out["players"] <= size)
+    sound &= ~out["teams"] | np.isin(out["players"], (4, 6))
     _refuse(~sound)
 
 

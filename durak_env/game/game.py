@@ -1,5 +1,6 @@
 """One game, with all its cards."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self, TypeAlias
 
@@ -29,7 +30,7 @@ class Game(Public):
     `leader` leads the first bout, in place of the holder of the lowest trump.
     """
 
-    __slots__ = ("_history", "_leader", "_start", "_start_length")
+    __slots__ = ("_first_state", "_history", "_leader", "_start", "_start_length")
 
     def __init__(
         self,
@@ -80,7 +81,7 @@ class Game(Public):
             play_all(self, start.moves)
         else:
             self._state = dealt_state(rules, start, leader)
-        self._start_length = len(self._history)
+        self._first_state, self._start_length = copy_of(self._state), len(self._history)
 
     @property
     def history(self) -> History:
@@ -98,7 +99,8 @@ class Game(Public):
         """What `seat` may know now."""
         state = copy_of(self._state)
         censor(state, self._seat(seat))
-        return View(self._rules, state, self.history)
+        history = functools.partial(_first_moves, self._history, len(self._history))
+        return View(self._rules, state, history)
 
     def play(self, move: AnyMove) -> None:
         """Play a Move, its text or its id. An illegal one raises IllegalMove, changing nothing."""
@@ -111,9 +113,8 @@ class Game(Public):
         moves = self._moves_played()
         if not moves:
             raise ValueError("there is no move to undo")
-        lead_in = len(self._start.moves) if isinstance(self._start, Position) else 0
-        earlier = self.history[: self._start_length - lead_in]
-        self._set_up(self._rules, self._start, earlier, self._leader)
+        self._state = copy_of(self._first_state)
+        self._history = self._history[: self._start_length]  # a new list: views share the old one
         for move in moves[:-1]:
             self.play(move)
 
@@ -122,7 +123,7 @@ class Game(Public):
         twin = type(self).__new__(type(self))
         twin._rules, twin._start, twin._start_length = self._rules, self._start, self._start_length
         twin._state, twin._history = copy_of(self._state), list(self._history)
-        twin._leader = self._leader
+        twin._first_state, twin._leader = self._first_state, self._leader
         return twin
 
     __copy__ = copy
@@ -135,6 +136,10 @@ class Game(Public):
 
     def _moves_played(self) -> tuple[Move, ...]:
         return tuple(move for _, move in self._history[self._start_length :])
+
+
+def _first_moves(history: list[tuple[int, Move]], length: int) -> History:
+    return tuple(history[:length])
 
 
 def numbered_deck(rules: Rules, key: int, number: int) -> tuple[Card, ...]:

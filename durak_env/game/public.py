@@ -183,6 +183,7 @@ class Public(abc.ABC):
         """One word for a seat's part in the bout, or "" if it has none."""
         roles = {
             "durak": seat == self.durak,
+            "lost": seat in self.losers,
             "taking": seat == self.defender and self.taking,
             "defender": seat == self.defender,
             "attacker": seat == self.attacker,
@@ -193,6 +194,9 @@ class Public(abc.ABC):
 
     def ending(self) -> str:
         """How the game ended, in words, or "" if it goes on."""
+        if self.durak is not None and self.rules.teams:
+            *others, last = map(str, self.losers)
+            return f"seats {', '.join(others)} and {last} lose; seat {self.durak} is the durak"
         if self.durak is not None:
             return f"seat {self.durak} is the durak"
         return "truncated: nobody has lost" if self.truncated else "a draw" if self.over else ""

@@ -99,7 +99,9 @@ class View(Public):
             known=from_set(world["known"]),
             moves=tuple(move for _, move in self.history[earlier:]),
         )
-        return Game._begin(self.rules, position, self.history[:earlier])
+        game = Game._begin(self.rules, position, self.history[:earlier])
+        game._state["places"] = game._first_state["places"] = world["places"]
+        return game
 
     def __reduce__(self) -> tuple[Any, ...]:
         return View, (self.rules, self._state, self.history)

@@ -82,7 +82,7 @@ class Rules:
     @property
     def cards(self) -> tuple[Card, ...]:
         """The deck, by suit and then by rank."""
-        return _cards(self.deck_size)
+        return deck_of(self.deck_size)
 
     @property
     def moves(self) -> tuple[Move, ...]:
@@ -141,13 +141,13 @@ def checked_rules(rules: Rules | None, **options: Any) -> Rules:
 
 
 @functools.cache
-def _cards(deck_size: int) -> tuple[Card, ...]:
+def deck_of(deck_size: int) -> tuple[Card, ...]:
     return tuple(card for card in CARDS if card.rank > 14 - deck_size // 4)
 
 
 @functools.cache
 def _moves(deck_size: int) -> tuple[Move, ...]:
-    with_card = (Move(kind, card) for kind in CARD_KINDS for card in _cards(deck_size))
+    with_card = (Move(kind, card) for kind in CARD_KINDS for card in deck_of(deck_size))
     return (*with_card, *map(Move, BARE_KINDS))
 
 

@@ -1,11 +1,13 @@
 import collections
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
 import durak_agents
 from durak_agents.registry import BUILT_IN
 from durak_env import Game, Rules
+from durak_env.batch.games import Games
 from tests.helpers import any_rules, midgame, position, random_play, seeds
 
 pytestmark = pytest.mark.kernels
@@ -99,3 +101,16 @@ def test_the_tactician_follows_the_advice(hands, moves, stock, advice):
 def test_the_tactician_beats_lowest(players):
     result = durak_agents.match("tactician", "lowest", rules=Rules(players), deals=1000)
     assert result.ci95[1] < 1 / players
+
+
+@pytest.mark.parametrize(("spec", "deals"), [("tactician", 1000), ("pimc,worlds=10", 100)])
+def test_a_team_of_them_beats_a_team_of_lowest(spec, deals):
+    games, bots = Games([Rules(4, teams=True)], deals, seed=0), (spec, "lowest")
+    bots = [durak_agents.load(each) for each in bots]
+    games.deal(games.all)
+    while len(games.finished()) < deals:
+        for team, bot in enumerate(bots):
+            which = np.flatnonzero((games.to_move >= 0) & (games.to_move % 2 == team))
+            if len(which):
+                games.play(which, bot.act_batch(games.views(which)))
+    assert (games.payoffs(games.all)[:, 0] < 0).mean() < 0.45

@@ -5,8 +5,10 @@ import durak_agents
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.guided import Search
 from durak_agents.search.repeats import distinct
+from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
 from durak_env import Game, Rules, Views, load_position
 from durak_env.batch.games import Games
+from durak_env.game.states import from_bytes
 from tests.helpers import DATA, any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")
@@ -39,6 +41,19 @@ def test_hidden_cards_cannot_change_the_moves_of_a_batch():
         agent.reset(0)
         moves.append(agent.act_batch(games.views(games.all)).tolist())
     assert moves[0] == moves[1]
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    ("hands", "payoff"),
+    [(["7D", "6H 8H", "", "6C"], 1), (["7D", "9D", "6H 8C", "AS"], -1)],
+    ids=["its team-mate is out too", "its team-mate is left with cards"],
+)
+def test_a_rollout_of_a_seat_that_goes_out_follows_its_team(hands, payoff):
+    game = position(*hands, teams=True)
+    world, lead = from_bytes(game.kernel_state.tobytes()), [game.rules.action_id("attack 7D")]
+    policy = durak_agents.load("ppo-v1")
+    assert rollout_payoffs(policy, game.view(0), world, lead, TO_THE_END).tolist() == [[payoff]]
 
 
 def test_a_sampling_prior_follows_the_seed_on_any_number_of_cores():

@@ -49,6 +49,8 @@ def test_it_agrees_with_brute_force(seed):
     options = {name: chance.random() < 0.4 for name in ("show_trump", "multi_card_lead")}
     options |= {"attack_limit": chance.choice([1, 2, 6]), "first_bout_transfer": seed % 2 == 0}
     hands = [cards[:cut], *[[]] * (seed % 3 == 0), cards[cut:]]
+    if seed % 5 == 1:  # the last holder of each team
+        hands, options["teams"] = [cards[:cut], [], [], cards[cut:]], True
     start = position(*hands, bouts_played=seed % 4, max_bouts=10**6, **options)
     games, successors, duraks = brute_force(start)
     running = [here for here in games if not games[here].over]

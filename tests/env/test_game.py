@@ -186,6 +186,8 @@ def test_each_named_part_of_the_observation(rules, seed):
         "first_bout_limit": [rules.first_bout_limit / 6],
         "neighbours_only": [rules.throw_in == "neighbours"],
     }
+    if rules.teams or rules.hand_size != 6:
+        expected |= {"hand_size": [rules.hand_size / 12], "teams": [rules.teams]}
     assert expected.keys() == layout.keys()
     for name, part in layout.items():
         assert view.observation()[part].tolist() == pytest.approx(np.float32(expected[name])), name

@@ -9,7 +9,7 @@ from durak_env.util.checks import whole_number
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a record, or JSON Lines of records")
+    parser.add_argument("file", metavar="FILE", help="a record, or many as JSON Lines or an array")
     parser.add_argument("--game", type=int, default=1, metavar="N", help="which record (default 1)")
     parser.add_argument("--seat", type=int, help="show only what this seat knew")
     parser.add_argument("--gif", metavar="OUT.gif", help="write an animation instead")
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from durak_env.art.replay import moments
+    from durak_env.art.replay import pages
 
     skipped = whole_number("--game", args.game, 1) - 1
     record = next(itertools.islice(durak_env.Record.load_all(args.file), skipped, None), None)
@@ -28,19 +28,14 @@ def run(args: argparse.Namespace) -> None:
         record.save_gif(args.gif, args.seat, args.milliseconds)
         print(args.gif)
         return
-    frames, place = list(moments(record, args.seat)), 0
+    frames, place = list(pages(record, args.seat)), 0
     print(
         record.rules,
         *(f"seat {seat}: {name!r}" for seat, name in enumerate(record.players)),
         sep="; ",
     )
     while place < len(frames):
-        title = (
-            "move {}, seat {}: {}".format(place, *frames[place].history[-1])
-            if place
-            else "the start"
-        )
-        print(f"\n{title}\n{frames[place]}")
+        print(f"\n{frames[place]}")
         answer = _ask() if sys.stdin.isatty() and place + 1 < len(frames) else ""
         if answer == "q":
             return
