@@ -10,9 +10,10 @@ from durak_env.core.cards import NO_CARD
 from durak_env.core.deal import deal
 from durak_env.core.play import start_bout, update_places
 from durak_env.game.states import Row, blank, from_bytes
-from durak_env.notation.cards import SUITS, Card, read_cards, read_suit, to_set
+from durak_env.notation.cards import SUITS, Card, read_cards, to_set
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
+from durak_env.notation.spellings import read_suit
 from durak_env.util.checks import known_keys, located, whole_number
 
 

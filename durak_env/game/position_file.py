@@ -96,8 +96,8 @@ class Sketch:
 
     def reveal(self, game: Game, seat: int, move: Move) -> None:
         """Let the card that `move` needs be one of this seat's `?`, if it can."""
-        card = move.card
-        if move == "show" and game.attacks:
+        card = move.card or move.named
+        if move == "show" and not card and game.attacks:
             card = Card(f"{game.attacks[0].rank!s}{game.trump}")
         if card and card in self._unseen and self._blanks[seat]:
             self._unseen.remove(card)

@@ -1,9 +1,9 @@
-"""A game as cards and moves, to keep and replay. docs/environment.md has the file format."""
+"""A game as cards and moves, to keep and replay. docs/files.md has the file format."""
 
 import dataclasses
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from durak_env.core.batch import replay_views
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE, States
 from durak_env.game.game import Game, Start, play_all
+from durak_env.game.loose import in_strict_turns
 from durak_env.game.position import Position, read_deck, read_leader, read_moves
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
@@ -46,6 +47,22 @@ class Record:
         object.__setattr__(self, "start", start)
         object.__setattr__(self, "leader", read_leader(self.rules, self.leader))
         object.__setattr__(self, "moves", read_moves(self.moves))
+
+    @classmethod
+    def from_play(
+        cls, start: Game, moves: Iterable[tuple[int, str]], players: Sequence[str] = ()
+    ) -> "Record":
+        """The record of `start` played on with people's (seat, move) pairs, as docs/files.md says.
+
+        Passes may be left out, several cards led at once, and cards covered in any order.
+        """
+        if not isinstance(start, Game):
+            raise ValueError(f"start must be a Game, as in Game(rules, deck=...), not {start!r}")
+        if isinstance(players, str) or len(players) not in (0, start.rules.players):
+            raise ValueError(f"players must be a list of {start.rules.players} names")
+        record = start.record()
+        played = record.moves + in_strict_turns(start, moves)
+        return dataclasses.replace(record, moves=played, players=tuple(map(str, players)))
 
     def replay(self) -> Game:
         """The game after all the moves."""
@@ -82,7 +99,7 @@ class Record:
 
     @staticmethod
     def load_all(path: AnyPath) -> Iterator["Record"]:
-        """Read a JSON Lines file of any length, a record at a time, or a single record."""
+        """Read one record, a JSON array of them, or JSON Lines of any length, one at a time."""
         with reading(path) as file:
             yield from records_in(file)
 
@@ -107,7 +124,10 @@ class Record:
     @classmethod
     def from_json(cls, text: str) -> Self:
         """Read a record, and check every move in it."""
-        data = parse(text, json.loads)
+        return cls._from_data(parse(text, json.loads))
+
+    @classmethod
+    def _from_data(cls, data: Any) -> Self:
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise ValueError(f'this is not a game record: it lacks "format": "{FORMAT}"')
         check_version(data, VERSION)
@@ -135,25 +155,46 @@ def play_through(record: Record) -> tuple[States, Array, Array]:
     ids = action_ids(record.rules.deck_size)
     actions = np.array([ids.get(move, -1) for move in record.moves], np.int64)
     views = np.empty(len(actions), STATE)
-    if replay_views(game.kernel_state, actions, views) < len(actions):
-        record.replay()  # raises, with the reason
+    played = replay_views(game.kernel_state, actions, views)
+    if played < len(actions) or any(move.named for move in record.moves):
+        record.replay()  # raises with the reason, and sees the cards that ids leave out
     return views, actions, np.array(game.payoffs, np.float32)
 
 
 def records_in(file: IO[str]) -> Iterator[Record]:
-    opening = next((line.strip() for line in _lines(file) if line.strip()), "")
+    filled = filter(None, map(str.strip, _lines(file)))
+    first, second = next(filled, ""), next(filled, "")
     file.seek(0)
-    if not opening.startswith("{"):
+    if first.startswith("["):
+        yield from _array_of_records(file.read(MAX_TEXT_BYTES + 1))
+    elif not first.startswith("{"):
         raise ValueError("this is not a game record, which is JSON and starts with {")
-    structure = re.sub(r'"(\\.|[^"\\])*+"', "", opening)  # a name may hold braces
-    if structure.count("{") > structure.count("}"):  # one record, spread over several lines
+    elif _goes_on(first, second):
         yield Record.from_json(file.read(MAX_TEXT_BYTES + 1))
-        return
-    for number, line in enumerate(_lines(file), 1):
-        if line.strip():
-            with located(f"line {number}"):
-                record = Record.from_json(line)
-            yield record
+    else:
+        for number, line in enumerate(_lines(file), 1):
+            if line.strip():
+                with located(f"line {number}"):
+                    record = Record.from_json(line.rstrip())
+                yield record
+
+
+def _goes_on(first: str, second: str) -> bool:
+    """Whether these lines begin one record that is spread out, and not JSON Lines, cut or whole."""
+    structure = re.sub(r'"(\\.|[^"\\])*+"', "", first)  # a name may hold braces
+    another = second.startswith("{") and FORMAT in second
+    return structure.count("{") > structure.count("}") and bool(second) and not another
+
+
+def _array_of_records(text: str) -> Iterator[Record]:
+    with located("read as an array of game records"):
+        entries = parse(text, json.loads)
+    if not entries:
+        raise ValueError("this array holds no game record")
+    for number, data in enumerate(entries, 1):
+        with located(f"record {number}"):
+            record = Record._from_data(data)
+        yield record
 
 
 def _lines(file: IO[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from durak_env.core.state import EXTEND_LEAD, THROW_IN, cap
 from durak_env.game.game import Game
 from durak_env.game.position_file import Sketch, bout_ended
-from durak_env.game.refusals import cards_text, option_against
+from durak_env.game.refusals import cards_text, option_against, refused, throw_in_fault
 from durak_env.notation.moves import IllegalMove, Move
 from durak_env.util.checks import located, whole_number
 from durak_env.util.files import AnyPath, read_toml
@@ -51,7 +51,7 @@ def rule_on(path: AnyPath, move: Move, seat: int | None = None) -> Ruling:
         )
     if refusal:
         return Ruling(move, False, refusal.reason, f"{refusal} ({refusal.reason})", notes)
-    return Ruling(move, True, None, f"{move} is legal", notes)
+    return Ruling(move, True, None, f"{move.in_full} is legal", notes)
 
 
 def _in_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _Verdict:
@@ -86,19 +86,15 @@ def _defence(game: Game, move: Move) -> _Verdict:
 
 def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
     """By a seat that is not the first to be asked."""
-    if seat == game.defender:
-        return _refused(move, f"seat {seat} is defending"), []
-    if game._state["phase"] != THROW_IN:
+    if game._state["phase"] != THROW_IN and game.defender not in game.side(seat):
         return _refused(move, "a throw-in waits until every card is beaten, or they are taken"), []
-    if seat in game.passed:
-        return _refused(move, f"seat {seat} has passed"), []
+    if fault := throw_in_fault(game._state, seat):
+        return refused(move, *fault), []
     if not game.hand_sizes[seat]:
         return _refused(move, f"seat {seat} does not hold {move.card}", "card_not_held"), []
     note = f"Seat {game.to_move} is asked first, and is taken to pass, like any other seat ahead."
-    while game.attacks and game.to_move != seat:
+    while game.to_move != seat:
         game.play("pass")
-    if not game.attacks:
-        return _refused(move, "only the attacker and the seat after the defender may throw in"), []
     return game.refusal(move), [note]
 
 
@@ -139,4 +135,4 @@ def _out_of_turn(game: Game, move: Move) -> IllegalMove:
 
 
 def _refused(move: Move, cause: str, reason: str = "wrong_role") -> IllegalMove:
-    return IllegalMove(f"cannot {move}: {cause}", reason)
+    return refused(move, reason, cause)

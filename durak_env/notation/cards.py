@@ -1,42 +1,15 @@
-"""Cards, and the ways in which people write them."""
+"""Cards, and lists of them."""
 
 import enum
-import re
 from collections.abc import Iterable
 from typing import Any
+
+from durak_env.notation.spellings import card_words, standard_spelling
 
 RANK_LETTERS = "23456789TJQKA"
 SUITS = "CDHS"
 SUIT_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
 SUIT_NAMES = dict(zip(SUITS, ("clubs", "diamonds", "hearts", "spades"), strict=True))
-
-# Cyrillic Т is the ace (туз); Latin T is the ten. Cyrillic А, С and Н mean what they look like.
-_RANK_SPELLINGS = {
-    "2": ["2", "two"],
-    "3": ["3", "three"],
-    "4": ["4", "four"],
-    "5": ["5", "five"],
-    "6": ["6", "six"],
-    "7": ["7", "seven"],
-    "8": ["8", "eight"],
-    "9": ["9", "nine"],
-    "T": ["T", "10", "ten"],
-    "J": ["J", "В", "jack", "валет"],
-    "Q": ["Q", "Д", "queen", "дама"],
-    "K": ["K", "К", "king", "король"],
-    "A": ["A", "Т", "А", "ace", "туз"],
-}
-_SUIT_SPELLINGS = {
-    "C": ["C", "С", "♣", "♧", "club", "clubs", "треф", "трефы", "крести"],
-    "D": ["D", "♦", "♢", "diamond", "diamonds", "бубен", "бубны", "буби"],
-    "H": ["H", "Н", "♥", "♡", "❤", "heart", "hearts", "червей", "черви", "червы"],
-    "S": ["S", "♠", "♤", "spade", "spades", "пик", "пики"],
-}
-_RANK_OF = {word.lower(): rank for rank, words in _RANK_SPELLINGS.items() for word in words}
-_SUIT_OF = {word.lower(): suit for suit, words in _SUIT_SPELLINGS.items() for word in words}
-_CARD = re.compile(rf"({'|'.join(_RANK_OF)})\s*(?:of\s+)?({'|'.join(_SUIT_OF)})")
-_WORD = re.compile(rf"{_CARD.pattern}(?![^\s,;])|[^\s,;]+", re.IGNORECASE)
-_INVISIBLE = dict.fromkeys([0xFE0E, 0xFE0F, 0x200B])  # emoji selectors, zero-width space
 
 
 class Rank(enum.IntEnum):
@@ -67,13 +40,7 @@ class Card(str):
     def __new__(cls, text: str) -> "Card":
         if isinstance(text, str) and text in _BY_TEXT:
             return _BY_TEXT[text]
-        found = isinstance(text, str) and _CARD.fullmatch(
-            text.translate(_INVISIBLE).strip().casefold()
-        )
-        if not found:
-            raise ValueError(f"{text!r} is not a card; write the rank, then the suit: 7D, 10H, Q♠")
-        rank, suit = _RANK_OF[found[1]], _SUIT_OF[found[2]]
-        return CARDS[13 * SUITS.index(suit) + RANK_LETTERS.index(rank)]
+        return _BY_TEXT[standard_spelling(text)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Card, (str(self),)
@@ -106,19 +73,12 @@ CARDS = tuple(map(_make_card, range(52)))
 _BY_TEXT: dict[str, Card] = {card: card for card in CARDS}
 
 
-def read_suit(text: str) -> str:
-    suit = _SUIT_OF.get(str(text).translate(_INVISIBLE).strip().lower())
-    if suit is None:
-        raise ValueError(f"{text!r} is not a suit; write C, D, H or S, its sign or its name")
-    return suit
-
-
 def split_cards(cards: str | Iterable[str]) -> list[str]:
     """The words for single cards in a list, or in text with spaces or commas between them."""
     if isinstance(cards, Card):
         return [cards]
     if isinstance(cards, str):
-        return [word[0] for word in _WORD.finditer(cards.translate(_INVISIBLE))]
+        return card_words(cards)
     if not isinstance(cards, Iterable) or isinstance(cards, dict):
         raise ValueError(f'{cards!r} is not a list of cards, such as "7D KC"')
     return [

@@ -1,5 +1,6 @@
 """Moves, and the error for an illegal one."""
 
+import re
 from typing import Any
 
 from durak_env.notation.cards import Card
@@ -11,29 +12,49 @@ _MOVES: dict[str, "Move"] = {}  # each is made once
 
 
 class Move(str):
-    """A move: `Move("attack 7D")` or `Move("attack", card)`. It equals its text."""
+    """A move: `Move("attack 7D")` or `Move("attack", card)`. It equals its text.
+
+    `beat 7D with 9D` equals `beat 9D`, and `show 7S` equals `show`. Each keeps the further card as
+    `named`, and is legal only if that is the card to be beaten, or shown.
+    """
 
     kind: str
     card: Card | None
+    named: Card | None
 
     def __new__(cls, text: str, card: str | None = None) -> "Move":
         written = text if card is None else f"{text} {card}"
+        if isinstance(written, Move):
+            return written
         if isinstance(written, str) and written in _MOVES:
             return _MOVES[written]
         kind, *words = str(written).split() or [""]
-        kind = kind.lower()
-        if kind not in (CARD_KINDS if words else BARE_KINDS):
+        kind, rest = kind.lower(), " ".join(words)
+        if kind not in ((*CARD_KINDS, "show") if words else BARE_KINDS):
             raise ValueError(
                 f"{written!r} is not a move; write attack, beat or transfer with a card, "
                 "or show, take or pass"
             )
-        played = Card(" ".join(words)) if words else None
+        named: Card | None
+        played: Card | None
+        if kind == "beat" and (pair := re.fullmatch("(.+) with (.+)", rest, re.IGNORECASE)):
+            named, played = Card(pair[1]), Card(pair[2])
+        else:
+            given = Card(rest) if words else None
+            named, played = (given, None) if kind == "show" else (None, given)
         move = super().__new__(cls, f"{kind} {played}" if played else kind)
-        vars(move).update(kind=kind, card=played)
-        return _MOVES.setdefault(move, move)
+        vars(move).update(kind=kind, card=played, named=named)
+        return move if named else _MOVES.setdefault(move, move)
+
+    @property
+    def in_full(self) -> str:
+        """Its text, with the `named` card."""
+        if not self.named:
+            return str(self)
+        return f"beat {self.named} with {self.card}" if self.card else f"show {self.named}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Move, (str(self),)
+        return Move, (self.in_full,)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Move cannot be changed")

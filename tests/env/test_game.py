@@ -27,10 +27,86 @@ def test_comparisons_that_look_right_are_right():
         "7♦️, TH,Q♠️ ,Т♣",
         ["7 of diamonds", "ten of hearts", "Д пик", "ace clubs"],
         "7 diamonds, 10 Hearts, queen of spades, A♣",
+        "♦7 H10 ♠ Q c-a",
+        "7-D 10–h 12S 14c",
+        "семёрка бубей, 10ч, пиковая дама, туз крестей",
+        "Семерка буби десятка червей Дп ТТ",
+        "семе\u0308рка бубен, 10 Ч, дама пикеи\u0306, туз треф",
     ],
 )
 def test_cards_are_read_as_people_write_them(written):
     assert read_cards(written) == ("7D", "TH", "QS", "AC")
+
+
+@pytest.mark.parametrize(
+    ("written", "doubt"),
+    [("1S", "the ace or the ten"), ("♠1", "the ace or the ten"), ("КТ", "write AC or KC")],
+)
+def test_a_card_that_could_be_two_is_refused_with_the_doubt(written, doubt):
+    with pytest.raises(ValueError, match=doubt):
+        read_cards(f"7D {written}")
+
+
+def test_a_move_may_name_the_card_that_it_beats_or_shows():
+    move = pickle.loads(pickle.dumps(Move("Beat 7♦ WITH nine of diamonds")))
+    assert (move, move.card, move.named, Move(move).named) == ("beat 9D", "9D", "7D", "7D")
+    assert (Move("show 7S"), Move("show 7S").card, Move("beat 9D").named) == ("show", None, None)
+    moves = ["attack 7D", "show 7S", "beat 7D with 9D"]
+    game = position("7D 9D KC", "7S 8C", moves=moves, show_trump=True)
+    assert [move.in_full for move in game.record().moves] == ["attack 7D", "show", "beat 9D"]
+
+
+@pytest.mark.parametrize(
+    ("move", "reason", "cause"),
+    [
+        ("beat 8C", "too_weak", "cards are covered oldest first, and 7H comes before 7C"),
+        ("beat 7C with 8C", "too_weak", "cards are covered oldest first"),
+        ("beat 7C with 7S", "wrong_card", "cards are covered oldest first"),
+        ("beat 7H with 8C", "too_weak", "8C does not beat 7H"),
+        ("beat 6H with 7S", "wrong_card", "6H is not an unbeaten card"),
+        ("beat 7H with 9H", "card_not_held", "seat 0 does not hold 9H"),
+        ("show 7D", "wrong_card", "only a trump can be shown"),
+        ("show 8S", "rank_mismatch", "a transfer needs a card of rank 7"),
+    ],
+)
+def test_a_move_about_another_card_is_refused_as_such(move, reason, cause):
+    moves = ["attack 7H", "transfer 7C"]
+    refusal = position("7H 8C 7D 7S 8S", "7C JH QH", moves=moves, show_trump=True).refusal(move)
+    assert refusal.reason == reason
+    assert str(refusal).startswith(f"cannot {move}: {cause}")
+
+
+def test_a_given_leader_leads_the_same_deal():
+    rules = Rules(players=3)
+    games = [Game(rules, 7, leader=seat) for seat in range(3)]
+    assert [(game.to_move, game.stock) for game in games] == [
+        (seat, Game(rules, 7).stock) for seat in range(3)
+    ]
+    with pytest.raises(ValueError, match="leader must be a whole number from 0 to 2"):
+        Game(rules, 7, leader=3)
+
+
+def test_a_whole_team_loses_and_seats_that_go_out_together_share_a_place():
+    game = position("7D", "", "8C", "9D 6H QH", teams=True, moves=["attack 7D", "beat 9D", "pass"])
+    assert (game.losers, game.places) == ((), None)
+    game = game.view(3).sample_world(0)
+    for move in ("attack 6H", "take"):
+        game.play(move)
+    game.undo()
+    for move in ("take", "attack QH", "take"):
+        game.play(move)
+    assert (game.durak, game.losers, game.payoffs) == (2, (0, 2), (-1, 1, -1, 1))
+    assert game.places == game.view(1).places == (1, 0, 3, 2)
+    assert str(game).splitlines()[1:] == [
+        "  seat 0  team A  lost",
+        "  seat 1  team B  out",
+        "  seat 2  team A  durak     6H 8C QH",
+        "  seat 3  team B  out",
+        "table: empty",
+        "seats 0 and 2 lose; seat 2 is the durak",
+    ]
+    with pytest.raises(ValueError, match="both teams must hold cards"):
+        position("7D", "", "8C", "", teams=True)
 
 
 def test_a_seed_fixes_the_deal():
@@ -196,9 +272,13 @@ def test_each_named_part_of_the_observation(rules, seed):
 def test_a_view_does_not_change_when_the_game_goes_on():
     game = Game(seed=1)
     view = game.view(0)
-    before = str(view)
+    before, lead = str(view), game.legal_moves()[0]
+    game.play(lead)
+    undone = game.view(0)
+    game.undo()
+    game.play(game.legal_moves()[1])
     collections.deque(random_play(game, 1))
-    assert (str(view), view.history) == (before, ())
+    assert (str(view), view.history, undone.history) == (before, (), ((view.to_move, lead),))
     with pytest.raises(AttributeError):
         view.hand = ()
 

@@ -1,6 +1,7 @@
 import pytest
 
-from durak_env import Game, View, load_position
+from durak_env import Game, Move, View, load_position
+from durak_env.game.rulings import rule_on
 from tests.helpers import DATA
 
 VIEW = (DATA / "view-v1.toml").read_text()
@@ -51,6 +52,31 @@ def test_a_bad_position_is_refused_with_file_place_and_cause(tmp_path, old, new,
     (tmp_path / "p.toml").write_text(VIEW.replace(old, new))
     with pytest.raises(ValueError, match=f"p.toml: .*{cause}"):
         load_position(tmp_path / "p.toml")
+
+
+def test_a_shown_card_may_be_named_and_be_one_of_the_unseen(tmp_path):
+    text = VIEW.replace("leader = 1", "rules = { show_trump = true }")
+    (tmp_path / "p.toml").write_text(text.replace('"attack 7D"', '"attack 7C", "show 7S"'))
+    assert load_position(tmp_path / "p.toml").known(1) == ("JD", "7S")
+
+
+@pytest.mark.parametrize(("seat", "card", "legal"), [(2, "7C", True), (3, "7H", False)])
+def test_only_the_defenders_opponents_may_throw_in(tmp_path, seat, card, legal):
+    (tmp_path / "p.toml").write_text(
+        'rules = { teams = true }\ntrump = "S"\nmoves = ["attack 7D", "beat 7D with 9D"]\n'
+        'hands = ["7D KC", "9D 6H QH", "7C QC", "7H 9H"]'
+    )
+    ruling = rule_on(tmp_path / "p.toml", Move("attack", card), seat)
+    assert (ruling.legal, "the defender's team-mate" in ruling.sentence) == (legal, not legal)
+
+
+def test_full_hands_beside_a_whole_stock_are_the_first_bout(tmp_path):
+    (tmp_path / "p.toml").write_text(
+        'rules = { deck_size = 8, hand_size = 2 }\nhands = ["KC AC", "? ?"]\n'
+        'stock = "? ? ? KS"\ndiscards = ""'
+    )
+    view = load_position(tmp_path / "p.toml")
+    assert (view.bouts_played, len(view.unseen)) == (0, 5)
 
 
 def test_a_huge_file_is_refused(tmp_path):
