@@ -1,1 +1,1 @@
-"""Files, checks, seeds, locks and memory."""
+"""Files, archives, checks, seeds, locks and memory."""

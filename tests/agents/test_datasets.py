@@ -1,9 +1,16 @@
+import shutil
+import types
+
 import numpy as np
+import pytest
 
 import durak_agents
+from durak_agents.analysis import datasets
 from durak_agents.arena.lineup import Lineup
 from durak_agents.util.progress import Bar
 from durak_env import Record, Rules
+from durak_env.util import memory
+from tests.helpers import midgame
 
 
 def records_of(chunk):
@@ -13,7 +20,9 @@ def records_of(chunk):
 
 def test_a_data_set_holds_the_decisions_of_its_games(here):
     rules = Rules(players=3)
-    played = durak_agents.dataset("tactician", "random", out="data.npz", rules=rules, games=12)
+    played = durak_agents.dataset(
+        "tactician", "random", out="data.npz", rules=rules, games=12, seed=0
+    )
     lineup = Lineup("tactician", ["random"], rules, duplicate=False)
     (lines,) = lineup.play(records_of, 4, 0, 1, Bar("", shown=False))
     (here / "games.jsonl").write_text("\n".join(lines))
@@ -36,3 +45,52 @@ def test_a_data_set_holds_the_decisions_of_its_games(here):
         for name, column in zip(names, zip(*rows, strict=True), strict=True):
             assert np.array_equal(arrays[name], column), name
     assert np.array_equal(played["is_agent"], played["seat"] == played["game"] % 3)
+
+
+def test_without_a_seed_its_deals_are_not_those_of_a_match():
+    def first_hands(**seed):
+        data = durak_agents.dataset("lowest", games=40, **seed)
+        firsts = np.unique(data["game"], return_index=True)[1]
+        return {row.tobytes() for row in data["observation"][firsts]}
+
+    assert first_hands() == first_hands()
+    assert not first_hands() & first_hands(seed=0)  # the default of match
+
+
+def test_a_file_written_in_pieces_holds_the_same_arrays(here, monkeypatch):
+    whole = durak_agents.dataset("tactician", games=30)
+    monkeypatch.setattr(datasets, "_LARGE", 10_000)
+    monkeypatch.setattr(datasets, "_PIECE", 100)
+    mapped = durak_agents.dataset("tactician", games=30, out="data.npz")
+    assert isinstance(mapped["observation"], np.memmap)
+    assert [path.name for path in here.iterdir()] == ["data.npz"]
+    for arrays in (mapped, np.load("data.npz")):
+        assert list(arrays) == list(whole)
+        for name, array in whole.items():
+            assert arrays[name].dtype == array.dtype
+            assert np.array_equal(arrays[name], array)
+
+
+@pytest.mark.parametrize(("out", "advice"), [(None, "give out=FILE"), ("data.npz", "GB free")])
+def test_what_cannot_fit_is_refused_after_the_first_games(here, monkeypatch, out, advice):
+    chunks, played = [], datasets._played
+    monkeypatch.setattr(datasets, "_played", lambda chunk: chunks.append(1) or played(chunk))
+    monkeypatch.setattr(memory, "memory_left", lambda: 10**9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: types.SimpleNamespace(free=10**9))
+    with pytest.raises(ValueError, match=advice):
+        durak_agents.dataset("lowest", games=40_000, out=out, workers=1)
+    assert (len(chunks), list(here.iterdir())) == (1, [])
+
+
+def test_with_teams_the_agent_holds_a_team_and_each_row_is_a_choice():
+    rules = Rules(players=4, teams=True, deck_size=12, hand_size=1)
+    data = durak_agents.dataset("lowest", "random", rules=rules, games=40)
+    assert np.array_equal(data["is_agent"], data["seat"] % 2 == data["game"] % 2)
+    assert (data["mask"].sum(1) > 1).all()
+    assert (data["observation"][:, -1] == 1).all()
+
+
+def test_records_of_both_versions_give_version_2():
+    records = [midgame(rules, 1).record() for rules in (Rules(), Rules(hand_size=3))]
+    data = durak_agents.dataset(records=records)
+    assert data["observation"][[0, -1], 563].tolist() == [0.5, 0.25]

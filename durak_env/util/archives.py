@@ -1,0 +1,42 @@
+"""A .npz file that is larger than memory: written in pieces, and read through memory maps."""
+
+import zipfile
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from durak_env.util.files import AnyPath, user_path, writing
+from durak_env.util.memory import memory_left
+
+
+class Pieces(NamedTuple):
+    """An array that comes some rows at a time."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    rows: Iterable[NDArray[Any]]
+
+
+def save_in_pieces(path: AnyPath, arrays: Mapping[str, Pieces]) -> Mapping[str, NDArray[Any]]:
+    """Write what `np.savez` would, and return the arrays as maps of the file."""
+    offsets = {}
+    with writing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, (shape, dtype, rows) in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                offsets[name] = file.tell()
+                for piece in rows:
+                    member.write(piece.data)
+    target = user_path(path)
+    # A system may refuse a writable map that it could not hold in memory.
+    mode: Any = "c" if target.stat().st_size < memory_left() else "r"
+    try:
+        return {
+            name: np.memmap(target, dtype, mode, offsets[name], shape)
+            for name, (shape, dtype, _) in arrays.items()
+        }
+    except OSError:  # under a limit on addresses: this reads an array only when asked for it
+        return np.load(target)
