@@ -58,6 +58,25 @@ def test_a_proven_win_ranks_first_whatever_the_policy_thinks(trained):
     pytest.fail("no choice mattered")
 
 
+@pytest.mark.parametrize("deck_size", [24, 28])
+def test_a_hint_settles_an_endgame_with_any_deck(durak, here, deck_size):
+    text = f'rules.deck_size = {deck_size}\ntrump = "S"\nhands = ["9D TH QS", "JD 9C AH"]'
+    (here / "game.toml").write_text(text)
+    advice, solution = (json.loads(durak(c, "game.toml", "--json")[1]) for c in ("hint", "solve"))
+    assert advice["solved"] == solution["moves"]
+    assert advice["solved"][advice["best"]] == solution["value"]
+
+
+def test_without_a_policy_rollouts_rank_the_moves():
+    game = position("KD AS", "AD KC", stock="KH AH AC KS", deck_size=8, hand_size=2)
+    advice = durak_agents.hint(game)
+    assert advice.moves == dict.fromkeys(game.legal_moves())
+    assert list(advice.durak_chance.values()) == sorted(advice.durak_chance.values())
+    assert "tactician playing all seats" in repr(advice)
+    with pytest.raises(ValueError, match="36"):
+        durak_agents.hint(game, "ppo-v1")
+
+
 def test_a_hint_on_a_game_uses_only_the_movers_view():
     game = position("6C 9H KS", "7C JH 8S", stock="9D QC TS")
     assert durak_agents.hint(game) == durak_agents.hint(game.view(game.to_move).sample_world(0))

@@ -12,8 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("move", metavar="MOVE", nargs="*", help="a move to rule on: transfer 7C")
     about = "who makes MOVE (default: the seat to move)"
     parser.add_argument("--seat", type=int, metavar="N", help=about)
-    about = "a trained policy, or your own agent with policy(view) (default ppo)"
-    parser.add_argument("--agent", default="ppo", help=about)
+    about = "a run, or an agent with policy(view) (default: ppo, if it plays these rules)"
+    parser.add_argument("--agent", help=about)
     flags.add_json(parser)
 
 
