@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from durak_agents import Shape
-from durak_agents.model.features import hidden, v2
+from durak_agents.model.features import evidence, hidden, v2
 from durak_agents.model.features.hidden import describe_hidden
 from durak_agents.model.inputs import hidden_in, seen_in
 from durak_env import Game, Views
@@ -78,23 +78,23 @@ def test_the_hidden_cards_are_clockwise_from_the_mover():
     }
 
 
-def clues(game, name):
+def clues(game, kind):
     """{rank: weight} of one kind of evidence."""
     ranks = encode(game, 2).situations[0, -9 * v2.RANK.itemsize :].numpy().view(v2.RANK)
-    weights = ranks[name].reshape(9, -1).max(1).tolist()
+    weights = np.c_[ranks["declined"], ranks["not_covered_with"].max(1)][:, kind].tolist()
     return {rank: weight for rank, weight in zip("AKQJT9876", weights, strict=True) if weight}
 
 
 def test_declined_cards_are_evidence_that_fades_as_their_seat_draws():
     hands, stock = ("9D TC 6H 7H AH KD", "QD 8C JH JC AC KH"), "6C 6D 7C 7D 8D 9C QH QC 9H JD TD TS"
     game = position(*hands, stock=stock, moves=["attack 9D", "beat QD", "pass"])
-    assert clues(game, "not_thrown_in") == {"Q": 12, "9": 12}  # seat 0 has drawn one card since
-    assert clues(game, "not_led") == {"8": 12, "7": 12, "6": 12}
+    assert clues(game, evidence.THROW_IN) == {"Q": 12, "9": 12}  # seat 0 has drawn one card since
+    assert clues(game, evidence.CHEAPER_LEAD) == {"8": 12, "7": 12, "6": 12}
     for move in ("attack JC", "take"):
         game.play(move)
-    assert clues(game, "not_transferred") == {"J": 16}
-    assert clues(game, "not_covered_with")["Q"] == 16
-    assert clues(game, "not_thrown_in") == {"Q": 12, "9": 12}
+    assert clues(game, evidence.TRANSFER) == {"J": 16}
+    assert clues(game, evidence.COVER)["Q"] == 16
+    assert clues(game, evidence.THROW_IN) == {"Q": 12, "9": 12}
 
 
 def test_the_critic_reads_the_rivals_hand_and_the_next_cards():

@@ -66,6 +66,7 @@ class Learner:
         if parts and self.hardware.device.type == "cuda":  # which likes its work in one piece
             parts = [Turns.join(parts)]
         streams = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
+        logged: list[dict[str, Tensor]] = []
         shares = sum(self.cluster.gather(len(streams)))
 
         # Every rank takes the same number of steps, whatever its turns, or the others would hang.
@@ -76,8 +77,9 @@ class Learner:
             )
             self.cluster.add_up(total)
             self._descend(total.div_(shares), config.schedule(algorithm.progress)[0])
-            for _, measures in results:
-                tally.add_means({f"losses/{name}": value for name, value in measures.items()})
+            logged += [measures for _, measures in results]
+        for measures in logged:  # only now, since reading a number from a GPU holds it up
+            tally.add_means({f"losses/{name}": value.item() for name, value in measures.items()})
         return tally
 
     def _no_gradient(self) -> Tensor:
@@ -89,7 +91,7 @@ class Learner:
             for rows in np.array_split(random.permutation(len(part)), self.config.minibatches):
                 yield part[rows]
 
-    def _gradient(self, minibatches: Iterator[Turns]) -> tuple[Tensor, dict[str, float]] | None:
+    def _gradient(self, minibatches: Iterator[Turns]) -> tuple[Tensor, dict[str, Tensor]] | None:
         """On one part's share of the next minibatch, as a flat vector; None if that is empty."""
         batch = next(minibatches)
         if not len(batch):
@@ -100,7 +102,7 @@ class Learner:
             parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         return torch.cat([part.flatten() for part in parts]), measures
 
-    def _loss(self, batch: Turns) -> tuple[Tensor, dict[str, float]]:
+    def _loss(self, batch: Turns) -> tuple[Tensor, dict[str, Tensor]]:
         """The algorithm's, with the network's own terms, and what to log of them."""
         network = self.network
         output = output_of(network, batch.seen)
@@ -160,8 +162,8 @@ class Learner:
         return stream(self.config.seed, "training", self.steps, self.cluster.rank, purpose)
 
 
-def _logged(measures: dict[str, Any], terms: dict[str, Tensor]) -> dict[str, float]:
+def _logged(measures: dict[str, Any], terms: dict[str, Tensor]) -> dict[str, Tensor]:
     if twice := measures.keys() & terms.keys():
         raise ValueError(f"the network's losses also have a term named {twice.pop()!r}")
     both = (measures | terms).items()
-    return {name: shaped(name, torch.as_tensor(value)).item() for name, value in both}
+    return {name: shaped(name, torch.as_tensor(value)).detach() for name, value in both}

@@ -20,7 +20,7 @@ class FeatureLayer(nn.Linear):
 
 def relu_(numbers: Tensor) -> Tensor:
     """In place. On a CPU it is far faster to treat bf16 as integers, which have the same sign."""
-    if numbers.requires_grad or numbers.dtype != torch.bfloat16:
+    if numbers.requires_grad or numbers.dtype != torch.bfloat16 or not numbers.is_cpu:
         return numbers.relu_()
     numbers.view(torch.int16).clamp_min_(0)
     return numbers
@@ -29,7 +29,7 @@ def relu_(numbers: Tensor) -> Tensor:
 def padded(rows: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     """Add rows of zeros up to one of few sizes: torch builds a new bf16 product for each shape."""
     missing = -len(rows) % (1 << max(len(rows).bit_length() - 5, 0))
-    if not missing:
+    if not missing or not rows.is_cpu:
         return rows.to(dtype or rows.dtype)
     longer = rows.new_empty((len(rows) + missing, *rows.shape[1:]), dtype=dtype)
     longer[: len(rows)] = rows

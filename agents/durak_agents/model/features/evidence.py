@@ -27,7 +27,7 @@ from durak_env.core.payoff import same_side
 from durak_env.core.state import LEAD, MAX_SEATS, NOBODY, State
 
 # What was declined: by the rival, or a throw-in by any other opponent.
-THROW_IN, TRANSFER, COVER, CHEAPER_LEAD, THROW_IN_ELSEWHERE = range(5)
+THROW_IN, TRANSFER, CHEAPER_LEAD, THROW_IN_ELSEWHERE, COVER = range(5)
 MOVES_A_SEAT = 14  # of the history are read
 LONGEST = MOVES_A_SEAT * MAX_SEATS
 CLUE = np.dtype([(name, np.int64) for name in ("kind", "cards", "draws")])

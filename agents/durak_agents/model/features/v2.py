@@ -11,9 +11,6 @@ from durak_agents.model.features import evidence
 from durak_agents.model.features.evidence import (
     CHEAPER_LEAD,
     COVER,
-    THROW_IN,
-    THROW_IN_ELSEWHERE,
-    TRANSFER,
     gather_clues,
 )
 from durak_agents.model.features.parts import (
@@ -98,20 +95,14 @@ class Rank(Protocol):
     winners: int  # cards in hand that the rival cannot beat
     winners_but_for_trumps: int
     # How recently an unseen card was declined
-    not_thrown_in: int
-    not_transferred: int
-    not_led: int
-    not_thrown_in_elsewhere: int
+    declined: Annotated[Array, COVER]  # as a throw-in, a transfer, a lead, or by another opponent
     not_covered_with: Annotated[Array, SUITS]
 
 
 class MoreOfMove(Protocol):
     """What follows version 1's `Move`."""
 
-    twin_not_thrown_in: int
-    twin_not_transferred: int
-    twin_not_led: int
-    twin_not_thrown_in_elsewhere: int
+    twin_declined: Annotated[Array, COVER]
     may_beat_by_evidence: int  # with a card of its suit that the rival has never declined
     may_trump_by_evidence: int
     twins_of_answers: int  # cards in hand that could follow the unseen cards that beat it
@@ -210,29 +201,25 @@ def _describe_cards(view: State, rival: Rival, places: int, out: Array) -> None:
 
 @kernel
 def _describe_clues(view: State, hidden: CardSet, places: int, clues: Array, out: Array) -> CardSet:
-    """Later clues overwrite earlier ones. Returns the cards lately declined as covers."""
-    declined = NO_CARDS
-    for clue in clues:
+    """The latest clue of each kind counts. Returns the cards lately declined as covers."""
+    declined = covers = ranks = NO_CARDS  # what is written: cards, and 13 ranks for each kind
+    for index in range(len(clues) - 1, -1, -1):
+        clue = clues[index]
         if clue.draws >= len(_FADED):
-            continue
+            break
         weight, cards = _FADED[clue.draws], clue.cards & hidden
         if clue.kind == COVER:
             declined |= cards if clue.draws < 3 else NO_CARDS
+            new, covers = cards & ~covers, covers | cards
+            while new:
+                card, new = first(new), rest(new)
+                out[_at(card)].not_covered_with[places >> 2 * suit_of(card) & 3] = weight
         else:
-            cards = ranks_in(cards & ~trumps(view) if clue.kind == CHEAPER_LEAD else cards)
-        while cards:
-            card, cards = first(cards), rest(cards)
-            at = out[_at(card)]
-            if clue.kind == COVER:
-                at.not_covered_with[places >> 2 * suit_of(card) & 3] = weight
-            elif clue.kind == THROW_IN:
-                at.not_thrown_in = weight
-            elif clue.kind == TRANSFER:
-                at.not_transferred = weight
-            elif clue.kind == THROW_IN_ELSEWHERE:
-                at.not_thrown_in_elsewhere = weight
-            else:
-                at.not_led = weight
+            found = ranks_in(cards & ~trumps(view) if clue.kind == CHEAPER_LEAD else cards)
+            new = found & ~(ranks >> RANKS * clue.kind)
+            ranks |= new << RANKS * clue.kind
+            while new:
+                out[_at(first(new))].declined[clue.kind], new = weight, rest(new)
     return declined
 
 
@@ -290,10 +277,8 @@ def _describe_more_of_move(
     at, hand = ranks[_at(card)], view.hands[view.viewer] & ~only(card)
     stronger = cards_beating(card, view.trump) & (known | hidden)
     in_suit = stronger & cards_of_suit(suit_of(card))
-    out.twin_not_thrown_in = at.not_thrown_in
-    out.twin_not_transferred = at.not_transferred
-    out.twin_not_led = at.not_led
-    out.twin_not_thrown_in_elsewhere = at.not_thrown_in_elsewhere
+    for clue in range(COVER):
+        out.twin_declined[clue] = at.declined[clue]
     out.may_beat_by_evidence = chance(rival, in_suit & ~declined)
     out.may_trump_by_evidence = chance(rival, stronger & trumps(view) & ~declined)
     out.twins_of_answers = capped(ONE // 2 * count(hand & same_ranks(in_suit)))
