@@ -68,7 +68,7 @@ def test_search_shows_a_users_policy_whole_histories():
 
 @pytest.mark.kernels
 def test_a_review_asks_the_users_policy(monkeypatch):
-    monkeypatch.setattr("durak_agents.table.limits.REVIEW_PLAIN_DECISIONS", 2000)
+    monkeypatch.setattr("durak_agents.table.limits.REVIEW_SECONDS", 0.2)
     record = played_until(lambda game: False).record()
     found, view = review(record, Bots([Historian()])), next(record.decisions())[0]
     assert found["adviser"] == "Historian"

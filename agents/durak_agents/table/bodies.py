@@ -37,8 +37,9 @@ class NewRoom(Body):
     expected = "a room needs rules, seats and your name"
 
     rules: Any  # a preset or options, which `read_rules` checks
-    seats: list[str]
+    seats: list[str | None]  # None for the default bot
     name: str
+    durak_defends: bool = False
 
 
 class Guest(Body):
@@ -46,3 +47,10 @@ class Guest(Body):
 
     name: Any = ""
     token: Any = ""
+    seat: int | None = None
+
+
+class Claim(Body):
+    expected = "this should be a JSON object with the number of your seat"
+
+    seat: int

@@ -1,12 +1,13 @@
 """The agents on offer at the table. Only the command line adds to them; a page picks by name."""
 
+import functools
 import secrets
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from durak_agents.arena.lineup import Entrant
-from durak_agents.model.policy import Policy
+from durak_agents.model.trained import TrainedAgent
 from durak_agents.registry import BUILT_IN
 from durak_env.batch.agent import check_agent
 from durak_env.batch.guide import Guide, guide_of, has_policy
@@ -16,6 +17,8 @@ from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import unknown
 
+ANY_TABLE = "tactician"  # the best of the quick bots, which plays under any rules
+
 
 class Bots:
     def __init__(self, specs: Sequence[str | Entrant] = ()) -> None:
@@ -24,6 +27,7 @@ class Bots:
         self.names = list(self._entrants)
         agents = {name: entrant.instance() for name, entrant in self._entrants.items()}
         self._guides = [guide_of(each, name) for name, each in agents.items() if has_policy(each)]
+        self._able = functools.lru_cache(256)(self._guides_for)
 
     def seat(self, name: str, rules: Rules) -> Any:
         """A new agent for one seat of one game."""
@@ -36,20 +40,22 @@ class Bots:
 
     def adviser(self, rules: Rules) -> Guide | None:
         """The first agent with a policy that can play under these rules."""
-        return next((guide for guide in self._guides if _can_advise(guide, rules)), None)
+        return next(iter(self._able(rules)), None)
 
     def default(self, rules: Rules) -> str:
-        """The first trained policy that knows this deck, or else the best bot that needs none."""
-        trained = (guide for guide in self._guides if isinstance(guide, Policy))
-        return next((guide.name for guide in trained if _can_advise(guide, rules)), "tactician")
+        """The first trained policy that can play under these rules, or else a bot that can."""
+        return next(
+            (each.name for each in self._able(rules) if isinstance(each, TrainedAgent)), ANY_TABLE
+        )
 
-    def advice(self, view: View) -> dict[Move, float]:
-        """The adviser's probability for each legal move; nothing if there is no adviser."""
-        adviser, moves = self.adviser(view.rules), view.legal_moves()
-        if not adviser or not moves:
-            return {}
-        probabilities = adviser.evaluate([view])[0][0]
-        return {move: float(probabilities[view.rules.action_id(move)]) for move in moves}
+    def advice(self, views: Sequence[View]) -> list[dict[Move, float]]:
+        """For views of one game, the adviser's probability for each legal move, if there is one."""
+        rules, choosing = views[0].rules, [view for view in views if view.legal_moves()]
+        adviser = self.adviser(rules)
+        if not adviser or not choosing:
+            return [{} for _ in views]
+        rows = iter(adviser.evaluate(choosing)[0].tolist())
+        return [_by_move(view, next(rows)) if view.legal_moves() else {} for view in views]
 
     def warm_up(self) -> None:
         """Compile what the bots need, so that nobody waits for it in a game."""
@@ -60,12 +66,17 @@ class Bots:
                 for each in (game, endgame):
                     self.seat(name, game.rules).act(each.view(each.to_move or 0))
 
+    def _guides_for(self, rules: Rules) -> list[Guide]:
+        return [guide for guide in self._guides if _can_play(guide, rules)]
 
-def _can_advise(guide: Guide, rules: Rules) -> bool:
+
+def _by_move(view: View, probabilities: Sequence[float]) -> dict[Move, float]:
+    return {move: probabilities[view.rules.action_id(move)] for move in view.legal_moves()}
+
+
+def _can_play(guide: Guide, rules: Rules) -> bool:
     try:
-        if isinstance(guide, Policy):  # under other rules than its own it advises, with no warning
-            guide.check_deck(rules.deck_size)
-        else:
+        with warnings.catch_warnings(action="ignore"):  # that it was trained under other rules
             guide.check_rules(rules)
     except ValueError:
         return False

@@ -21,8 +21,11 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, names: Collection[str]) -> None:
-        self._app, self._names = app, {"localhost", *(name.lower() for name in names)}
+    """`names` are this computer's. `sites` are public ones, perhaps a proxy's with its own port."""
+
+    def __init__(self, app: ASGIApp, names: Collection[str], sites: Collection[str]) -> None:
+        self._sites = {_name_in(site if "//" in site else f"//{site}") for site in sites} - {""}
+        self._app, self._names = app, {"localhost", *map(str.lower, names), *self._sites}
         self._buckets: dict[str, limits.Bucket] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,16 +45,17 @@ class Guard:
         host = headers.get("host", "")
         if not self._is_ours(host):
             return 403, "this server does not answer to that name; see --allow-host"
-        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
-            return 403, "requests from other sites are refused"
+        origin, own = headers.get("origin"), (f"http://{host}", f"https://{host}")
+        if origin is not None and origin not in own and _name_in(origin) not in self._sites:
+            return 403, "requests from other sites are refused; for a proxy, see --allow-host"
         if not self._bucket((scope.get("client") or [""])[0]).allows():
             return 429, "too many requests; wait a moment"
         return None
 
     def _is_ours(self, host: str) -> bool:
         """Another site could point a name of its own at this server, but not a bare address."""
+        name = _name_in(f"//{host}")
         try:
-            name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or bool(ipaddress.ip_address(name))
         except ValueError:
             return False
@@ -64,3 +68,10 @@ class Guard:
             }
             self._buckets[address] = limits.Bucket(*limits.REQUEST_RATE)
         return self._buckets[address]
+
+
+def _name_in(address: str) -> str:
+    try:
+        return urlsplit(address).hostname or ""
+    except ValueError:
+        return ""

@@ -6,6 +6,9 @@ ROOMS = 200
 IDLE_SECONDS = 1800  # without a move or a visit, after which a room is closed
 ABANDONED_SECONDS = 30  # without a connection, after which a bot may take a seat
 SILENT_SECONDS = 120  # or on its turn without a move
+CUT_SECONDS = 12  # without a heartbeat, after which either side gives a connection up
+CLAIM_SECONDS = 50  # for an answer to a request for a seat; proxies tend to allow 60
+SWEEP_SECONDS = 3  # between looks at the clock
 NAME_LENGTH = 24
 MESSAGE_BYTES = 4096  # on a socket
 BODY_BYTES = 256 * 1024  # of a request, such as an uploaded record
@@ -13,9 +16,11 @@ REQUEST_RATE = 10, 300  # a second and in a burst, for each address
 MESSAGE_RATE = 20, 60  # the same, for each socket
 REVIEWS_AT_ONCE = 2
 REVIEW_MOVES = 2000
-REVIEW_DECISIONS = 300_000  # played in rollouts, for the graph
-REVIEW_PLAIN_DECISIONS = 50_000  # the same, for a user's policy(view)
+REVIEW_PLAYOUTS = 400  # from each position, for the graph
+REVIEW_SECONDS = 8  # for all of them
 REVIEW_NODES = 3_000_000  # searched by the solver
+RECORDS_KEPT = 500  # so that their reviews' addresses work
+REVIEWS_KEPT = 20  # the others are made again
 
 
 class Bucket:

@@ -1,66 +1,52 @@
-"""The routes of the browser table. They are for the page alone, and may change with it."""
+"""The routes of the browser table. They are for the page alone."""
 
 import asyncio
 import contextlib
 import dataclasses
 import io
-import json
-import secrets
-import time
+import mimetypes
 from collections.abc import AsyncIterator, Collection
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, WebSocket, WebSocketDisconnect
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, FastAPI, HTTPException, Request, WebSocket
+from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from durak_agents.table import limits
-from durak_agents.table.bodies import Guest, NewRoom, text_of
+from durak_agents.table import limits, wording
+from durak_agents.table.bodies import Claim, Guest, NewRoom, text_of
 from durak_agents.table.bots import Bots
 from durak_agents.table.guard import Guard
-from durak_agents.table.review import review
-from durak_agents.table.room import PERSON, Outbox, Room, Seat
+from durak_agents.table.room import Room
+from durak_agents.table.rooms import Rooms
+from durak_agents.table.seats import PERSON
+from durak_agents.table.shelf import Shelf
+from durak_agents.table.sockets import attend
 from durak_env.game.record import records_in
-from durak_env.notation.rules import PRESETS, Rules, read_rules
-from durak_env.util.files import parse
+from durak_env.notation.rules import DECK_SIZES, PRESETS, Rules, read_rules
 
-_CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
-
-
-class Rooms(dict[str, Room]):
-    def __missing__(self, code: str) -> Room:
-        raise ValueError("there is no room with that code; it may have expired")
-
-    def add(self, room: Room) -> str:
-        self.expire()
-        if len(self) >= limits.ROOMS:
-            raise ValueError(f"the server is full: it holds {limits.ROOMS} rooms")
-        code = ""
-        while not code or code in self:
-            code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(6))
-        self[code] = room
-        return code
-
-    def expire(self) -> None:
-        for code, room in list(self.items()):
-            if time.monotonic() - room.active_at >= limits.IDLE_SECONDS:
-                self.pop(code).close()
+# Python asks the system for these, and Windows' registry often calls a script plain text.
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 
 
-def make_app(bots: Bots, pace: float, host_names: Collection[str] = ()) -> FastAPI:
-    rooms, reviews = Rooms(), asyncio.Semaphore(limits.REVIEWS_AT_ONCE)
+def make_app(
+    bots: Bots, pace: float, host_names: Collection[str] = (), sites: Collection[str] = ()
+) -> FastAPI:
+    rooms = Rooms()
     thinkers = ThreadPoolExecutor(limits.ROOMS)  # so that no bot waits for another room's
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async def sweep() -> None:
             while True:
-                await asyncio.sleep(3)
-                rooms.expire()
-                for room in rooms.values():
-                    room.look_around()
+                await asyncio.sleep(limits.SWEEP_SECONDS)
+                rooms.sweep()
 
         sweeper = asyncio.create_task(sweep())
         yield
@@ -69,101 +55,106 @@ def make_app(bots: Bots, pace: float, host_names: Collection[str] = ()) -> FastA
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.state.rooms = rooms
-    app.add_middleware(Guard, names=host_names)
-    app.add_exception_handler(ValueError, lambda _, error: JSONResponse({"error": str(error)}, 400))
+    app.add_middleware(Guard, names=host_names, sites=sites)
+    app.add_exception_handler(ValueError, _refusal)
+    app.add_exception_handler(HTTPException, _refusal)
+    app.include_router(_lobby_routes(rooms, bots, thinkers, pace))
+    app.include_router(_room_routes(rooms))
+    app.include_router(_review_routes(Shelf(bots)))
+    for suffix, kind in _TYPES.items():
+        mimetypes.add_type(kind, suffix)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    return app
 
-    @app.get("/api/setup")
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code)
+    return JSONResponse({"error": str(error)}, 400)
+
+
+def _lobby_routes(rooms: Rooms, bots: Bots, thinkers: Executor, pace: float) -> APIRouter:
+    routes = APIRouter(prefix="/api")
+
+    @routes.get("/setup")
     async def setup() -> Any:
-        presets = {name: dataclasses.asdict(Rules.preset(name)) for name in PRESETS}
-        meanings = {option.name: option.metadata["help"] for option in dataclasses.fields(Rules)}
         return {
             "bots": bots.names,
             "default": bots.default(Rules()),
-            "presets": presets,
-            "options": meanings,
+            "presets": {name: vars(Rules.preset(name)) for name in PRESETS},
+            "options": {each.name: each.metadata["help"] for each in dataclasses.fields(Rules)},
+            "labels": wording.LABELS,
+            "choices": {"deck_size": list(DECK_SIZES), "throw_in": ["all", "neighbours"]},
+            "about_presets": wording.ABOUT_PRESETS,
+            "about_bots": wording.ABOUT_BOTS,
         }
 
-    @app.post("/api/rooms")
+    @routes.post("/rooms")
     async def create(request: Request) -> Any:
         asked = await NewRoom.read(request)
         rules = read_rules(asked.rules, players=len(asked.seats))
         if rules.players != len(asked.seats):
             raise ValueError(f"name a bot, or {PERSON!r}, for each of {rules.players} seats")
-        room = Room(rules, asked.seats, bots, thinkers, pace)
+        players = [bots.default(rules) if who is None else who for who in asked.seats]
+        room = Room(rules, players, bots, thinkers, pace)
+        room.durak_defends = asked.durak_defends
         return {"code": rooms.add(room), "token": room.join(asked.name)}
 
-    @app.post("/api/rooms/{code}/join")
+    return routes
+
+
+def _room_routes(rooms: Rooms) -> APIRouter:
+    routes = APIRouter(prefix="/api/rooms")
+
+    @routes.get("/{code:path}")  # whatever was typed for a code
+    async def door(code: str) -> Any:
+        return rooms[code].door()
+
+    @routes.post("/{code}/join")
     async def join(code: str, request: Request) -> Any:
         room, guest = rooms[code], await Guest.read(request)
-        return {"token": room.join(str(guest.name))}
+        return {"token": room.join(str(guest.name), guest.seat)}
 
-    @app.post("/api/rooms/{code}/record")
+    @routes.post("/{code}/claim")
+    async def claim(code: str, request: Request) -> Any:
+        answer = rooms[code].claim((await Claim.read(request)).seat)
+        hung_up = asyncio.ensure_future(request.receive())
+        hung_up.add_done_callback(lambda _: answer.cancel())
+        await asyncio.wait([answer], timeout=limits.CLAIM_SECONDS)
+        hung_up.cancel()
+        if not answer.done() or answer.cancelled():
+            raise ValueError("nobody at the table has answered; tell them, and ask again")
+        return {"token": answer.result()}
+
+    @routes.post("/{code}/record")
     async def record(code: str, request: Request) -> Any:
         room = rooms[code]
-        room.seat_of((await Guest.read(request)).token)
+        room.seats.held_by((await Guest.read(request)).token)
         if room.finished is None:
             raise ValueError("the record is given out when the game is over")
         return {"record": room.finished.to_json()}
 
-    @app.post("/api/review")
-    async def look_back(request: Request) -> Any:
-        text = await text_of(request)
-        if reviews.locked():
-            return JSONResponse({"error": "the server is busy with reviews; try again soon"}, 429)
-        async with reviews:
-            return await asyncio.to_thread(
-                lambda: JSONResponse(review(next(records_in(io.StringIO(text))), bots))
-            )
+    @routes.websocket("/{code}")
+    async def sit(code: str, socket: WebSocket, heartbeat: bool = False) -> None:
+        await attend(socket, rooms, code, heartbeat)
 
-    @app.websocket("/api/rooms/{code}")
-    async def sit(code: str, socket: WebSocket) -> None:
-        await socket.accept()
-        with contextlib.suppress(WebSocketDisconnect, TimeoutError):
-            try:
-                token = await asyncio.wait_for(_message(socket), 10)
-                room = rooms[code]
-                seat = room.seat_of(token)
-            except ValueError as error:
-                await socket.send_json({"type": "closed", "text": str(error), "no_seat": True})
-                await socket.close()
-            else:
-                await _converse(socket, room, seat)
-
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
-    return app
+    return routes
 
 
-async def _converse(socket: WebSocket, room: Room, seat: Seat) -> None:
-    outbox, bucket = room.connect(seat), limits.Bucket(*limits.MESSAGE_RATE)
-    sender = asyncio.create_task(_deliver(socket, outbox))
-    try:
-        while True:
-            try:
-                message = await _message(socket, bucket)
-                if seat.outbox is not outbox:
-                    return
-                room.handle(seat, message)
-            except ValueError as error:
-                seat.send({"type": "refused", "text": str(error)})
-    finally:
-        sender.cancel()
-        room.disconnect(seat, outbox)
+def _review_routes(shelf: Shelf) -> APIRouter:
+    routes = APIRouter(prefix="/api")
 
+    @routes.post("/records")
+    async def keep(request: Request) -> Any:
+        records = records_in(io.StringIO(await text_of(request)))
+        return {"key": shelf.add(await asyncio.to_thread(next, records))}
 
-async def _deliver(socket: WebSocket, outbox: Outbox) -> None:
-    with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # the page has gone
-        while message := await outbox.get():
-            await socket.send_text(json.dumps(message))
-        await socket.close()
+    @routes.get("/reviews/{key}")
+    async def look_back(key: str) -> Response:
+        return Response(await shelf.review(key), media_type="application/json")
 
+    @routes.post("/review")
+    async def keep_and_look_back(request: Request) -> Response:
+        return await look_back((await keep(request))["key"])
 
-async def _message(socket: WebSocket, bucket: limits.Bucket | None = None) -> Any:
-    event = await socket.receive()
-    if event["type"] == "websocket.disconnect":
-        raise WebSocketDisconnect
-    if bucket and not bucket.allows():
-        raise ValueError("too many messages; slow down")
-    text = event.get("text") or ""
-    if len(text) > limits.MESSAGE_BYTES:
-        raise ValueError(f"a message is limited to {limits.MESSAGE_BYTES:,} bytes")
-    return parse(text, json.loads)
+    return routes

@@ -6,9 +6,10 @@ import sys
 import time
 from collections.abc import Sequence
 
-from durak_agents.arena.lineup import Entrant, Lineup
+from durak_agents.arena.lineup import Entrant
 from durak_agents.table.bots import Bots
-from durak_agents.table.frames import why_not
+from durak_agents.table.frames import objection
+from durak_agents.table.wording import describe
 from durak_env.game.game import Game
 from durak_env.game.record import Record
 from durak_env.game.view import View
@@ -18,7 +19,7 @@ from durak_env.notation.rules import Rules
 from durak_env.util.seeds import stream
 
 YOU = 0
-_NO_HINTS = "No trained policy knows this deck, so there are no hints."
+_NO_HINTS = "No trained policy knows these rules, so there are no hints."
 _HELP = "Type a move's number, a move (beat 9D), a card (9D), hint or quit."
 
 
@@ -26,13 +27,13 @@ def play(opponents: Sequence[str], rules: Rules, seed: int | None, hints: bool) 
     """Play from seat 0 until the game ends or the player leaves."""
     named = [Entrant.of(spec, rules) for spec in opponents]
     bots = Bots(named)
-    lineup = Lineup("lowest", named or [bots.default(rules)], rules)
-    entrants = [
-        lineup.entrants[min(seat, len(lineup.entrants) - 1)] for seat in range(rules.players)
-    ]
-    agents = [each.player(stream(seed, "seat", seat)).agent for seat, each in enumerate(entrants)]
-    names, game = ("you", *lineup.names[1:]), Game(rules, seed)
-    print(f"{rules}. You are seat {YOU}.\n{_HELP}")
+    others = _others(named or [Entrant.of(bots.default(rules), rules)], rules)
+    agents = {
+        seat: each.player(stream(seed, "seat", seat)).agent for seat, each in enumerate(others, 1)
+    }
+    names, game = ("you", *(each.name for each in others)), Game(rules, seed)
+    partners = "".join(f", with seat {seat} ({names[seat]})" for seat in game.side(YOU)[1:])
+    print(f"{describe(rules)}. You are seat {YOU}{partners}.\n{_HELP}")
     if hints:
         adviser = bots.adviser(rules)
         print(f"Hints come from {adviser.name}." if adviser else _NO_HINTS)
@@ -49,10 +50,20 @@ def play(opponents: Sequence[str], rules: Rules, seed: int | None, hints: bool) 
     return dataclasses.replace(game.record(), players=names)
 
 
+def _others(named: list[Entrant], rules: Rules) -> list[Entrant]:
+    """Who sits in seats 1 and up."""
+    if len(named) not in (1, rules.players - 1):
+        raise ValueError(
+            f"{len(named)} opponents do not fit a table of {rules.players}: "
+            "name one, or one for each other seat"
+        )
+    return named * (rules.players - 1) if len(named) == 1 else named
+
+
 def _ask(view: View, bots: Bots, hints: bool) -> Move:
     print(f"\n{view}")
     try:
-        _list_moves(view, bots.advice(view) if hints else {})
+        _list_moves(view, bots.advice([view])[0] if hints else {})
     except ValueError as error:  # a faulty policy(view) must not cost the game
         print(error)
         _list_moves(view, {})
@@ -63,7 +74,7 @@ def _ask(view: View, bots: Bots, hints: bool) -> Move:
                 raise EOFError
             if answer.lower() not in ("h", "hint"):
                 return _meant(view, answer)
-            if not (advice := bots.advice(view)):
+            if not (advice := bots.advice([view])[0]):
                 raise ValueError(_NO_HINTS)
             _list_moves(view, advice)
         except ValueError as error:
@@ -89,5 +100,5 @@ def _meant(view: View, answer: str) -> Move:
         return Move(answer)
     moves = [move for move in legal if move.card == card]
     if len(moves) != 1:
-        raise ValueError(f"which: {' or '.join(moves)}?" if moves else why_not(view, card))
+        raise ValueError(f"which: {' or '.join(moves)}?" if moves else objection(view, card, legal))
     return moves[0]

@@ -9,47 +9,39 @@ export function make(tag, properties = {}, ...children) {
 }
 
 export const fill = (id, ...children) => $(id).replaceChildren(...present(children));
-export const button = (text, onclick, className = "") => make("button", { onclick, className }, text);
+export const button = (text, onclick, className = "") => make("button", { onclick, className, type: "button" }, text);
 export const percent = (share) => `${Math.round(100 * share)}%`;
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const present = (children) => children.flat().filter(Boolean);
 
-export function showScreen(name, subtitle = "") {
-  if ($(name).hidden) scrollTo(0, 0);
+// `as` is what the screen is used for. An element with data-for shows only for the uses it lists.
+export function showScreen(name, { as = name, title = "", place = "", table = "" } = {}) {
+  if (document.body.dataset.as !== as) {
+    scrollTo(0, 0);
+    $("menu").open = false;
+  }
+  document.body.dataset.as = as;
   for (const screen of document.querySelectorAll("main")) screen.hidden = screen.id !== name;
-  $("review").hidden = $("hints-switch").hidden = $("hints-on").hidden = true;
-  fill("subtitle", subtitle);
+  for (const part of document.querySelectorAll("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(as);
+  document.title = title ? `${title} · Durak` : "Durak";
+  fill("subtitle", place, table && make("span", {}, ` · ${table}`));
+  fill("table-rules", capital(table));
+}
+
+// A screen with one sentence, and a way back.
+export function showNotice(title, text, back) {
+  showScreen("notice", { title });
+  fill("notice-text", capital(text));
+  $("notice-back").href = `#${back}`;
 }
 
 let toastTimer;
 export function toast(text, milliseconds = 5000) {
-  fill("toast", text.charAt(0).toUpperCase() + text.slice(1));
+  fill("toast", capital(text));
   $("toast").hidden = !text;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => ($("toast").hidden = true), milliseconds);
-}
-
-export async function post(path, body) {
-  const sent = body instanceof Blob ? body : JSON.stringify(body);
-  const response = await fetch(`api/${path}`, { method: "POST", body: sent });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
-
-// An event handler whose failure is shown to the player, and which a double click runs once.
-export function attempt(action) {
-  let running = false;
-  return async (event) => {
-    event?.preventDefault();
-    if (running || event?.detail > 1) return;
-    running = true;
-    try {
-      await action(event);
-    } catch (error) {
-      toast(error instanceof TypeError ? "The server does not answer." : error.message);
-    }
-    running = false;
-  };
 }
 
 export function download(record) {

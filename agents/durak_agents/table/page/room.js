@@ -1,160 +1,139 @@
-// A live game: the connection to the room, and the player's controls.
-import { $, attempt, button, download, fill, make, percent, post, showScreen, toast } from "./dom.js";
-import { openReview } from "./review.js";
-import { cardElement, distinct, drawTable, lastMoves, spoken } from "./table.js";
+// A room in which this browser has a seat: the connection to it, and who is there.
+import { go } from "./address.js";
+import { connect } from "./connection.js";
+import { Controls } from "./controls.js";
+import { $, button, counted, download, fill, make, showNotice, showScreen, toast } from "./dom.js";
+import { forget, recall } from "./memory.js";
+import { ask, attempt, dropErrand } from "./requests.js";
+import { drawTable } from "./table.js";
+import { openRecord } from "./upload.js";
+import { namesOf, seatLabel, spoken } from "./words.js";
 
-const WORDS = { take: "Take", pass: "Pass", show: "Show the trump", beat: "Beat with", transfer: "Transfer with" };
-let socket, code, state, asked, reviewing;
+let code, token, connection, state, shown;
+const controls = new Controls(send, draw);
 
-export const keepToken = (room, token) => localStorage.setItem(`durak-${room}`, token);
-const token = () => localStorage.getItem(`durak-${code}`);
-const send = (message) => socket?.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
-const play = (move) => send({ type: "move", move, turn: state.turn });
-const names = () => distinct(state.seats.map(({ name, bot }) => name || bot));
-
-export function leaveRoom() {
-  const old = socket;
-  socket = state = null;
-  reviewing = false;
-  old?.close();
+// Leaves any other room. A room that is not `visible` keeps its seat warm behind a review.
+export function sitIn(room, visible) {
+  if (room !== code) {
+    connection?.hangUp();
+    [code, token, state] = [room, room && recall(room), null];
+    connection = code && connect(code, token, receive, showStatus);
+    controls.reset();
+    showStatus(true);
+    fill("claims");
+  }
+  shown = Boolean(code && visible);
+  if (shown && !state) showNotice(`Room ${code}`, `connecting to room ${code}…`, "");
+  draw();
 }
 
-export function enterRoom(room) {
-  code = room;
-  if (!token()) return showScreen("door", `room ${code}`);
-  const address = new URL(`api/rooms/${code}`, location.href.replace(/^http/, "ws"));
-  const mine = (socket = new WebSocket(address));
-  mine.onopen = () => send(token());
-  mine.onclose = () => {
-    if (socket !== mine) return;
-    toast("The connection was lost. Trying again…");
-    setTimeout(() => socket === mine && enterRoom(room), 1500);
-  };
-  mine.onmessage = ({ data }) => {
-    const message = JSON.parse(data);
-    if (socket !== mine) return;
-    if (message.type === "state") {
-      if (message.turn !== state?.turn) asked = null;
-      state = message;
-      reviewing &&= Boolean(state.ending);
-      return reviewing || draw();
-    }
-    toast(spoken(message.text, state ? names() : []), message.type === "closed" ? 15000 : 5000);
-    if (message.no_seat) localStorage.removeItem(`durak-${code}`);
-    if (message.type === "closed") location.hash = "";
-  };
+function send(message) {
+  const sent = connection.send(message);
+  toast(sent ? "" : "there is no connection; try again when it is back");
+  return sent;
+}
+
+function showStatus(heard) {
+  $("status").hidden = heard;
+  document.body.classList.toggle("cut-off", !heard);
+}
+
+function receive(message) {
+  if (message.type === "closed") return leave(message);
+  controls.answered();
+  if (message.type === "refused") return toast(spoken(message.text, namesOf(state?.seats ?? [])));
+  const dealt = state?.ending && !message.ending;
+  state = message;
+  drawClaims();
+  if (dealt) dropErrand();
+  if (dealt && !shown && !state.seats[state.you]?.bot) go(code);
+  else draw();
+}
+
+function leave({ text, no_seat }) {
+  const [room, wasShown] = [code, shown];
+  if (no_seat && recall(room) === token) forget(room);
+  sitIn(null);
+  if (wasShown) go(no_seat ? room : "", { replace: true });
+  toast(text, 8000);
 }
 
 function draw() {
-  const focused = document.activeElement;
-  showScreen(state.hands ? "play" : "waiting", `room ${code} · ${state.rules}`);
+  controls.state = shown && state?.hands ? state : null;
+  if (!shown || !state) return;
+  const title = !state.hands ? "Waiting for friends" : state.ending ? "Game over" : state.legal ? "Your move" : `Room ${code}`;
+  showScreen(state.hands ? "play" : "waiting", { as: "room", title, place: `room ${code}`, table: state.table });
   $("hints-switch").hidden = !state.can_hint;
   $("hints").checked = state.hints;
   $("hints-on").hidden = !state.hinted;
   fill("hints-on", state.hints ? "Hints are on" : "Hints were used");
-  if (!state.hands) return drawWaiting();
+  $("last-game").hidden = !state.games_played;
+  $("durak-defends").checked = state.durak_defends;
+  fill("score", score());
+  if (state.hands) drawGame();
+  else drawWaiting();
+}
 
-  const notes = state.seats.map(({ name, bot, away, again }) => (name && bot ? `${bot} plays` : away ? "away" : again && "wants another"));
-  const ending = state.ending && state.durak === state.you && state.you !== null ? "You are the durak" : state.ending;
-  drawTable({ ...state, ending }, names(), state.you ?? 0, { handCard, extra: replaceButton, notes });
-  fill("prompt", prompt(), make("small", {}, lastMoves(state, names())));
-  fill("actions", actions());
-  $("felt").dataset.turn = state.turn;
-  document.title = state.legal ? "Your move · Durak" : "Durak";
-  if (focused === $("hints") || focused.dataset.card) {
-    (focused.isConnected ? focused : $("hand").querySelector(`[data-card="${focused.dataset.card}"]`))?.focus();
+function drawGame() {
+  const focused = document.activeElement.dataset;
+  const live = { you: state.you, handCard: (card) => controls.card(card), seatButton, note, result: state.ending ? result() : [] };
+  drawTable(state, namesOf(state.seats), state.you ?? 0, state.teams, live);
+  controls.draw();
+  for (const kind of ["card", "move", "choice"]) {
+    if (focused[kind]) $("felt").querySelector(`button[data-${kind}="${focused[kind]}"]`)?.focus();
   }
 }
 
 function drawWaiting() {
+  const names = namesOf(state.seats);
   fill("room-code", code);
-  $("link").value = location.href;
+  $("link").value = new URL(`#${code}`, location.href);
   $("local").hidden = !/^(localhost|127\.|\[::1])/.test(location.hostname);
-  fill("guests", state.seats.map(({ open }, seat) =>
-    make("li", {}, open ? "An open seat" : names()[seat], replaceButton(seat))));
+  fill("guests", names.map((name, seat) =>
+    make("li", {}, make("span", {}, make("small", {}, seatLabel(seat, state.teams)), name), seatButton(seat))));
 }
 
-const replaceButton = (seat) =>
-  state.seats[seat].abandoned && button("Let a bot play", () => send({ type: "replace", seat }));
-
-const movesWith = (card) => state.legal?.filter((move) => move.endsWith(card)) ?? [];
-
-function share(moves) {
-  const known = moves.filter((move) => move in (state.advice ?? {}));
-  const total = known.reduce((sum, move) => sum + state.advice[move], 0);
-  return known.length > 0 && make("span", { className: "share" }, percent(total));
+function drawClaims() {
+  const answer = (seat, on) => () => send({ type: "grant", seat, on });
+  fill("claims", state.claims.map((seat) => {
+    const whose = seat === state.you ? "your" : `${state.seats[seat].name}'s`;
+    return make("div", {}, `Somebody on another device asks for ${whose} seat, and will see its cards.`,
+      button("Give the seat", answer(seat, true), "primary"), button("Refuse", answer(seat, false)));
+  }));
 }
 
-function handCard(card) {
-  const [element, moves] = [cardElement(card, state.trump, "button"), movesWith(card)];
-  if (state.legal) element.classList.add(moves.length ? "playable" : "idle");
-  element.classList.toggle("chosen", card === asked);
-  element.append(share(moves) || "");
-  element.onclick = () => {
-    toast("");
-    if (moves.length === 1) return play(moves[0]);
-    if (!moves.length) return toast(spoken(state.refusals?.[card] ?? "it is not your turn", names()));
-    asked = card;
-    draw();
-    $("actions").firstChild.focus();
-  };
-  return element;
+const seatButton = (seat) =>
+  state.seats[seat].abandoned && seat !== state.you && button("Let a bot play", () => send({ type: "replace", seat }));
+
+function note(seat) {
+  const { name, bot, away, again } = state.seats[seat];
+  return name && bot ? `${bot} plays` : away ? "away" : again && "wants another";
 }
 
-function prompt() {
-  if (state.ending) return state.you === null || [null, state.you].includes(state.durak) ? "" : "You got away!";
-  if (!state.legal) {
-    const odds = Object.entries(state.advice ?? {}).sort((a, b) => b[1] - a[1]).slice(0, 4);
-    return [`${names()[state.to_move]} to move`, ...odds.map(([move, p]) => `${spoken(move)} ${percent(p)}`)].join(" · ");
-  }
-  if (asked) return spoken(`${asked} can beat or transfer. Which?`);
-  if (state.legal.includes("take")) return spoken(`Answer ${state.attacks[state.beats.length]}, or take.`);
-  if (state.legal.length === 1 && state.legal[0] === "pass") return "You have nothing to add.";
-  return state.legal.includes("pass") ? "Add a card, or pass." : "Your lead.";
+function score() {
+  const losses = namesOf(state.seats).map((name, seat) => `${name} ${state.seats[seat].losses}`);
+  return state.games_played && `Losses in ${counted(state.games_played, "game")}: ${losses.join(" · ")}`;
 }
 
-function actions() {
-  if (state.ending) {
-    const record = async () => (await post(`rooms/${code}/record`, { token: token() })).record;
-    const review = attempt(async () => {
-      await openReview(new Blob([await record()]), state.you ?? 0, () => ((reviewing = false), draw()));
-      reviewing = true;
-    });
-    return [
-      button(state.seats[state.you]?.again ? "Waiting for the others…" : "Play again", () => send({ type: "again" }), "primary"),
-      button("Review", review),
-      button("Download", attempt(async () => download(await record()))),
-    ];
-  }
-  if (state.seats[state.you]?.bot) return button("Take my seat back", () => enterRoom(code), "primary");
-  const moves = asked ? movesWith(asked) : (state.legal ?? []).filter((move) => move in WORDS);
-  const buttons = moves.map((move) => {
-    const element = button(spoken(move.replace(/\w+/, (kind) => WORDS[kind])), () => play(move), "primary");
-    element.dataset.move = move;
-    element.append(share([move]) || "");
-    return element;
-  });
-  return [...buttons, asked && button("Cancel", () => ((asked = null), draw()))];
+// These lie on the cards in play, where no tap that was meant for a move can land.
+function result() {
+  const again = state.seats[state.you]?.again ? "Waiting for the others…" : "Play again";
+  const buttons = [
+    button(again, () => (dropErrand(), send({ type: "again" })), "primary"),
+    button("Review", review),
+    button("Download", save),
+  ];
+  buttons.forEach((each, index) => (each.dataset.choice = index));
+  return [make("p", {}, score()), make("div", { className: "buttons" }, buttons)];
 }
 
+const record = async (signal) => (await ask(`rooms/${code}/record`, signal, { token })).record;
+const review = attempt(async (signal) => openRecord(signal, await record(signal), code, state.you ?? 0));
+const save = attempt(async (signal) => download(await record(signal)));
+
+$("review-last").onclick = review;
+$("save-last").onclick = save;
 $("hints").onchange = () => send({ type: "hints", on: $("hints").checked });
+$("durak-defends").onchange = () => send({ type: "durak_defends", on: $("durak-defends").checked });
+$("sort").addEventListener("change", draw);
 $("copy").onclick = () => ($("link").select(), document.execCommand("copy"), toast("Copied."));
-$("knock").onsubmit = attempt(async () => {
-  if (token()) return;
-  keepToken(code, (await post(`rooms/${code}/join`, { name: $("guest").value })).token);
-  enterRoom(code);
-});
-
-// Arrows walk over the cards and buttons; T, P and S are take, pass and show.
-addEventListener("keydown", ({ key, code: physical, ctrlKey, metaKey, altKey }) => {
-  if (!state?.hands || reviewing || ctrlKey || metaKey || altKey) return;
-  const move = { KeyT: "take", KeyP: "pass", KeyS: "show" }[physical];
-  if (state.legal?.includes(move)) play(move);
-  if (key === "Escape") (asked = null), draw();
-  const step = { ArrowRight: 1, ArrowLeft: -1 }[key];
-  if (step) {
-    const stops = [...$("hand").children, ...$("actions").children];
-    const here = stops.indexOf(document.activeElement);
-    stops.at(here < 0 ? Math.min(step, 0) : (here + step) % stops.length)?.focus();
-  }
-});

@@ -1,0 +1,8 @@
+// What this browser keeps: its seats, and its player's preferences.
+
+export const recall = (what) => localStorage.getItem(`durak-${what}`);
+export const keep = (what, value) => localStorage.setItem(`durak-${what}`, value);
+export const forget = (what) => localStorage.removeItem(`durak-${what}`);
+
+// A seat's token is kept under its room's code.
+export const roomCodes = () => Object.keys(localStorage).flatMap((key) => key.match(/^durak-([A-Z]{6})$/)?.[1] ?? []);

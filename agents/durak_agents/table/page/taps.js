@@ -1,0 +1,26 @@
+// The second half of a double click, a double tap or a held key does nothing: by then another card
+// or button lies under the finger. Controls that are meant to be hammered are inside data-repeats.
+
+const DOUBLE_MILLISECONDS = 400;
+const FINGER_PIXELS = 32;
+let last = { timeStamp: -Infinity };
+
+function swallow(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+const guarded = ({ target }) => target.closest("button, a") && !target.closest("[data-repeats]");
+
+addEventListener("click", (event) => {
+  if (!event.detail) return; // from the keyboard
+  const near = Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < FINGER_PIXELS;
+  const soon = event.detail > 1 || event.timeStamp - last.timeStamp < DOUBLE_MILLISECONDS;
+  const control = event.target.closest("button, a, label, summary");
+  if (near && soon && control && !control.closest("[data-repeats]")) swallow(event);
+  else if (guarded(event)) last = event;
+}, true);
+
+addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter" && guarded(event)) swallow(event);
+}, true);

@@ -1,0 +1,46 @@
+// Choosing a game from a saved file. Only that game is sent, so the file may have any number.
+import { go, reviewAddress } from "./address.js";
+import { $, capital, counted, fill } from "./dom.js";
+import { ask, attempt } from "./requests.js";
+
+let games = [];
+const sayOfFile = (text) => fill("upload-error", capital(text));
+const chosenGame = () => games[$("game").value - 1];
+
+export async function openRecord(signal, record, code, seat) {
+  const { key } = await ask("records", signal, new Blob([record]));
+  go(reviewAddress(code, key, seat));
+}
+
+// Unlike file.text(), a FileReader heeds a byte order mark.
+const textOf = (file) => new Promise((resolve) => {
+  const reader = new FileReader();
+  reader.onloadend = () => resolve(reader.result ?? "");
+  reader.readAsText(file);
+});
+
+// The server is the judge of a record; this is only a glance at it.
+function glance(line) {
+  try {
+    const { players = [], moves = [] } = JSON.parse(line);
+    return [players.join(", "), counted(moves.length, "move")].filter(Boolean).join(" · ");
+  } catch {
+    return "";
+  }
+}
+
+$("upload").onchange = attempt(async (signal) => {
+  const [file] = $("upload").files;
+  if (!file) return;
+  const lines = (await textOf(file)).split(/[\r\n]+/).filter((line) => line.trim());
+  const several = lines.length > 1 && /^\s*\{.*\}\s*$/.test(lines[0]);
+  $("upload").value = ""; // so that the same file can be chosen again
+  $("games").hidden = !several;
+  if (!several) return openRecord(signal, file, "", 0);
+  games = lines;
+  Object.assign($("game"), { max: games.length, value: 1 });
+  fill("game-label", `Which of the ${counted(games.length, "game")} in ${file.name}`);
+  $("game").oninput();
+}, sayOfFile);
+$("game").oninput = () => fill("game-glance", glance(chosenGame()));
+$("games").onsubmit = attempt((signal) => openRecord(signal, chosenGame(), "", 0), sayOfFile);

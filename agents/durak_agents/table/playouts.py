@@ -1,0 +1,72 @@
+"""Each seat's chance of ending as durak, by letting a bot finish a game many times."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from durak_agents.table import limits
+from durak_env.batch.games import Games
+from durak_env.batch.guide import reads_history
+from durak_env.batch.views import Views
+from durak_env.core.jit import Array
+from durak_env.game.game import Game
+from durak_env.game.states import from_bytes
+from durak_env.notation.rules import Rules
+
+_FIRST_ROUND = 8  # playouts from each position
+_ROUNDS = 4  # of that size that a bot must be able to afford
+_GAMES_AT_ONCE = 20_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Chances:
+    shares: Array  # (positions, seats): how often each seat lost. In a draw nobody does.
+    tries: int  # playouts from each position, all played to the end
+    player: str
+
+
+def durak_chances(starts: Sequence[Game], bot: Any, quick_bot: Any) -> Chances:
+    """As many playouts as there is time for: by `bot`, or by `quick_bot` if that would be few."""
+    random, began = np.random.default_rng(0), time.monotonic()
+    deadline, tries = began + limits.REVIEW_SECONDS, _FIRST_ROUND
+    try:
+        losses = _losses(starts, bot, tries, random, began + limits.REVIEW_SECONDS / _ROUNDS)
+    except TimeoutError:
+        bot, began = quick_bot, time.monotonic()
+        losses = _losses(starts, bot, tries, random)
+    while True:
+        now = time.monotonic()
+        affordable = int(tries * (deadline - now) / max(now - began, 1e-3))
+        more = min(affordable, limits.REVIEW_PLAYOUTS - tries, _GAMES_AT_ONCE // len(starts))
+        if more < _FIRST_ROUND:
+            return Chances(losses / tries, tries, bot.name)
+        losses, tries = losses + _losses(starts, bot, more, random), tries + more
+
+
+def _losses(
+    starts: Sequence[Game],
+    bot: Any,
+    tries: int,
+    random: np.random.Generator,
+    deadline: float = math.inf,
+) -> Array:
+    """(starts, seats). Out of time, it keeps nothing: the short games are no fair sample."""
+    worlds = from_bytes(b"".join(game.kernel_state.tobytes() * tries for game in starts))
+    for index, game in enumerate(starts):
+        hidden = worlds["stock"][index * tries : (index + 1) * tries, 1 : game.stock_size]
+        random.permuted(hidden, axis=1, out=hidden)
+    # Play that goes round in circles never has a durak, however long the rules let it go on.
+    worlds["max_bouts"] = np.minimum(worlds["max_bouts"], worlds["bouts_played"] + Rules.max_bouts)
+    games, pasts = Games.going_on_from(worlds), Views.of([game.view(0) for game in starts])
+    while len(running := np.flatnonzero(games.to_move >= 0)):
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+        views = games.views(running)
+        if reads_history(bot):
+            views = views.after(pasts[running // tries])
+        games.play(running, bot.act_batch(views))
+    return (games.payoffs(games.all) < 0).reshape(len(starts), tries, -1).sum(1)

@@ -1,0 +1,60 @@
+"""Options, presets and bots, in the words of a player."""
+
+from typing import Any
+
+from durak_env.notation.rules import OPTIONS, PRESETS, Rules
+
+LABELS = {
+    "deck_size": "Cards in the deck",
+    "hand_size": "Cards in a hand",
+    "transfers": "A defender may transfer",
+    "first_bout_transfer": "The first bout may be transferred",
+    "show_trump": "Showing a trump transfers",
+    "multi_card_lead": "A lead may be several cards of one rank",
+    "throw_in": "Who may throw in",
+    "attack_limit": "Most attack cards in a bout",
+    "first_bout_limit": "Most attack cards in the first bout",
+    "max_bouts": "Most bouts in a game",
+}
+ABOUT_PRESETS = {
+    "online": "Any bout may be transferred, and has up to six attack cards.",
+    "classic": "The first bout cannot be transferred, and has up to five attack cards.",
+    "podkidnoy": "No transfers: beat or take. The first bout has up to five attack cards.",
+}
+ABOUT_BOTS = {
+    "random": "Harmless: plays any legal card.",
+    "lowest": "Easy: always plays its cheapest card.",
+    "tactician": "Fair: follows a club player's rules of thumb.",
+    "pimc": "Good: tries its moves against guesses at your cards.",
+    "ppo": "Strong: a network that learned by playing itself.",
+    "search": "The strongest, and the slowest: the network, looking ahead.",
+}
+# A switch has its words for off and for on.
+_PHRASES: dict[str, Any] = {
+    "teams": ("no teams", "two teams"),
+    "deck_size": "{} cards",
+    "hand_size": "hands of {}",
+    "transfers": ("no transfers", "transfers"),
+    "first_bout_transfer": ("no transfer in the first bout", "transfers in the first bout"),
+    "show_trump": ("no showing", "showing a trump transfers"),
+    "multi_card_lead": ("leads of one card", "leads of several cards"),
+    "throw_in": "only {} throw in",
+    "attack_limit": "attacks of up to {}",
+    "first_bout_limit": "a first attack of up to {}",
+    "max_bouts": "ends after bout {}",
+}
+
+
+def describe(rules: Rules) -> str:
+    """The number of players, the nearest preset, and how these rules differ from it."""
+
+    def changes(preset: str) -> list[str]:
+        usual, chosen = vars(Rules.preset(preset)), vars(rules)
+        return [_phrase(name, chosen[name]) for name in OPTIONS[1:] if chosen[name] != usual[name]]
+
+    preset = min(PRESETS, key=lambda name: len(changes(name)))
+    return ", ".join([f"{rules.players} players", f"{preset} rules", *changes(preset)])
+
+
+def _phrase(name: str, value: Any) -> str:
+    return _PHRASES[name][value] if isinstance(value, bool) else _PHRASES[name].format(value)

@@ -1,0 +1,62 @@
+import contextlib
+import time
+import types
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from durak_agents.table import limits
+from durak_agents.table.bots import Bots
+from durak_agents.table.server import make_app
+from tests.table.browser.harness import SITE, Site, program, serving
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-proxy-server",
+    f"--host-resolver-rules=MAP {SITE} 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    expect.set_options(timeout=60_000)  # a first move may wait for the compiler
+    with (
+        sync_playwright() as playwright,
+        contextlib.closing(playwright.chromium.launch(executable_path=chromium, args=QUIET)) as it,
+    ):
+        yield it
+
+
+@pytest.fixture(scope="package")
+def server(browser):
+    """In this process, so that a test can shrink its limits and stack its deck."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "MESSAGE_RATE", (1000, 1000))  # a script is faster than people
+        patch.setattr(limits, "REQUEST_RATE", (1000, 1000))
+        patch.setattr(limits, "SWEEP_SECONDS", 0.05)
+        patch.setattr(limits, "REVIEW_PLAYOUTS", 8)
+        app = make_app(Bots(), pace=0, sites=[SITE])
+        with serving(app, proxies=["127.0.0.1"]) as port:
+            yield app, port
+
+
+@pytest.fixture
+def site(browser, server, monkeypatch):
+    site = Site(browser, *server, monkeypatch)
+    yield site
+    site.close()
+    assert not site.faults
+
+
+@pytest.fixture
+def skip_time(monkeypatch):
+    """Move the rooms' clock on by some seconds."""
+    skipped = []
+    clock = types.SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
+    for module in ("room", "seats"):
+        monkeypatch.setattr(f"durak_agents.table.{module}.time", clock)
+    return skipped.append

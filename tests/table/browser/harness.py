@@ -1,0 +1,119 @@
+import contextlib
+import os
+import shutil
+import socket
+import threading
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from durak_agents.table.serve import web_server
+from durak_env import Game
+
+SITE = "durak.example.org"  # the browser finds it on loopback
+PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True}
+CORNER = {"position": {"x": 10, "y": 10}}  # of a card, which the next does not cover
+
+
+def program(*names):
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {names[0]} on the PATH")
+    return path
+
+
+@contextlib.contextmanager
+def serving(app, proxies):
+    server = web_server(app, proxies)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        yield listener.getsockname()[1]
+        server.should_exit = True
+        thread.join()
+
+
+class Site:
+    """The server, and the pages that one test opens on it. Each page is a browser of its own."""
+
+    def __init__(self, browser, app, port, monkeypatch):
+        self.browser, self.rooms, self.port = browser, app.state.rooms, port
+        self.address, self.faults, self._patch = f"http://127.0.0.1:{port}/", [], monkeypatch
+        self._client = httpx.Client(base_url=f"{self.address}api", trust_env=False, verify=False)
+
+    def blank(self, **options):
+        page = self.browser.new_context(reduced_motion="reduce", **options).new_page()
+        ours = (self.address, f"https://{SITE}:", "blob:")
+        page.on("pageerror", lambda error: self.faults.append(error))
+        page.on("request", lambda sent: sent.url.startswith(ours) or self.faults.append(sent.url))
+        return page
+
+    def open(self, place="", **options):
+        page = self.blank(**options)
+        page.goto(f"{self.address}#{place}")
+        return page
+
+    def stack(self, game):
+        """Make this the next game to be dealt."""
+        waiting = [game]
+        self._patch.setattr(
+            "durak_agents.table.room.Game",
+            lambda rules, leader: waiting.pop() if waiting else Game(rules, leader=leader),
+        )
+
+    def room(self, *seats, game=None, **rules):
+        """A room's code and its people's tokens. A capital is a person's name, and "" is open."""
+        if game:
+            self.stack(game)
+        first, *guests = [name for name in seats if name[:1].isupper()]
+        players = [name if name[:1].islower() else "person" for name in seats]
+        asked = {"rules": vars(game.rules) if game else rules, "seats": players, "name": first}
+        made = self._client.post("rooms", json=asked).json()
+        joins = [self._client.post(f"rooms/{made['code']}/join", json={"name": n}) for n in guests]
+        return made["code"], [made["token"], *(each.json()["token"] for each in joins)]
+
+    def sit(self, code, token, before=None, **options):
+        kept = [{"name": f"durak-{code}", "value": token}]
+        storage = {"origins": [{"origin": self.address[:-1], "localStorage": kept}]}
+        page = self.blank(storage_state=storage, **options)
+        if before:
+            before(page)
+        page.goto(f"{self.address}#{code}")
+        expect(page.locator("#menu")).to_be_visible()
+        return page
+
+    def table(self, *seats, game=None, **options):
+        """A page for each person."""
+        code, tokens = self.room(*seats, game=game)
+        return [self.sit(code, token, **options) for token in tokens]
+
+    def close(self):
+        self._client.close()
+        for context in self.browser.contexts:
+            context.close()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def card(page, name):
+    return page.locator(f'#hand [data-card="{name}"]')
+
+
+def play_out(*pages):
+    """Play the first card or button on offer until the game ends."""
+    for _ in range(5000):
+        if all(page.locator(".ending").count() for page in pages):
+            return
+        for page in pages:
+            choices = page.locator("#hand .playable, #actions [data-move]")
+            if choices.count():
+                turn = page.locator("#felt").get_attribute("data-turn")
+                choices.first.press("Enter")
+                if page.locator("#hand .chosen").count():
+                    page.keyboard.press("Enter")
+                expect(page.locator("#felt")).not_to_have_attribute("data-turn", turn)
+    pytest.fail("the game did not end")

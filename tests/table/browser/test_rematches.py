@@ -1,0 +1,48 @@
+from playwright.sync_api import expect
+
+from durak_agents.table import limits
+from durak_env import Record
+from tests.helpers import position
+from tests.table.browser.harness import button
+
+
+def about_to_lose():
+    """Seat 1 can only take, and is then the durak."""
+    return position("AS", "7D 8D", moves=["attack AS"])
+
+
+def test_an_idler_does_not_block_the_rematch_and_play_again_gives_the_seat_back(site, skip_time):
+    for idler_returns in (False, True):
+        anna, boris = site.table("Anna", "Boris", game=about_to_lose())
+        skip_time(limits.SILENT_SECONDS)
+        button(anna, "Let a bot play").click()
+        expect(boris.locator(".ending")).to_have_text("You are the durak")
+        if idler_returns:
+            button(boris, "Play again").click()
+            expect(anna.locator("#plate-1")).to_contain_text("wants another")
+        button(anna, "Play again").click()
+        expect(boris.locator("#hand .card")).to_have_count(6)
+        expect(button(boris, "Take my seat back")).to_have_count(0 if idler_returns else 1)
+
+
+def test_a_reload_asks_for_no_rematch_and_the_score_the_record_and_the_custom_carry_on(site):
+    code, tokens = site.room("Anna", "Boris", game=about_to_lose())
+    anna, boris = (site.sit(code, token) for token in tokens)
+    button(boris, "Take").click()
+    expect(anna.locator("#result")).to_contain_text("Losses in 1 game: Anna 0 · Boris 1")
+    button(anna, "Play again").click()
+    expect(boris.locator("#plate-0")).to_contain_text("wants another")
+    boris.reload()
+    expect(boris.locator(".ending")).to_have_text("You are the durak")
+
+    anna.locator("#menu summary").click()
+    anna.locator("#durak-defends").check()
+    expect(boris.locator("#durak-defends")).to_be_checked()
+    button(boris, "Play again").click()
+    expect(anna.locator("#prompt")).to_contain_text("Your lead")
+    assert site.rooms[code].game.record().leader == 0
+
+    with anna.expect_download() as download:
+        button(anna, "Save its record").click()
+    record = Record.load(download.value.path())
+    assert (record.players, record.replay().durak) == (("Anna", "Boris"), 1)
