@@ -92,7 +92,8 @@ class Decisions(Columns):
         """(moves,) -> (most legal moves, decisions). The default `fill` suits logits."""
         # Decisions come last because a softmax over a short last dimension is slow.
         places = torch.arange(len(numbers), device=numbers.device) - self.starts[self.owners]
-        padded = numbers.new_full((int(self.counts.max()), len(self)), fill)
+        most: Any = self.counts.max().item()  # `int` would stop an export
+        padded = numbers.new_full((most, len(self)), fill)
         return padded.index_put((places, self.owners), numbers)
 
     def moves_of(self, rows: Tensor) -> Tensor:

@@ -28,8 +28,9 @@ def relu_(numbers: Tensor) -> Tensor:
 
 def padded(rows: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     """Add rows of zeros up to one of few sizes: torch builds a new bf16 product for each shape."""
-    missing = -len(rows) % (1 << max(len(rows).bit_length() - 5, 0))
-    if not missing or not rows.is_cpu:
+    needless = torch.compiler.is_exporting() or not rows.is_cpu
+    missing = 0 if needless else -len(rows) % (1 << max(len(rows).bit_length() - 5, 0))
+    if not missing:
         return rows.to(dtype or rows.dtype)
     longer = rows.new_empty((len(rows) + missing, *rows.shape[1:]), dtype=dtype)
     longer[: len(rows)] = rows
