@@ -13,7 +13,7 @@ from durak_agents.util.folders import LATEST
 from durak_agents.util.imports import IMPORT_PATH, import_named
 from durak_env.batch.agent import reset_agent
 from durak_env.util.checks import known_keys, located, unknown, whole_number
-from durak_env.util.files import AnyPath
+from durak_env.util.files import AnyPath, user_path
 
 # Imported on demand, since some need torch.
 _MAKERS = {
@@ -31,7 +31,7 @@ BUILT_IN = ("random", "lowest", "tactician", "pimc", "ppo", "search")  # the wea
 
 
 def load(spec: AnyPath, seed: int | None = 0) -> Any:
-    """The agent for a built-in name, a checkpoint, a run's folder or `package.module:Name`.
+    """The agent for a name, a checkpoint, a run's folder, `module:Name` or `exec:COMMAND`.
 
     Options follow after commas: "pimc,worlds=400", "runs/run-1,temperature=1".
     """
@@ -39,11 +39,13 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
         raise ValueError(f"an agent spec is a name or a path, not {spec!r}")
     text = os.fspath(spec).strip()
     name, options = split_spec(text)
-    path = Path(name).expanduser()
+    path = user_path(name) if command_of(text) is None else Path()
     word = name.lower()
     _warn_if_shadowing(name)
     _warn_if_shadowing(str(options.get("policy")))
-    if word in _MAKERS:
+    if (command := command_of(text)) is not None:
+        agent = _build_program(text, command)
+    elif word in _MAKERS:
         if _is_code(options.get("policy")):
             options["policy"] = load(options["policy"])
         agent = _build(text if options else word, _MAKERS[word], options)
@@ -56,7 +58,9 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     elif path.suffix or len(path.parts) > 1:
         raise ValueError(f"{name}: there is no such checkpoint or run folder")
     else:
-        raise ValueError(f"{unknown('agent', name, _NAMED)} (or give a path or module:Name)")
+        raise ValueError(
+            f"{unknown('agent', name, _NAMED)} (or give a path, module:Name or exec:COMMAND)"
+        )
     if hasattr(agent, "reset"):
         reset_agent(agent, seed if seed is None else whole_number("seed", seed, 0))
     return agent
@@ -75,11 +79,20 @@ def needs_import(spec: str) -> bool:
 
 
 def _is_code(name: object) -> bool:
-    return bool(IMPORT_PATH.fullmatch(str(name))) and not Path(str(name)).expanduser().exists()
+    if command_of(str(name)) is not None:
+        return True
+    return bool(IMPORT_PATH.fullmatch(str(name))) and not user_path(str(name)).exists()
+
+
+def command_of(spec: str) -> str | None:
+    """What follows `exec:`, if the spec is of another program."""
+    return spec.removeprefix("exec:") if spec.startswith("exec:") else None
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """The name and the options. A path may hold commas, so the longest that exists is the name."""
+    if command_of(spec) is not None:
+        return spec, {}
     cuts = [*(comma.start() for comma in _BEFORE_OPTION.finditer(spec)), len(spec)]
     name = next((spec[:cut] for cut in reversed(cuts) if _exists(spec[:cut])), spec[: cuts[0]])
     if name.partition(",")[0].lower() in _NAMED and "," in name and not _exists(name):
@@ -112,6 +125,12 @@ def _build(spec: str, maker_path: str, options: dict[str, Any], *arguments: Any)
     agent = maker(*arguments, **options)
     agent.name = spec
     return agent
+
+
+def _build_program(spec: str, command: str) -> Any:
+    from durak_agents.bots.program import Program, read_command
+
+    return Program(read_command(command), spec)
 
 
 def _build_users(spec: str, path: str, options: dict[str, Any]) -> Any:

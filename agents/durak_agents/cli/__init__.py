@@ -16,6 +16,7 @@ COMMANDS = (
     "league",
     "exploit",
     "style",
+    "engine",
     "solve",
     "hint",
     "replay",

@@ -10,7 +10,10 @@ from durak_agents.learning.config import settings_help
 from durak_env.notation.rules import OPTIONS, PRESETS, Rules, read_rules
 from durak_env.util.checks import unknown
 
-AGENT_HELP = "a built-in name, a checkpoint, a run's folder or module:Name; options follow commas"
+AGENT_HELP = (
+    "a built-in name, a checkpoint, a run's folder or module:Name, with options after commas; "
+    "or exec:COMMAND"
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -89,6 +92,17 @@ def add_measurement(parser: argparse.ArgumentParser, deals: int = 1000) -> None:
 
 def measurement(args: argparse.Namespace) -> dict[str, Any]:
     return {"deals": args.deals, "seed": args.seed, "workers": args.workers, "progress": True}
+
+
+def add_forfeits(parser: argparse.ArgumentParser) -> None:
+    about = "when an agent fails: stop (the default), or forfeit that game and go on"
+    parser.add_argument("--on-error", metavar="WHAT", help=about)
+    about = "the time for each move; implies --on-error forfeit"
+    parser.add_argument("--move-seconds", type=float, metavar="S", help=about)
+
+
+def forfeits(args: argparse.Namespace) -> dict[str, Any]:
+    return given(args, ("on_error", "move_seconds"))
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

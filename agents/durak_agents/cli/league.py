@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 import durak_agents
 from durak_agents.cli import flags
@@ -13,21 +12,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", metavar="AGENT", nargs="+", help=flags.AGENT_HELP)
     about = "enter the snapshots of each run, as happens when a run is named alone"
     parser.add_argument("--snapshots", action="store_true", help=about)
-    about = "the folder for league.json and the plots (default: a new runs/league-N)"
-    parser.add_argument("--out", type=Path, metavar="DIR", help=about)
+    about = "the folder for the matches, tables and plots (default: a new runs/league-N)"
+    parser.add_argument("--out", metavar="DIR", help=about)
+    about = "play only the matches that --out lacks: after a stop, or of new or changed agents"
+    parser.add_argument("--resume", action="store_true", help=about)
+    flags.add_forfeits(parser)
     flags.add_measurement(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.out:
-        args.out.mkdir(parents=True, exist_ok=True)
-    result = durak_agents.league(
-        *args.agents,
-        rules=flags.rules_from(args),
-        snapshots=args.snapshots,
-        **flags.measurement(args),
-    )
-    flags.show(result, args)
+    if args.resume and not args.out:
+        raise ValueError("--resume needs the league's folder: add --out DIR")
+    options = flags.measurement(args) | flags.forfeits(args)
+    options |= flags.given(args, ("snapshots", "resume")) | {"rules": flags.rules_from(args)}
     folder = args.out or free_folder("league")
-    result.save(folder)
-    print(f"the table and the plots are in {folder}", file=sys.stderr)
+    try:
+        flags.show(durak_agents.league(*args.agents, out=folder, **options), args)
+    finally:
+        if not args.out and not any(folder.iterdir()):  # the league was refused
+            folder.rmdir()
+    print(f"the tables and the plots are in {folder}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Measure how often an agent ends as durak."""
 
 import argparse
+import sys
 
 import durak_agents
 from durak_agents.cli import flags
@@ -12,13 +13,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("opponents", metavar="OPPONENT", nargs="+", help=about)
     parser.add_argument("--records", metavar="FILE", help="save the games as JSON Lines")
     parser.add_argument("--outcomes", action="store_true", help="JSON, with each deal's outcomes")
+    about = "stop once it is clear whether AGENT is better than even by GAP, such as 0.02; "
+    about += "--deals is then a limit (default 100000)"
+    parser.add_argument("--sprt", type=float, metavar="GAP", help=about)
+    about = "the chance of each wrong answer to that (default 0.05)"
+    parser.add_argument("--sprt-error", type=float, metavar="P", help=about)
+    flags.add_forfeits(parser)
     flags.add_measurement(parser)
+    parser.set_defaults(deals=None)
 
 
 def run(args: argparse.Namespace) -> None:
+    from durak_agents.arena.lineup import new_file
+    from durak_agents.arena.referee import save_examples
+
+    options = flags.measurement(args) | flags.forfeits(args)
+    options |= flags.given(args, ("records", "sprt", "sprt_error"))
     rules = flags.rules_for_lineup(args)
-    result = durak_agents.match(
-        args.agent, *args.opponents, rules=rules, records=args.records, **flags.measurement(args)
-    )
+    result = durak_agents.match(args.agent, *args.opponents, rules=rules, **options)
     args.json |= args.outcomes
     flags.show(result, args, **({"outcomes": result.outcomes.tolist()} if args.outcomes else {}))
+    if not args.json and any(each.examples for each in result.conduct):
+        save_examples(result.conduct, path := new_file("forfeits-", ".jsonl"))
+        print(f"the first forfeited games are saved in {path}", file=sys.stderr)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from durak_agents.util.isolation import package_for
+from durak_env.util.files import user_path
 
 IMPORT_PATH = re.compile(r"(?:(.*[/\\]))?([\w.-]+?)(?:\.py)?:([A-Za-z_][\w.]*)")
 _UNIMPORTABLE: dict[str, Any] = {}  # lambdas and local classes, by the names that they were given
@@ -39,7 +40,7 @@ def import_named(path: str) -> Any:
     if not found:
         raise ValueError(f"{path!r} should have the form module:Name")
     folder, module_name, name = found.groups("")
-    home = Path(folder).expanduser().resolve()
+    home = user_path(folder).resolve()
     for each in map(str, (Path.cwd().resolve(), home)):  # so ./bot.py is found before v1/bot.py
         if each not in sys.path:  # pickle, for one, looks there
             sys.path.append(each)

@@ -29,6 +29,20 @@ def package_for(folder: Path) -> str:
     return name
 
 
+class Folders:
+    """Pickled ahead of an object, this lets another process find the object's class."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        names = [name for name in sys.modules if name.startswith(_PREFIX) and "." not in name]
+        return _with_packages, ([Path(sys.modules[name].__path__[0]) for name in names],)
+
+
+def _with_packages(folders: Sequence[Path]) -> Folders:
+    for folder in folders:
+        package_for(folder)
+    return Folders()
+
+
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, _: Any = None) -> ModuleSpec | None:

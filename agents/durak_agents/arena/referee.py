@@ -1,0 +1,191 @@
+"""Asking agents for their moves, and what follows when one fails."""
+
+import collections
+import dataclasses
+import json
+import math
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from durak_agents.arena.entrants import Entrant
+from durak_agents.bots.program import Failure, Program
+from durak_env.batch.agent import AgentError, Player
+from durak_env.batch.games import Games
+from durak_env.core.jit import Array
+from durak_env.core.state import NOBODY, OVER
+from durak_env.game.record import Record
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import one_of
+from durak_env.util.files import AnyPath, writing
+
+EXAMPLES = 3  # forfeited games that are kept of each agent
+# Games forfeited in a row bring strikes, and more of them the more time each costs.
+STRIKES_TO_WITHDRAW = 20
+_STRIKES_FOR_A_RESTART = 4
+
+
+class Terms(NamedTuple):
+    """What a failure costs, and how long a move may take."""
+
+    forfeit: bool = False
+    move_seconds: float | None = None
+
+    @classmethod
+    def read(cls, on_error: str | None, move_seconds: Any) -> Self:
+        if move_seconds is not None:
+            number = isinstance(move_seconds, int | float) and not isinstance(move_seconds, bool)
+            if not number or not 0 < move_seconds < math.inf:
+                raise ValueError(f"move_seconds must be a number above 0, not {move_seconds!r}")
+            move_seconds = float(move_seconds)
+        if on_error is None:
+            return cls(move_seconds is not None, move_seconds)
+        return cls(one_of("on_error", on_error, ("stop", "forfeit")) == "forfeit", move_seconds)
+
+    def entrant(self, given: Any, rules: Rules) -> Entrant:
+        if self.forfeit or self.move_seconds:
+            return Entrant.hosted(given, rules, timed=bool(self.move_seconds))
+        return Entrant.of(given, rules)
+
+
+class Forfeit(NamedTuple):
+    """A game that was lost by a failure. `record.replay()` is the game at that point."""
+
+    cause: str
+    message: str
+    record: Record
+
+
+@dataclasses.dataclass
+class Conduct:
+    """How one agent behaved in a match with forfeits."""
+
+    name: str
+    forfeits: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    examples: list[Forfeit] = dataclasses.field(default_factory=list)  # the first few
+    moves: int = 0
+    seconds: float = 0.0  # for all those moves
+
+    @property
+    def seconds_per_move(self) -> float | None:
+        return self.seconds / self.moves if self.moves else None
+
+    def add(self, later: "Conduct") -> None:
+        self.forfeits += later.forfeits
+        self.examples = (self.examples + later.examples)[:EXAMPLES]
+        self.moves, self.seconds = self.moves + later.moves, self.seconds + later.seconds
+
+    def to_dict(self) -> dict[str, Any]:
+        examples = [
+            each._asdict() | {"record": json.loads(each.record.to_json())} for each in self.examples
+        ]
+        return vars(self) | {"examples": examples, "seconds_per_move": self.seconds_per_move}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        examples = [
+            Forfeit(each["cause"], each["message"], Record.from_json(json.dumps(each["record"])))
+            for each in data["examples"]
+        ]
+        forfeits = collections.Counter(data["forfeits"])
+        return cls(data["name"], forfeits, examples, data["moves"], data["seconds"])
+
+    def __str__(self) -> str:
+        pace = self.seconds_per_move
+        moves = "no moves" if pace is None else f"{1000 * pace:,.3f} ms a move"
+        causes = ", ".join(f"{cause} {count:,}" for cause, count in self.forfeits.items())
+        summary = f"{self.name}: {moves}, {self.forfeits.total():,} forfeited"
+        lines = [f"{summary} ({causes})" if causes else summary]
+        return "\n  first: ".join(lines + [each.message for each in self.examples[:1]])
+
+
+def save_examples(conduct: Iterable[Conduct], path: AnyPath) -> None:
+    """Write the kept games as JSON Lines."""
+    with writing(path) as file:
+        file.writelines(f"{e.record.to_json()}\n".encode() for c in conduct for e in c.examples)
+
+
+class Remote(Player):
+    """A player in another process, which is told which game each view is of."""
+
+    agent: Program
+
+    def act(self, games: Games, which: Array) -> Array:
+        actions = np.empty(len(which), np.int64)
+        for row, (game, view) in enumerate(zip(which.tolist(), games.views(which), strict=True)):
+            try:
+                actions[row] = view.rules.action_id(self.agent.act(view, game))
+            except Failure as failure:
+                raise self._error(games, game, str(failure)) from failure
+        return actions
+
+
+class Referee:
+    """Turns failures into lost games, for one chunk.
+
+    Games advance side by side, so failures come in bursts that say little about an agent. After
+    one, the referee is `wary`: games are played singly, until one ends well or an agent that has
+    lost too many in a row is `withdrawn`.
+    """
+
+    def __init__(self, games: Games, names: Sequence[str]) -> None:
+        self._games, self._forfeited = games, np.zeros(len(games), np.bool_)
+        self._strikes: collections.Counter[int] = collections.Counter()
+        self.conduct = [Conduct(name) for name in names]
+        self.withdrawn: int | None = None
+
+    @property
+    def wary(self) -> bool:
+        return bool(self._strikes)
+
+    def observe(self, game: int) -> None:
+        """Take note of a game that was played singly."""
+        if self._games.to_move[game] < 0 and not self._forfeited[game]:
+            self._strikes.clear()
+
+    def ask(self, entrant: int, player: Player, which: Array) -> tuple[Array, Array]:
+        """The games in which the player has moved, up to its first failure, and its moves."""
+        if not isinstance(player, Remote):
+            try:
+                return which, self._timed(entrant, player, which)
+            except AgentError:
+                pass  # find the game, below
+        actions = []
+        for row in range(len(which)):
+            try:
+                actions += self._timed(entrant, player, which[row : row + 1]).tolist()
+            except AgentError as error:
+                self._punish(entrant, player, which[row : row + 1], error)
+                break
+        return which[: len(actions)], np.array(actions, np.int64)
+
+    def forfeit(self, entrant: int, which: Array, seats: Array, cause: str) -> None:
+        """End these games with the entrant, in `seats`, as the durak."""
+        states = self._games.states
+        states["durak"][which] = seats
+        states["phase"][which], states["to_move"][which] = OVER, NOBODY
+        self._forfeited[which] = True
+        self.conduct[entrant].forfeits[cause] += len(which)
+
+    def _timed(self, entrant: int, player: Player, which: Array) -> Array:
+        conduct, started = self.conduct[entrant], time.perf_counter()
+        actions = player.act(self._games, which)
+        remote = isinstance(player, Remote)  # whose greeting does not count
+        conduct.seconds += player.agent.seconds if remote else time.perf_counter() - started
+        conduct.moves += len(which)
+        return actions
+
+    def _punish(self, entrant: int, player: Player, game: Array, error: AgentError) -> None:
+        cause = getattr(error.__cause__, "cause", "error")
+        self.forfeit(entrant, game, self._games.to_move[game], cause)
+        self.conduct[entrant].add(Conduct("", examples=[Forfeit(cause, str(error), error.record)]))
+        if not isinstance(player, Remote) or player.agent.running:
+            self._strikes[entrant] += 1
+        elif cause == "timeout" and not player.agent.seconds:  # at the greeting
+            self._strikes[entrant] += STRIKES_TO_WITHDRAW
+        else:
+            self._strikes[entrant] += _STRIKES_FOR_A_RESTART
+        if self._strikes[entrant] >= STRIKES_TO_WITHDRAW:
+            self.withdrawn = entrant

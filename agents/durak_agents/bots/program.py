@@ -1,0 +1,170 @@
+"""An agent that is another program, which speaks the protocol of docs/protocol.md."""
+
+import json
+import math
+import os
+import shlex
+import shutil
+import threading
+import time
+import weakref
+from collections.abc import Iterable
+from typing import Any
+
+from durak_agents.bots.protocol import VERSION, write_view
+from durak_agents.util.processes import Child
+from durak_env.game.view import View
+from durak_env.notation.moves import Move
+from durak_env.notation.rules import Rules
+from durak_env.util.checks import located
+from durak_env.util.seeds import stream
+
+GREETING_SECONDS = 30.0
+CAUSES = ("error", "illegal", "exit", "crash", "timeout")
+
+
+class Failure(ValueError):
+    """A program gave no move. `cause` is one of CAUSES."""
+
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message, cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+
+def read_command(text: str) -> tuple[str, ...]:
+    """The words of a command line, if its program exists. No shell runs it."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = "" if os.sep == "\\" else "\\"
+    with located(f"exec:{text}"):
+        program, *arguments = list(map(os.path.expanduser, lexer)) or [""]
+        if not (found := shutil.which(program)):
+            raise ValueError(
+                f"{program!r} is not a program that can be run; write, say, exec:python bot.py"
+            )
+    return found, *arguments
+
+
+class Program:
+    """It is started when first asked, and again after a failure. `preamble` is its first input."""
+
+    def __init__(
+        self,
+        command: tuple[str, ...],
+        name: str,
+        move_seconds: float | None = None,
+        greeting_seconds: float = GREETING_SECONDS,
+        preamble: bytes = b"",
+    ) -> None:
+        self.name, self.command, self._preamble = name, command, preamble
+        self._move_seconds = move_seconds or math.inf
+        self._greeting_seconds = max(greeting_seconds, 10 * (move_seconds or 0))
+        self._child: Child | None = None
+        self._closed, self._lock = False, threading.Lock()
+        self.seconds = 0.0  # that it has had for its last move
+        self.reset(0)
+
+    @property
+    def running(self) -> bool:
+        return self._child is not None
+
+    def reset(self, seed: int | None) -> None:
+        """It will be greeted anew, and so told to forget all games."""
+        self._seed = stream(None) if seed is None else seed
+        self._rules: Rules | None = None
+
+    def act(self, view: View, game: int | None = None) -> Move:
+        self.seconds = 0.0
+        try:
+            if view.rules != self._rules:
+                self._greet(view.rules)
+            request = {"type": "move", "game": game, **write_view(view)}
+            asked = time.perf_counter()
+            try:
+                return self._legal(view, self._ask(request, "move", self._move_seconds))
+            finally:
+                self.seconds = time.perf_counter() - asked
+        except Failure:
+            self.reset(stream(self._seed, "restart"))  # the old seed might fail it again at once
+            raise
+        except KeyboardInterrupt:  # its answer would be taken for that to the next request
+            self._stop()
+            raise
+
+    def act_batch(self, views: Iterable[View]) -> list[int]:
+        """With this method, one process serves many games."""
+        return [view.rules.action_id(self.act(view)) for view in views]
+
+    def close(self) -> None:
+        """End it for good. Another thread may be waiting for its move."""
+        self._closed = True
+        self._stop(patience=1)
+
+    def _greet(self, rules: Rules) -> None:
+        with self._lock:
+            if self._closed:
+                raise Failure("was closed", "exit")
+            preamble = b"" if self._child else self._preamble
+            if not self._child:
+                try:
+                    self._child = Child(self.command)
+                except OSError as error:
+                    raise Failure(f"cannot be started: {error.strerror}", "crash") from None
+                self._end = weakref.finalize(self, self._child.close)
+        self._rules = None
+        hello = {"type": "hello", "protocol": VERSION, "rules": vars(rules), "random": self._seed}
+        version = self._ask(hello, "protocol", self._greeting_seconds, preamble)
+        if version != VERSION:
+            raise self._fatal(f"speaks protocol {version!r}, and this is {VERSION}", "error")
+        self._rules = rules
+
+    def _ask(self, request: dict[str, Any], key: str, seconds: float, preamble: bytes = b"") -> Any:
+        """The value of `key` in its answer."""
+        what, child = "the greeting" if key == "protocol" else "a move", self._child
+        try:
+            line = (
+                child.ask(preamble + json.dumps(request).encode() + b"\n", seconds)
+                if child
+                else b""
+            )
+        except TimeoutError:
+            advice = "; does it flush its output?" if key == "protocol" else ""
+            raise self._fatal(f"took over {seconds:g} s for {what}{advice}", "timeout") from None
+        if not line:
+            status = self._stop(patience=1)
+            if status < 0:
+                raise Failure(f"crashed (signal {-status}) when asked for {what}", "crash")
+            raise Failure(f"exited (status {status}) when asked for {what}", "exit")
+        try:
+            answer = dict(json.loads(line))
+            if key in answer or "error" not in answer:
+                return answer[key]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            said = line.decode(errors="replace").strip()[:80]
+            expected = f'{{"{key}": ...}}; other output belongs on standard error'
+            raise self._fatal(f"answered {said!r} in place of {expected}", "illegal") from None
+        cause = answer.get("cause")
+        raise Failure(str(answer["error"]), cause if cause in CAUSES else "error")
+
+    def _legal(self, view: View, move: Any) -> Move:
+        try:
+            if refusal := view.refusal(move):
+                raise refusal
+        except ValueError as error:
+            raise self._fatal(f"chose an illegal move: {error}", "illegal") from None
+        return view.rules.moves[view.rules.action_id(move)]
+
+    def _fatal(self, message: str, cause: str) -> Failure:
+        self._stop()
+        return Failure(message, cause)
+
+    def _stop(self, patience: float = 0.0) -> int:
+        with self._lock:
+            child, self._child, self._rules = self._child, None, None
+            if not child:
+                return 0
+            self._end.detach()
+            return child.close(patience)

@@ -1,0 +1,283 @@
+import csv
+import json
+import math
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+from scipy.stats import norm
+
+from durak_agents import league, match
+from durak_agents.arena.entrants import files_of
+from durak_agents.arena.sequential import SequentialTest
+from durak_env import AgentError, Record, Rules
+
+PYTHON = shlex.quote(sys.executable)
+# It misbehaves in the games that are listed, or else in all.
+PROGRAM = """
+import json, os, subprocess, sys, time
+fault, *games = sys.argv[1:]
+for line in sys.stdin:
+    request = json.loads(line)
+    answer = {"protocol": 1, "move": request.get("legal", [0])[0]}
+    if "game" in request and (not games or str(request["game"]) in games):
+        if fault == "timeout":
+            helper = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(99)"])
+            with open("pids", "a") as file: print(os.getpid(), helper.pid, file=file)
+            time.sleep(99)
+        if fault == "crash": os.kill(os.getpid(), 9)
+        if fault == "exit": sys.exit(0)
+        answer = {"move": "transfer 2C"} if fault == "illegal" else {"error": "no idea"}
+    print(json.dumps(answer), flush=True)
+"""
+STUDENTS = """
+import os, sys
+print("importing")
+worn = False
+
+class First:
+    def act(self, view):
+        print("thinking"), os.write(1, b"aloud")
+        return view.legal_moves()[0]
+
+class Quitter:
+    def act(self, view):
+        sys.exit(0)
+
+class Brittle(First):
+    def act(self, view):
+        global worn
+        if worn or not os.path.exists("failed"):
+            worn = open("failed", "w").close() is None
+            raise RuntimeError("worn out")
+        return super().act(view)
+"""
+
+
+@pytest.fixture
+def program(here):
+    (here / "program.py").write_text(PROGRAM)
+    return f"exec:{PYTHON} -S program.py"
+
+
+@pytest.fixture
+def students(here):
+    (here / "students.py").write_text(STUDENTS)
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+def all_have_ended(pids):
+    states = {each.pid: each.info["status"] for each in psutil.process_iter(["status"])}
+    return all(states.get(int(pid), "zombie") == "zombie" for pid in pids)
+
+
+@pytest.mark.parametrize("cause", ["error", "illegal", "exit", "crash", "timeout"])
+def test_a_failure_costs_that_game_and_no_other(program, cause):
+    seconds = 1 if cause == "timeout" else 60
+    clean = match(f"{program} {cause} none", "lowest", deals=4)
+    result = match(f"{program} {cause} 3", "lowest", deals=4, move_seconds=seconds)
+    expected = clean.outcomes.copy()
+    expected.flat[3] = 1
+    assert np.array_equal(result.outcomes, expected)
+    mine, theirs = result.conduct
+    assert (result.forfeits, mine.forfeits, theirs.forfeits) == (1, {cause: 1}, {})
+    assert mine.examples[0].record.replay().to_move == 1
+    assert 0 < mine.seconds_per_move < 1
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_agent_that_keeps_failing_is_withdrawn(program, workers):
+    result = match("lowest", f"{program} exit", deals=1100, on_error="forfeit", workers=workers)
+    assert (result.durak_rate, result.forfeits) == (0, 0)
+    assert result.conduct[1].forfeits == {"exit": 5, "withdrawn": 2195}
+
+
+def test_a_burst_of_failures_does_not_withdraw_an_agent(program):
+    games = " ".join(map(str, range(0, 24, 3)))
+    result = match(f"{program} exit {games}", "lowest", deals=12, on_error="forfeit")
+    assert result.conduct[0].forfeits == {"exit": 8}
+
+
+def test_a_team_loses_the_game_that_a_partner_forfeits(program):
+    seats = "lowest", "random", f"{program} error", "random"
+    result = match(*seats, rules=Rules(4, teams=True), deals=8, on_error="forfeit")
+    assert (result.durak_rate, result.conduct[2].forfeits.total()) == (1, 32)
+
+
+def test_a_python_agent_is_restarted_with_its_module_and_kept_off_the_output(students, capfd):
+    result = match("students:Brittle", "lowest", deals=3, on_error="forfeit")
+    assert result.conduct[0].forfeits == {"error": 1}
+    assert "students.py:20 with RuntimeError: worn out" in str(result)
+    match("students:First", "lowest", deals=1)
+    out, err = capfd.readouterr()
+    assert (out, "aloud" in err) == ("", True)
+
+
+def test_an_object_with_memory_plays_the_same_in_a_process_of_its_own():
+    class Dice:
+        def reset(self, seed):
+            self.random = np.random.default_rng(seed)
+
+        def act(self, view):
+            return view.legal_moves()[self.random.integers(2)]
+
+    plain, timed = (
+        match(Dice(), "random", deals=10, workers=1, move_seconds=seconds) for seconds in (None, 60)
+    )
+    assert np.array_equal(plain.outcomes, timed.outcomes)
+
+
+def test_an_exit_is_an_error_and_the_finished_matches_are_kept(students, durak):
+    agents = "lowest", "random", "students:Quitter"
+    status, out, err = durak("league", *agents, "--deals", 2)
+    assert (status, out) == (2, "")
+    assert "--out runs/league-1 --resume" in err
+    err = durak("league", *agents[:2], "--deals", 2, "--out", "runs/league-1", "--resume")[2]
+    assert "1 of 1 matches are kept" in err
+
+
+def test_a_mistyped_module_is_no_forfeit(here):
+    with pytest.raises(ValueError, match="cannot import nobody"):
+        match("nobody:Bot", "lowest", on_error="forfeit")
+
+
+def test_a_time_limit_can_stop_the_match(program, here):
+    with pytest.raises(AgentError, match=r"took over 0\.5 s"):
+        match(f"{program} timeout", "lowest", deals=1, move_seconds=0.5, on_error="stop")
+    assert eventually(lambda: all_have_ended((here / "pids").read_text().split()))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_outlives_the_command(program, here, ending):
+    words = sys.executable, "-m", "durak_agents", "match", f"{program} timeout", "lowest"
+    with subprocess.Popen(words, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)) as command:
+        assert eventually((here / "pids").exists)
+        family = [each.pid for each in psutil.Process(command.pid).children(recursive=True)]
+        command.send_signal(ending)
+    assert command.returncode in (130, -9)
+    assert len(family) >= 3
+    assert eventually(lambda: all_have_ended(family))
+
+
+def write_student(folder, choice):
+    folder.mkdir(exist_ok=True)
+    (folder / "helper.py").write_text(f"CHOICE = {choice:2}\n")
+    (folder / "bot.py").write_text(
+        "class Bot:\n"
+        "    def act(self, view):\n"
+        "        import helper\n"
+        "        return view.legal_moves()[helper.CHOICE]\n"
+    )
+    return f"{folder.name}/bot.py:Bot"
+
+
+def test_files_of_one_name_stay_apart_in_workers_and_follow_their_edits(here):
+    eager, meek = write_student(here / "v1", 0), write_student(here / "v2", -1)
+    assert match(eager, meek, deals=8, workers=2).durak_rate == 0
+    write_student(here / "v2", 0)
+    assert match(eager, meek, deals=8, workers=2).durak_rate == 0.5
+
+
+def test_an_entrants_files_are_those_that_it_names(here):
+    for name in "lib/__init__.py", "lib/deep.py", "lib/unused.py", "a.py", "net.pt", "calls.log":
+        (here / name).parent.mkdir(exist_ok=True)
+        (here / name).touch()
+    (here / "bot.py").write_text("from lib import deep  # from a book\n'net.pt', 'calls.log'\n")
+    for spec in "bot:Bot", "exec:env python bot.py calls.log":
+        names = {file.name for file in files_of(spec)} - {"env"}
+        assert names == {"bot.py", "__init__.py", "deep.py", "net.pt"}
+
+
+def test_a_league_grows_into_the_one_that_was_never_broken(here, capsys, monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    student = write_student(here / "v1", 0)
+    agents = "lowest", "random", student
+
+    def resumed(*agents, deals=4):
+        result = league(*agents, deals=deals, out="lg", resume=True, progress=True)
+        assert result.to_dict() == league(*agents, deals=deals).to_dict()
+        return capsys.readouterr().err.partition(" matches")[0]
+
+    assert resumed(*agents[:2]) == "0 of 1"
+    assert resumed(*agents) == "1 of 3"
+    assert resumed(*agents[::-1]) == "3 of 3"
+    write_student(here / "v1", -1)
+    assert resumed(*agents) == "1 of 3"
+    assert resumed(*agents[:2], deals=3) == "0 of 1"
+    for path in here.glob("lg/matches/*"):
+        path.write_text('{"agent": ')
+    with pytest.warns(UserWarning, match="damaged"):
+        assert resumed(*agents[:2]) == "0 of 1"
+
+
+def test_a_league_with_forfeits_writes_its_tables_and_reads_its_matches(program, here, durak):
+    (here / "=1+1").mkdir()
+    (here / "=1+1/bot.py").write_text("this is no Python")
+    words = "league", "lowest", "=1+1/bot.py:Bot", "--deals", 2, "--on-error", "forfeit", "--json"
+    first = json.loads(durak(*words, "--out", "lg")[1])
+    assert first["forfeits"] == {"lowest": 0, "=1+1/bot.py:Bot": 4}
+    assert json.loads(durak(*words, "--out", "lg", "--resume")[1]) == first
+    standings, cross = (
+        list(csv.reader((here / "lg" / name).read_text("utf-8-sig").splitlines()))
+        for name in ("standings.csv", "cross-table.csv")
+    )
+    assert [row[1] for row in standings] == cross[0] == ["agent", "lowest", "'=1+1/bot.py:Bot"]
+    assert (standings[2][5], cross[1]) == ("4", ["lowest", "", "0.0"])
+    assert len(list(Record.load_all("lg/forfeits.jsonl"))) == 3
+
+
+def simulate(rate, split, gap, runs):
+    """The share of "better", and the mean deals over those of a fixed count with equal errors."""
+    values = np.array([0, 0.5, 1])
+    shares = [1 - split / 2 - rate, split, rate - split / 2]
+    random, tests = np.random.default_rng(0), [SequentialTest(0.5, gap) for _ in range(runs)]
+    for test in tests:
+        while test.verdict == "undecided":
+            test.add(np.repeat(values, random.multinomial(32, shares)))
+    fixed = (2 * norm.ppf(0.95) / gap) ** 2 * (np.square(values - rate) @ shares)
+    better = np.mean([test.verdict == "better" for test in tests])
+    return better, np.mean([test.deals for test in tests]) / fixed
+
+
+@pytest.mark.parametrize("split", [0.5, 0.85])  # the share of deals that end one game each
+def test_the_sequential_test_keeps_its_error_rates_and_halves_the_games(split):
+    allowed = 0.05 + 2 * math.sqrt(0.05 * 0.95 / 1000)  # two standard errors of this simulation
+    assert simulate(0.5, split, 0.03, 1000)[0] < allowed
+    assert simulate(0.47, split, 0.03, 1000)[0] > 1 - allowed
+    better, games = simulate(0.44, split, 0.03, 300)
+    assert (better, games < 0.5) == (1, True)
+
+
+def test_a_match_stops_once_the_answer_is_clear(durak):
+    one, two = (match("tactician", "lowest", sprt=0.03, workers=workers) for workers in (1, 2))
+    assert (one.sprt.verdict, one.games < 2000) == ("better", True)
+    assert np.array_equal(one.outcomes, two.outcomes)
+    assert match("lowest", "lowest", sprt=0.03).sprt.verdict == "not better"
+    out = durak("match", "tactician", "lowest", "--sprt", 0.01, "--deals", 10, "--json")[1]
+    assert json.loads(out)["sprt"]["verdict"] == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--sprt 2", "such as 0.02"),
+        ("--sprt-error 0.01", "give sprt too"),
+        ("--move-seconds 0", "above 0"),
+        ("--move-seconds nan", "above 0"),
+        ("--on-error forfiet", "did you mean 'forfeit'"),
+    ],
+)
+def test_a_wrong_flag_is_refused(durak, flags, cause):
+    status, _, err = durak("match", "lowest", "random", *flags.split())
+    assert (status, cause in err) == (2, True)
