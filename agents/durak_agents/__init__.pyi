@@ -1,6 +1,7 @@
 # The public names. `__init__.py` reads this list, and imports each at its first use.
 from .algorithms.ppo import PPO as PPO
 from .analysis.datasets import dataset as dataset
+from .analysis.exports import export as export
 from .analysis.hints import hint as hint
 from .analysis.styles import style as style
 from .arena.leagues import league as league

@@ -1,0 +1,127 @@
+"""An exported policy as an agent. Nothing here needs torch; docs/export.md has the format."""
+
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Collection
+from typing import Any, Self
+
+import numpy as np
+
+from durak_agents.model.arrays import Shape, seen_arrays
+from durak_agents.model.features import FEATURES
+from durak_agents.model.sampling import to_probabilities
+from durak_agents.model.trained import Thoughts, TrainedAgent
+from durak_agents.util.blame import NotFinite, blaming
+from durak_agents.util.version import __version__
+from durak_env.batch.batched import to_move
+from durak_env.batch.views import Views
+from durak_env.core.jit import Array
+from durak_env.game.view import View
+from durak_env.util.checks import located
+from durak_env.util.files import AnyPath, check_version, user_path
+
+KEY = "durak"  # of the header, among the model's metadata
+OUTPUTS = ("logits", "values")
+_MADE_FOR = {"situations": "features", "moves": "features"}  # other inputs go by their own names
+_NEWEST = {"version": 1, "features_version": max(FEATURES), "observation_version": 2}
+
+
+@dataclasses.dataclass(frozen=True)
+class Header:
+    """What a file says of itself: where it plays, and how its inputs are made."""
+
+    rules: list[dict[str, Any]]  # the mixes that it was trained on, with every option named
+    deck_size: int  # the largest among them
+    features_version: int
+    observation_version: int
+    history_length: int
+    checkpoint: str  # the SHA-256 of its source, if that was a file
+    code_version: str = __version__
+    version: int = _NEWEST["version"]
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        try:
+            fields = dict(json.loads(text))
+        except (ValueError, TypeError):
+            raise ValueError("this ONNX model was not written by durak export") from None
+        for key, newest in _NEWEST.items():
+            check_version(fields, newest, key)
+        try:
+            return cls(**fields)
+        except TypeError as error:
+            raise ValueError(f"its header is damaged: {error}") from None
+
+    @property
+    def shape(self) -> Shape:
+        """The sizes of the inputs. Those of the layers are the graph's own affair."""
+        versions = {"observation_version": self.observation_version}
+        return Shape(self.deck_size, 0, 0, 0, self.features_version, **versions)
+
+    def inputs(self, views: Views, reads: Collection[str]) -> dict[str, Array]:
+        """Everything that a graph may ask for, if its network `reads` these."""
+        arrays = seen_arrays(views, self.shape, reads, self.history_length)
+        return arrays | {"owners": np.arange(len(views), dtype=np.int64).repeat(arrays["counts"])}
+
+
+class Graph:
+    """A model in ONNX Runtime. Threads may share one, and it can be pickled."""
+
+    def __init__(self, data: bytes) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # by default it reports to its maker
+        try:
+            import onnxruntime
+        except ImportError:
+            raise ValueError("playing an ONNX file needs: pip install onnxruntime") from None
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # matches and search already use every core
+        options.log_severity_level = 4  # its errors are raised, and need not be printed too
+        try:
+            self._session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no narrower base
+            raise ValueError(f"this is damaged, or ONNX Runtime cannot run it: {error}") from None
+        self.data, self.inputs = data, [each.name for each in self._session.get_inputs()]
+        self.header = Header.from_json(self._session.get_modelmeta().custom_metadata_map.get(KEY))
+
+    def run(self, arrays: dict[str, Array]) -> list[Array]:
+        return self._session.run(OUTPUTS, {name: arrays[name] for name in self.inputs})
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return Graph, (self.data,)
+
+
+class OnnxPolicy(TrainedAgent):
+    """Plays as the `Policy` that it was exported from."""
+
+    def __init__(self, data: bytes, name: str, temperature: float = 0.0) -> None:
+        self.graph, self.checksum = Graph(data), hashlib.sha256(data).hexdigest()
+        header = self.graph.header
+        reads = {_MADE_FOR.get(each, each) for each in self.graph.inputs}
+        super().__init__(header.shape, reads, {"rules": header.rules}, name, temperature, 0)
+
+    def inputs(self, views: Views | list[View]) -> dict[str, Array]:
+        """What the graph is given for these views, to test a port against."""
+        arrays = self.graph.header.inputs(to_move(views), self._reads)
+        return {name: arrays[name] for name in self.graph.inputs}
+
+    def _think(self, views: Views, heat: float) -> Thoughts:
+        arrays = self.graph.header.inputs(views, self._reads)
+        counts, actions = arrays["counts"], arrays["actions"]
+        with blaming(self.name):
+            probabilities, values = self.graph.run(arrays)
+        if (probabilities.shape, values.shape) != (actions.shape, counts.shape):
+            raise ValueError(f"{self.name} must give a logit a move, and a value a decision")
+        to_probabilities(probabilities, counts, float(heat))
+        if not np.isfinite(probabilities.sum()):
+            raise NotFinite(f"the logits of {self.name} are NaN or infinite")
+        return Thoughts(counts, actions, probabilities, values)
+
+
+def load_onnx(path: AnyPath, temperature: float = 0.0) -> OnnxPolicy:
+    with located(path):
+        return OnnxPolicy(user_path(path).read_bytes(), str(path), temperature)
