@@ -29,7 +29,7 @@ INTERNAL = {
     "Views": "after log states without_history",
 }
 MADE_FOR_YOU = {"DurakEnv", "Policy", "View", "Views"}  # their constructors are internal too
-INTERNAL_BASES = {"BatchedAgent", "Columns", "Public", "abc.ABC"}
+INTERNAL_BASES = {"BatchedAgent", "Columns", "Public", "TrainedAgent", "abc.ABC"}
 
 
 def contents() -> dict[str, list[Any]]:
