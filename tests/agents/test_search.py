@@ -1,7 +1,11 @@
+import random
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
 import durak_agents
+from durak_agents.exact.solver import Solver
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.guided import Search
 from durak_agents.search.repeats import distinct
@@ -146,3 +150,38 @@ def test_ppo_is_ppo_v1_which_never_changes():
 
 def test_greedy_play_does_not_go_round_in_circles():
     assert durak_agents.match("ppo", "ppo", deals=150).truncated <= 1
+
+
+def test_its_weights_cover_every_legal_move_and_it_plays_the_heaviest():
+    view, search = load_position(DATA / "view-v1.toml"), durak_agents.load("search", seed=1)
+    weights = search.policy(view)
+    assert weights.sum() == pytest.approx(1)
+    assert ((weights > 0) == view.action_mask()).all()
+    assert weights != pytest.approx(search.prior.policy(view), abs=1e-3)
+    search.reset(1)
+    assert search.act(view) == view.rules.moves[weights.argmax()]
+
+
+class Perverse:
+    """Likes best what the solver tries last, so that hopeless moves use up its budget."""
+
+    def policy(self, view):
+        weights = view.action_mask() * 1.5 ** np.arange(len(view.rules.moves))
+        return weights / weights.sum()
+
+    def act(self, view):
+        return self.policy(view).argmax()
+
+
+def test_it_keeps_any_win_that_the_solver_proves_within_its_budget():
+    wins = 0
+    for seed in range(40):
+        cards = random.Random(seed).sample(Rules().cards, 10)
+        game = position(cards[:5], cards[5:])
+        solver = Solver(300)
+        if solver.value(game.kernel_state, 0) == "win":
+            weights = Search(Perverse(), nodes=solver.nodes).policy(game.view(0))
+            values = durak_agents.solve(game).moves
+            assert {values[game.rules.moves[a]] for a in np.flatnonzero(weights)} == {"win"}
+            wins += 1
+    assert wins > 10

@@ -55,8 +55,8 @@ def test_ppo_v1_keeps_its_probabilities():
 
 
 @pytest.mark.filterwarnings("ignore:.*not trained on this table")
-def test_search_keeps_its_moves():
-    pairs = zip(measures.moves("search"), RELEASED["search"], strict=True)
+def test_search_v1_keeps_its_moves():
+    pairs = zip(measures.moves("search-v1"), RELEASED["search"], strict=True)
     assert sum(now != before for now, before in pairs) <= 1  # another CPU may round a near tie
 
 

@@ -5,17 +5,18 @@ The search is one damped policy update from rollouts, after Sokota et al., 2025 
 
 import math
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from durak_agents.exact.solver import MAX_NODES, Solver, is_endgame, open_cards
 from durak_agents.model import SHIPPED
 from durak_agents.model.checkpoint import load_policy
 from durak_agents.model.shipped import shipped_policy
 from durak_agents.search.beliefs import holding_odds, sample_worlds
-from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
-from durak_env.batch.batched import BatchedAgent
+from durak_agents.search.rollouts import TO_THE_END, has_critic, rollout_payoffs
+from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.guide import Guide, PlainPolicy, guide_of
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
@@ -26,14 +27,20 @@ from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 from durak_env.util.seeds import stream
 
-_ROLLOUTS = 128
-_DEPTH = 32
+_ROLLOUTS, _DEPTH = 128, 32
+_WITH_CRITIC = 96, 8  # which values a world well enough to make long rollouts needless
 _PLAUSIBLE = 5.3  # with that budget, a move earns rollouts if its logit is this near the best
 _MOST_MOVES = 4
 _MOST_PASTS = 1024  # imagined games, for judging who holds what
 _FAR = 26  # with more cards than this in the game, its end is far off
 _STEP = 0.8  # logits for a unit of payoff, for each rollout behind it
 _CAUTION = 0.5  # standard errors taken off each gain
+
+
+class _Verdict(NamedTuple):
+    actions: Array
+    scores: Array  # logits; a move that is not listed has no weight
+    drawn: bool = False  # whether to draw a move, in place of taking the best
 
 
 class Search(BatchedAgent):
@@ -45,18 +52,20 @@ class Search(BatchedAgent):
     def __init__(
         self,
         policy: Any = "ppo",
-        rollouts: int = _ROLLOUTS,
-        depth: int = _DEPTH,
+        rollouts: int | None = None,
+        depth: int | None = None,
         nodes: int = 100_000,
         network: str | None = None,
         seed: int | None = 0,
     ) -> None:
-        self.rollouts = whole_number("rollouts", rollouts, 2 * _MOST_MOVES, 100_000)
-        self.depth = whole_number("depth", depth, 1, 1000)
         self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
         self.prior = _prior(policy, network)
+        usual = _WITH_CRITIC if has_critic(self.prior) else (_ROLLOUTS, _DEPTH)
+        rollouts = usual[0] if rollouts is None else rollouts
+        self.rollouts = whole_number("rollouts", rollouts, 2 * _MOST_MOVES, 100_000)
+        self.depth = whole_number("depth", usual[1] if depth is None else depth, 1, 1000)
         if isinstance(self.prior, PlainPolicy):
-            if depth != _DEPTH:
+            if depth is not None:
                 raise ValueError("depth= needs a trained policy, whose value head ends a rollout")
             self.depth = TO_THE_END
         self.checksum = self.prior.checksum
@@ -78,22 +87,49 @@ class Search(BatchedAgent):
         self.check_rules(view.rules)
         return super().act(view)
 
-    def _choose(self, views: Views) -> Array:
-        logits = np.log(self.prior.evaluate(views)[0].astype(np.float64) + 1e-30)
-        return np.array([self._think(*pair) for pair in zip(views, logits, strict=True)])
+    def policy(self, view: View) -> Array:
+        """A weight for each action id, adding up to 1: the policy after thinking.
 
-    def _think(self, view: View, logits: Array) -> int:
+        `act` plays the heaviest move, or else draws one of an endgame's proven wins by weight.
+        """
+        self.check_rules(view.rules)
+        views, weights = to_move([view]), np.zeros(len(view.rules.moves))
+        actions, scores, _ = self._think(view, self._logits(views)[0])
+        weights[actions] = softmax(scores)
+        return weights
+
+    def _choose(self, views: Views) -> Array:
+        chosen = []
+        for view, logits in zip(views, self._logits(views), strict=True):
+            actions, scores, drawn = self._think(view, logits)
+            best = (
+                self._random.choice(actions, p=softmax(scores))
+                if drawn
+                else actions[scores.argmax()]
+            )
+            chosen.append(best)
+        return np.array(chosen)
+
+    def _logits(self, views: Views) -> Array:
+        return np.log(self.prior.evaluate(views)[0].astype(np.float64) + 1e-30)
+
+    def _think(self, view: View, logits: Array) -> _Verdict:
         actions = np.array(sorted(legal_ids(view.kernel_state), key=lambda action: -logits[action]))
         if len(actions) > 1 and is_endgame(view.kernel_state):
             return self._finish(view, actions, logits)
-        reach = _PLAUSIBLE + math.log(self.rollouts / _ROLLOUTS)
-        actions = actions[logits[actions] >= logits[actions[0]] - reach][:_MOST_MOVES]
-        return actions[0] if len(actions) == 1 else self._weigh(view, actions, logits)
+        scores, reach = logits[actions], _PLAUSIBLE + math.log(self.rollouts / _ROLLOUTS)
+        plausible = min(np.count_nonzero(scores >= scores[0] - reach), _MOST_MOVES)
+        if plausible > 1:
+            scores[:plausible] += _STEP * self.rollouts * self._gains(view, actions[:plausible])
+        return _Verdict(actions, scores)
 
-    def _weigh(self, view: View, actions: Array, logits: Array) -> int:
-        """Add to each move's logit what the rollouts show it to gain over the policy's choice."""
-        pasts = min(self.rollouts // 2, _MOST_PASTS)
-        odds = holding_odds(self.prior, view, pasts, self._next_key())
+    def _gains(self, view: View, actions: Array) -> Array:
+        """What the rollouts show each move to gain over the first, less a margin for luck."""
+        if has_critic(self.prior):
+            odds = self.prior.rival_odds(view)
+        else:
+            pasts = min(self.rollouts // 2, _MOST_PASTS)
+            odds = holding_odds(self.prior, view, pasts, self._next_key())
         worlds = sample_worlds(
             view.kernel_state, self.rollouts // len(actions), self._next_key(), odds
         )
@@ -105,25 +141,37 @@ class Search(BatchedAgent):
         gains = payoffs - payoffs[0]
         errors = np.sqrt((gains.var(1) + 0.1 / len(worlds)) / len(worlds))  # a few may just agree
         errors[0] = 0
-        steps = _STEP * self.rollouts * (gains.mean(1) - _CAUTION * errors)
-        return actions[np.argmax(logits[actions] + steps)]
+        return gains.mean(1) - _CAUTION * errors
 
-    def _finish(self, view: View, actions: Array, logits: Array) -> int:
-        """A proven win, or else what fares best against the policy without being a proven loss."""
+    def _finish(self, view: View, actions: Array, logits: Array) -> _Verdict:
+        """Proven wins, or else what fares best against the policy without being a proven loss."""
         state, solver = open_cards(view.kernel_state), Solver(self.nodes)
         values = np.array([solver.move_value(state, action) for action in actions])
         if "win" in values:  # at random, since a fixed choice among wins could go round for ever
-            weights = np.exp(logits[actions[values == "win"]]) + 0.05
-            return self._random.choice(actions[values == "win"], p=weights / weights.sum())
+            wins = actions[values == "win"]
+            return _Verdict(wins, np.log(np.exp(logits[wins]) + 0.05), drawn=True)
         if "unknown" in values:  # one hard move may have used up the budget before an easy win
             solver = Solver(self.nodes)
             if solver.value(state, state["to_move"]) == "win":
-                return solver.winning_action(state)
+                return _Verdict(np.array([solver.winning_action(state)]), np.zeros(1))
         actions = actions if (values == "loss").all() else actions[values != "loss"]
         if len(actions) == 1:
-            return actions[0]
+            return _Verdict(actions, np.zeros(1))
         world = from_bytes(state.tobytes())
-        return actions[rollout_payoffs(self.prior, view, world, actions, self.depth).argmax()]
+        depth = 4 * self.depth if has_critic(self.prior) else self.depth  # one world is cheap
+        payoffs = rollout_payoffs(self.prior, view, world, actions, depth)[:, 0]
+        return _Verdict(actions, _STEP * self.rollouts * payoffs.astype(np.float64))
+
+
+class SearchV1(Search):
+    """`search` over `ppo-v1`, as first released. It is a yardstick, and its play never changes."""
+
+    name = "search-v1"
+
+    def __init__(
+        self, rollouts: int = 128, depth: int = 32, nodes: int = 100_000, seed: int | None = 0
+    ) -> None:
+        super().__init__("ppo-v1", rollouts, depth, nodes, seed=seed)
 
 
 def _prior(policy: Any, network: str | None) -> Guide:

@@ -1,7 +1,7 @@
 """What moves are worth, by playing a policy on in sampled worlds."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -17,14 +17,17 @@ from durak_env.game.game import Game
 from durak_env.game.states import from_bytes
 from durak_env.game.view import View
 
+if TYPE_CHECKING:
+    from durak_agents.model.policy import Policy
+
 TO_THE_END = 400  # a depth that finishes almost every game
 
 
 def rollout_payoffs(policy: Guide, view: View, worlds: States, actions: Array, depth: int) -> Array:
     """(actions, worlds): the mover's payoff after each action in each world of its view.
 
-    A rollout stops at that seat's first turn after `depth` decisions, where the value head takes
-    over; once the seat is out; and in any case after three times `depth`.
+    A rollout stops at that seat's first turn after `depth` decisions, where the critic or the
+    value head takes over; once the seat is out; and in any case after three times `depth`.
     """
     seat = int(worlds[0]["to_move"])
     games = Games.going_on_from(from_bytes(worlds.tobytes() * len(actions)))
@@ -32,21 +35,33 @@ def rollout_payoffs(policy: Guide, view: View, worlds: States, actions: Array, d
     games.play(games.all, np.repeat(actions, len(worlds)))
 
     payoffs, running = np.full(len(games), escape_payoff(worlds[0]), np.float32), games.all
+    stopped = []
     for step in range(3 * depth + 1):
         over = games.to_move[running] < 0
         payoffs[running[over]] = games.payoffs(running[over])[:, seat]
         safe = np.empty(len(running), np.bool_)
         _find_escaped(games.states, running, seat, safe)
         running = running[~over & ~safe]
+        stop = ((games.to_move[running] == seat) & (step >= depth)) | (step == 3 * depth)
+        stopped.append(running[stop])
+        running = running[~stop]
         if not len(running):
             break
-        chosen, values = _decide(policy, _views(policy, games, running, past))
-        mine = games.to_move[running] == seat
-        stop = (mine & (step >= depth)) | (step == 3 * depth)
-        _estimate(games.states, running[stop], seat, values[stop], payoffs)
-        running = running[~stop]
-        games.play(running, chosen[~stop])
+        games.play(running, _decide(policy, _views(policy, games, running, past))[0])
+    if len(leaves := np.concatenate(stopped)):
+        views = _views(policy, games, leaves, past)
+        values = (
+            policy.judge(views, games.states, leaves)
+            if has_critic(policy)
+            else _decide(policy, views)[1]
+        )
+        _estimate(games.states, leaves, seat, values, payoffs)
     return payoffs.reshape(len(actions), -1)
+
+
+def has_critic(policy: Guide) -> TypeGuard["Policy"]:
+    """Whether it can value a whole world, and guess at hidden cards."""
+    return getattr(policy, "has_critic", False)
 
 
 def _views(policy: Guide, games: Games, which: Array, starts: Views) -> Views:
