@@ -1,7 +1,6 @@
 """What moves are worth, by playing a policy on in sampled worlds."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
@@ -9,11 +8,9 @@ from durak_agents.search.repeats import distinct
 from durak_env.batch.games import Games
 from durak_env.batch.guide import Guide, reads_history
 from durak_env.batch.views import Views
-from durak_env.core.chance import below
 from durak_env.core.jit import Array, kernel
-from durak_env.core.payoff import durak_shares, escape_payoff, has_escaped, payoff_given
+from durak_env.core.payoff import escape_payoff, has_escaped, payoff_given
 from durak_env.core.state import States
-from durak_env.game.game import Game
 from durak_env.game.states import from_bytes
 from durak_env.game.view import View
 
@@ -83,24 +80,6 @@ def _decide(policy: Guide, views: Views) -> tuple[Array, Array]:
     return actions[places], values[places]
 
 
-def losing_shares(bot: Any, starts: Sequence[Game], tries: int, decisions: int) -> Array:
-    """(starts, seats): how often each seat loses when `bot` plays on, with the stock shuffled.
-
-    Games still running after `decisions` in all count as even.
-    """
-    worlds = from_bytes(b"".join(game.kernel_state.tobytes() * tries for game in starts))
-    pasts, players = Views.of([game.view(0) for game in starts]), starts[0].rules.players
-    _shuffle_stocks(worlds)
-    games = Games.going_on_from(worlds)
-    for _ in range(150 * players):
-        running = np.flatnonzero(games.to_move >= 0)
-        decisions -= len(running)
-        if not len(running) or decisions < 0:
-            break
-        games.play(running, bot.act_batch(_views(bot, games, running, pasts)))
-    return durak_shares(games.states).reshape(len(starts), tries, -1).mean(1)
-
-
 @kernel
 def _find_escaped(states: States, which: Array, seat: int, out: Array) -> None:
     for row in range(len(which)):
@@ -113,12 +92,3 @@ def _estimate(states: States, which: Array, seat: int, values: Array, payoffs: A
     for row in range(len(which)):
         state = states[which[row]]
         payoffs[which[row]] = payoff_given(state, seat, state.to_move, values[row])
-
-
-@kernel
-def _shuffle_stocks(states: States) -> None:
-    for row in range(len(states)):
-        stock = states[row].stock
-        for depth in range(2, states[row].stock_size):  # the face-up card stays
-            other = 1 + below(depth, row, depth)
-            stock[depth], stock[other] = stock[other], stock[depth]
