@@ -8,7 +8,7 @@ from durak_env.core.log import EMPTY, append, read, space_left
 from durak_env.core.observe import mask_actions, observe, observe_all, observe_seat
 from durak_env.core.payoff import payoff
 from durak_env.core.play import play
-from durak_env.core.state import OVER, State, States, relative_seat
+from durak_env.core.state import NOBODY, OVER, State, States, relative_seat
 
 # More than one choice and the forced moves after it. A bout without a choice has at most 7 moves,
 # and its leader then draws or goes out, which can happen 52 times (with hands of one card).
@@ -121,7 +121,10 @@ def write_endings(states: States, rewards: Array, terminated: Array, truncated: 
         truncated[game] = state.truncated
         terminated[game] = state.phase == OVER and not state.truncated
         for seat in range(rewards.shape[1]):
-            rewards[game, seat] = payoff(state, seat)
+            rewards[game, seat] = 0
+        if state.durak != NOBODY:  # rare, and payoffs take a division each
+            for seat in range(state.players):
+                rewards[game, seat] = payoff(state, seat)
 
 
 @kernel

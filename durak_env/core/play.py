@@ -166,9 +166,8 @@ def update_places(state: State) -> None:
     out = 0
     for seat in range(state.players):
         out += state.hand_sizes[seat] == 0
-    for seat in range(state.players):
-        if state.hand_sizes[seat]:
-            state.places[seat] = out
+    for seat in range(state.players):  # a branch here would often be mispredicted
+        state.places[seat] = max(state.places[seat], out * (state.hand_sizes[seat] > 0))
 
 
 @kernel

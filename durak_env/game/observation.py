@@ -12,7 +12,10 @@ _NUMBERS = {1: NUMBERS, 2: NUMBERS | APPENDED}  # by version
 
 def observation_version(*tables: Rules) -> int:
     """The lowest version that describes all these tables: 1 for hands of six and no teams."""
-    return 2 if any(rules.teams or rules.hand_size != 6 for rules in tables) else 1
+    for rules in tables:
+        if rules.teams or rules.hand_size != 6:
+            return 2
+    return 1
 
 
 def version_of_states(states: States) -> int:

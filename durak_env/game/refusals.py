@@ -22,10 +22,16 @@ from durak_env.notation.rules import AnyMove, Rules, action_ids
 
 def legal_action(state: Row, rules: Rules, move: AnyMove) -> int:
     """The id of `move`. Raises IllegalMove if the rules forbid it, ValueError if it is no move."""
-    meant = Move(move) if isinstance(move, str) else rules.moves[rules.action_id(move)]
-    action = action_ids(rules.deck_size).get(meant, NO_ACTION)  # its card may be of another deck
-    if is_legal(state, action) and (not meant.named or meant.named == _concerned(state, meant)):
-        return action
+    if isinstance(move, str):
+        meant = Move(move)
+        action = action_ids(rules.deck_size).get(meant, NO_ACTION)  # its card may be too low
+        if is_legal(state, action) and (not meant.named or meant.named == _concerned(state, meant)):
+            return action
+    else:
+        action = rules.action_id(move)
+        if is_legal(state, action):
+            return action
+        meant = rules.moves[action]
     raise refused(meant, *_first_fault(state, meant))
 
 

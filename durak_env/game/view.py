@@ -67,7 +67,7 @@ class View(Public):
 
     def observation(self) -> Array:
         """A float32 vector, whose parts `observation_layout` names."""
-        size = observation_size(self.rules.deck_size, observation_version(self.rules))
+        size = observation_size(self._rules.deck_size, observation_version(self._rules))
         observation = np.empty(size, np.float32)
         observe(self._state, observation)
         return observation

@@ -90,10 +90,9 @@ class Rules:
         return _moves(self.deck_size)
 
     def action_id(self, move: AnyMove) -> int:
-        """The id of a Move, of its text, or of an id of any integer type."""
-        ids = action_ids(self.deck_size)
+        """The id of a Move, of its text, or of an id of any integer type. It drops `named`."""
         if isinstance(move, str):
-            meant = Move(move)
+            meant, ids = Move(move), action_ids(self.deck_size)
             if meant not in ids:
                 raise IllegalMove(f"{meant.card} is not in the deck", "card_not_held")
             return ids[meant]
@@ -101,8 +100,9 @@ class Rules:
             action = operator.index(move)
         except TypeError:
             raise ValueError(f"{move!r} is not a move, its text or its action id") from None
-        if isinstance(move, bool) or not 0 <= action < len(ids):
-            raise ValueError(f"action ids run from 0 to {len(ids) - 1}, not {move}")
+        last = 3 * self.deck_size + 2
+        if isinstance(move, bool) or not 0 <= action <= last:
+            raise ValueError(f"action ids run from 0 to {last}, not {move}")
         return action
 
     def __str__(self) -> str:
