@@ -77,6 +77,12 @@ def test_without_a_policy_rollouts_rank_the_moves():
         durak_agents.hint(game, "ppo-v1")
 
 
+def test_the_rollouts_of_a_search_are_played_by_its_prior():
+    game = position("6C 9H KS", "7C JH 8S", stock="9D QC TS")
+    searched, plain = (durak_agents.hint(game, spec) for spec in ("search", "ppo"))
+    assert searched.durak_chance == pytest.approx(plain.durak_chance, abs=0.12)
+
+
 def test_a_hint_on_a_game_uses_only_the_movers_view():
     game = position("6C 9H KS", "7C JH 8S", stock="9D QC TS")
     assert durak_agents.hint(game) == durak_agents.hint(game.view(game.to_move).sample_world(0))

@@ -19,6 +19,7 @@ from durak_agents.registry import load
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
 from durak_env.batch.agent import check_agent
+from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.guide import Guide, PlainPolicy, guide_of
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
@@ -83,6 +84,7 @@ def hint(position: Game | View, agent: Any = None, seed: int = 0) -> Hint:
     solved = _solved(view, moves)
     moves = best_first(solved) or moves
 
+    policy = _quick(policy)
     # Greedy play would make every rollout of an endgame the same.
     policy.temperature = policy.temperature or 1.0
     payoffs = _payoffs(policy, view, moves, seed)
@@ -109,6 +111,13 @@ def _guide(agent: Any, rules: Rules) -> Guide | None:
     except ValueError:
         return None
     return guide_of(shipped)
+
+
+def _quick(policy: Guide) -> Guide:
+    """For rollouts, the policy under a search takes the place of the search."""
+    agent: Any = policy.agent if isinstance(policy, PlainPolicy) else policy
+    searches = isinstance(agent, BatchedAgent) and hasattr(agent, "prior")
+    return agent.prior.twin() if searches else policy
 
 
 def _without_policy(view: View, seed: int) -> Hint:

@@ -5,6 +5,7 @@ import argparse
 import durak_agents
 import durak_env
 from durak_agents.cli import flags
+from durak_agents.util.streams import prints_to_stderr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,8 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--seat goes with a MOVE; the ranking is for the seat to move")
     else:
         position = durak_env.load_position(args.file)
-        advice = durak_agents.hint(position, args.agent)
+        with prints_to_stderr():
+            advice = durak_agents.hint(position, args.agent)
         if not args.json:  # to show how the file was read
             print(position, end="\n\n")
         flags.show(advice, args)
