@@ -1,4 +1,4 @@
-"""sb3-contrib's MaskablePPO on the Gymnasium environment, and its model as an agent.
+"""sb3-contrib's MaskablePPO in self-play on the Gymnasium environment, and its model as an agent.
 
 python examples/maskable_ppo.py
 durak match examples.maskable_ppo:Bot random
@@ -15,6 +15,7 @@ import durak_agents
 from durak_env import Move, View, Views
 
 MODEL = "runs/maskable-ppo.zip"
+ROUNDS = 5
 
 
 class Bot:
@@ -33,12 +34,16 @@ class Bot:
 
 
 def main(steps: int, deals: int) -> None:
-    opponent = durak_agents.load("random")
-    envs = make_vec_env("durak_env:Durak-v0", n_envs=32, seed=0, env_kwargs={"opponent": opponent})
+    pool = {durak_agents.load("random"): 1}  # each game draws its opponent by these weights
+    envs = make_vec_env("durak_env:Durak-v0", n_envs=32, seed=0, env_kwargs={"opponent": pool})
     settings = {"n_steps": 64, "batch_size": 512, "n_epochs": 2, "gamma": 1, "learning_rate": 2e-3}
     model = MaskablePPO("MlpPolicy", envs, seed=0, device="cpu", **settings)
     Path(MODEL).parent.mkdir(exist_ok=True)
-    model.learn(steps).save(MODEL)
+    for done in range(1, ROUNDS + 1):
+        if (left := steps * done // ROUNDS - model.num_timesteps) > 0:
+            model.learn(left, reset_num_timesteps=False).save(MODEL)
+            pool[Bot()] = done  # a frozen copy; the newer, the more often it is met
+            envs.env_method("set_opponent", pool)
     print(durak_agents.match(Bot(), "random", deals=deals))
 
 

@@ -17,6 +17,7 @@ from durak_env.envs.options import reset_options, rules_from_keywords, starting_
 from durak_env.envs.solo import SoloGames
 from durak_env.envs.spaces import observation_space
 from durak_env.game.game import Game
+from durak_env.game.refusals import legal_action
 from durak_env.game.view import View
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
@@ -88,7 +89,11 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
         with self._lock:
             if self._solo.ended[0] or not self._solo.started:
                 raise ValueError("no game is running; call reset()")
-            results = self._solo.step(self._solo.games.all, [self.rules.action_id(action)])
+            action_id = self.rules.action_id(action)
+            if isinstance(action, str) and self.action_masks()[action_id]:
+                # A text can name a second card, which its id does not.
+                legal_action(self._solo.games.states[0], self.rules, action)
+            results = self._solo.step(self._solo.games.all, [action_id])
             reward, terminated, truncated = (each.item() for each in results)
             observation, info = self._observe()
         return observation, reward, terminated, truncated, info
@@ -128,7 +133,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
         self._solo = SoloGames(self.rules, num_envs, opponent, seat, on_illegal, skip_forced)
         self._renderer, self._lock = Renderer(render_mode), Lock()
         self.num_envs, self.render_mode = num_envs, self._renderer.mode
-        self.metadata = RENDERING | {"autoreset_mode": mode}
+        self.autoreset_mode, self.metadata = mode, RENDERING | {"autoreset_mode": mode}
         self.single_observation_space = observation_space(self.rules)["observation"]
         self.single_action_space = spaces.Discrete(len(self.rules.moves))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -173,7 +178,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
             return solo.observe(), _marked(solo.infos(), chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        solo, count, mode = self._solo, self.num_envs, self.metadata["autoreset_mode"]
+        solo, count, mode = self._solo, self.num_envs, self.autoreset_mode
         with self._lock:
             solo.check_started()
             running, ended = np.flatnonzero(~solo.ended), np.flatnonzero(solo.ended)

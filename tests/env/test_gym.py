@@ -83,6 +83,14 @@ def test_an_illegal_move_forfeits_or_raises():
         env.step(illegal)
 
 
+def test_a_text_that_names_the_wrong_attack_card_is_refused():
+    env = gymnasium.make(ID)
+    env.reset(options={"game": position("7D 8C", "9D", moves=["attack 7D"])})
+    with pytest.raises(IllegalMove):
+        env.step("beat 6D with 9D")
+    assert env.step("beat 7D with 9D")[1:3] == (1, True)
+
+
 def test_a_name_as_opponent_points_to_load():
     with pytest.raises(ValueError, match=r"durak_agents.load\('lowest'\)"):
         gymnasium.make(ID, opponent="lowest")
