@@ -109,6 +109,16 @@ def test_a_burst_of_failures_does_not_withdraw_an_agent(program):
     assert result.conduct[0].forfeits == {"exit": 8}
 
 
+def test_a_batch_that_fails_costs_only_the_games_at_fault(monkeypatch):
+    def choose(self, views):  # as a network might, it fails where hearts are trumps
+        return np.where(views.states["trump"] == 2, -1, views.action_mask().argmax(1))
+
+    monkeypatch.setattr("durak_agents.bots.tactician.Tactician._choose", choose)
+    hearts = match("tactician", "lowest", deals=12, on_error="forfeit").conduct[0]
+    assert 0 < hearts.forfeits["error"] == hearts.forfeits.total() < 24
+    assert {each.record.replay().trump for each in hearts.examples} == {"H"}
+
+
 def test_a_team_loses_the_game_that_a_partner_forfeits(program):
     seats = "lowest", "random", f"{program} error", "random"
     result = match(*seats, rules=Rules(4, teams=True), deals=8, on_error="forfeit")

@@ -2,15 +2,13 @@
 
 import dataclasses
 import functools
-import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from durak_agents.arena.entrants import Entrant
-from durak_agents.arena.referee import Referee, Remote
-from durak_agents.bots.program import Program
+from durak_agents.arena.referee import Referee
+from durak_agents.arena.remote import Programs, Remote
 from durak_env.batch.agent import Player
 from durak_env.batch.games import Games
 from durak_env.core.jit import Array
@@ -19,30 +17,6 @@ from durak_env.util.seeds import stream
 
 if TYPE_CHECKING:
     from durak_agents.arena.lineup import Lineup
-
-
-class Programs:
-    """The processes of a match. Each thread has its own, and keeps them from chunk to chunk."""
-
-    def __init__(self, move_seconds: float | None) -> None:
-        self._move_seconds, self._closed = move_seconds, False
-        self._programs: dict[object, Program] = {}
-
-    def get(self, entrant: Entrant, *role: int) -> Program:
-        key = threading.get_ident(), *role
-        if key not in self._programs:
-            self._programs[key] = entrant.program(self._move_seconds)
-        if self._closed:  # the match has ended early, and this thread has yet to notice
-            self._programs[key].close()
-        return self._programs[key]
-
-    def close(self) -> None:
-        self._closed = True
-        closing = [threading.Thread(target=each.close) for each in list(self._programs.values())]
-        for thread in closing:
-            thread.start()
-        for thread in closing:
-            thread.join()
 
 
 class Chunk:
@@ -103,7 +77,7 @@ class Chunk:
         entrant = self.lineup.entrants[number]
         seed = stream(self.seed, "agents", self.deals.start, number + mate * self.games.seats)
         if entrant.command:
-            return Remote(self._programs.get(entrant, number, mate), seed, entrant.name)
+            return Remote(self._programs.get(entrant, number, mate), seed)
         return entrant.player(seed, apart=self.lineup.rules.teams)
 
     def record(self, game: int) -> Record:

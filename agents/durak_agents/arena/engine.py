@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from durak_agents.arena.entrants import files_of, spec_of
 from durak_agents.arena.repeatable import one_torch_thread, seeded_globals
-from durak_agents.bots.program import Failure
+from durak_agents.bots.program import Failure, legal_move
 from durak_agents.bots.protocol import VERSION, read_view
 from durak_agents.registry import load
 from durak_agents.util.blame import failure
@@ -126,13 +126,8 @@ class Engine:
         except (Exception, SystemExit) as error:
             cause = "exit" if isinstance(error, SystemExit) else "error"
             raise Failure(failure("", error).lstrip(), cause) from None
-        try:
-            if refusal := view.refusal(move):
-                raise refusal
-        except ValueError as error:
-            raise Failure(f"chose an illegal move: {error}", "illegal") from None
-        self._failed = False
-        return view.rules.moves[view.rules.action_id(move)]
+        chosen, self._failed = legal_move(view, move), False
+        return chosen
 
     def _choice(self, view: View, game: int | None) -> Any:
         """Ask the agent as a match would."""

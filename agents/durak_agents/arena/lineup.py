@@ -14,10 +14,10 @@ import joblib
 import numpy as np
 
 from durak_agents.arena.chunks import Chunk as Chunk
-from durak_agents.arena.chunks import Programs
 from durak_agents.arena.entrants import Entrant as Entrant
 from durak_agents.arena.entrants import files_of
 from durak_agents.arena.referee import Terms
+from durak_agents.arena.remote import Programs
 from durak_agents.arena.repeatable import one_torch_thread, seeded_globals
 from durak_agents.registry import split_spec
 from durak_agents.util.imports import import_named

@@ -2,16 +2,17 @@
 
 import collections
 import dataclasses
+import itertools
 import json
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from durak_agents.arena.entrants import Entrant
-from durak_agents.bots.program import Failure, Program
+from durak_agents.arena.remote import Remote
 from durak_env.batch.agent import AgentError, Player
 from durak_env.batch.games import Games
 from durak_env.core.jit import Array
@@ -107,21 +108,6 @@ def save_examples(conduct: Iterable[Conduct], path: AnyPath) -> None:
         file.writelines(f"{e.record.to_json()}\n".encode() for c in conduct for e in c.examples)
 
 
-class Remote(Player):
-    """A player in another process, which is told which game each view is of."""
-
-    agent: Program
-
-    def act(self, games: Games, which: Array) -> Array:
-        actions = np.empty(len(which), np.int64)
-        for row, (game, view) in enumerate(zip(which.tolist(), games.views(which), strict=True)):
-            try:
-                actions[row] = view.rules.action_id(self.agent.act(view, game))
-            except Failure as failure:
-                raise self._error(games, game, str(failure)) from failure
-        return actions
-
-
 class Referee:
     """Turns failures into lost games, for one chunk.
 
@@ -147,18 +133,14 @@ class Referee:
 
     def ask(self, entrant: int, player: Player, which: Array) -> tuple[Array, Array]:
         """The games in which the player has moved, up to its first failure, and its moves."""
-        if not isinstance(player, Remote):
-            try:
-                return which, self._timed(entrant, player, which)
-            except AgentError:
-                pass  # find the game, below
-        actions = []
-        for row in range(len(which)):
-            try:
-                actions += self._timed(entrant, player, which[row : row + 1]).tolist()
-            except AgentError as error:
-                self._punish(entrant, player, which[row : row + 1], error)
-                break
+        actions: list[int] = []
+        conduct = self.conduct[entrant]
+        try:
+            for action, seconds in self._timed(player, which):
+                actions.append(action)
+                conduct.moves, conduct.seconds = conduct.moves + 1, conduct.seconds + seconds
+        except AgentError as error:
+            self._punish(entrant, player, which[len(actions) :][:1], error)
         return which[: len(actions)], np.array(actions, np.int64)
 
     def forfeit(self, entrant: int, which: Array, seats: Array, cause: str) -> None:
@@ -169,13 +151,23 @@ class Referee:
         self._forfeited[which] = True
         self.conduct[entrant].forfeits[cause] += len(which)
 
-    def _timed(self, entrant: int, player: Player, which: Array) -> Array:
-        conduct, started = self.conduct[entrant], time.perf_counter()
-        actions = player.act(self._games, which)
-        remote = isinstance(player, Remote)  # whose greeting does not count
-        conduct.seconds += player.agent.seconds if remote else time.perf_counter() - started
-        conduct.moves += len(which)
-        return actions
+    def _timed(self, player: Player, which: Array) -> Iterator[tuple[int, float]]:
+        """Each action with its time, until an AgentError for the next game."""
+        if isinstance(player, Remote):
+            for action in player.one_by_one(self._games, which):
+                yield action, player.agent.seconds
+            return
+        started = time.perf_counter()
+        try:
+            actions = player.act(self._games, which)
+        except AgentError:
+            if len(which) == 1:
+                raise
+            for game in which[:, None]:
+                yield from self._timed(player, game)
+        else:
+            seconds = (time.perf_counter() - started) / len(which)
+            yield from zip(actions.tolist(), itertools.repeat(seconds))
 
     def _punish(self, entrant: int, player: Player, game: Array, error: AgentError) -> None:
         cause = getattr(error.__cause__, "cause", "error")

@@ -13,6 +13,7 @@ from typing import Any
 
 from durak_agents.bots.protocol import VERSION, write_view
 from durak_agents.util.processes import Child
+from durak_env.game.refusals import legal_action
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
@@ -32,6 +33,14 @@ class Failure(ValueError):
 
     def __str__(self) -> str:
         return self.args[0]
+
+
+def legal_move(view: View, answer: Any) -> Move:
+    """The move that an agent means, however it is written."""
+    try:
+        return view.rules.moves[legal_action(view.kernel_state, view.rules, answer)]
+    except ValueError as refusal:
+        raise Failure(f"chose an illegal move: {refusal}", "illegal") from None
 
 
 def read_command(text: str) -> tuple[str, ...]:
@@ -81,10 +90,11 @@ class Program:
         try:
             if view.rules != self._rules:
                 self._greet(view.rules)
-            request = {"type": "move", "game": game, **write_view(view)}
+            request: dict[str, Any] = {"type": "move", "game": game, **write_view(view)}
             asked = time.perf_counter()
             try:
-                return self._legal(view, self._ask(request, "move", self._move_seconds))
+                move = self._ask(request, "move", self._move_seconds)
+                return Move(move) if move in request["legal"] else self._checked(view, move)
             finally:
                 self.seconds = time.perf_counter() - asked
         except Failure:
@@ -149,13 +159,12 @@ class Program:
         cause = answer.get("cause")
         raise Failure(str(answer["error"]), cause if cause in CAUSES else "error")
 
-    def _legal(self, view: View, move: Any) -> Move:
+    def _checked(self, view: View, move: Any) -> Move:
         try:
-            if refusal := view.refusal(move):
-                raise refusal
-        except ValueError as error:
-            raise self._fatal(f"chose an illegal move: {error}", "illegal") from None
-        return view.rules.moves[view.rules.action_id(move)]
+            return legal_move(view, move)
+        except Failure:
+            self._stop()
+            raise
 
     def _fatal(self, message: str, cause: str) -> Failure:
         self._stop()

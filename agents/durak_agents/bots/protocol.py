@@ -8,7 +8,7 @@ from durak_env.core.state import DEFEND, EXTEND_LEAD, LEAD, NOBODY, THROW_IN
 from durak_env.game.position import read_distinct
 from durak_env.game.states import Row, blank, from_bytes
 from durak_env.game.view import View
-from durak_env.notation.cards import SUITS, Card, to_set
+from durak_env.notation.cards import CARDS, SUITS, Card, to_set
 from durak_env.notation.rules import Rules
 from durak_env.notation.spellings import read_suit
 from durak_env.util.checks import one_of, whole_number
@@ -24,12 +24,13 @@ _AS_IN_A_VIEW = (
 def write_view(view: View) -> dict[str, Any]:
     """All that the seat to move knows, as plain data."""
     state, seats = view.kernel_state, view.rules.players
+    lead, between_bouts = state["attacks"][0], state["phase"] == LEAD and view.history
     return {name: getattr(view, name) for name in _AS_IN_A_VIEW} | {
         "known": [view.known(seat) for seat in range(seats)],
         "phase": _PHASES[state["phase"]],
         "shown": bool(state["shown"]),
         "places": state["places"][:seats].tolist(),
-        "last_lead": next(iter(view.last_bout()[0]), None),
+        "last_lead": CARDS[lead] if between_bouts and lead != NO_CARD else None,
         "legal": view.legal_moves(),
     }
 
