@@ -25,13 +25,14 @@ _MAKERS = {
 }
 _SHIPPED = "durak_agents.model.shipped:shipped_policy"
 _TRAINED = "durak_agents.model.checkpoint:load_policy"
+_EXPORTED = "durak_agents.model.onnx_policy:load_onnx"
 _NAMED = (*_MAKERS, *SHIPPED)
 _BEFORE_OPTION = re.compile(r"\s*,\s*(?=\w+\s*=)")
 BUILT_IN = ("random", "lowest", "tactician", "pimc", "ppo", "search")  # the weakest first
 
 
 def load(spec: AnyPath, seed: int | None = 0) -> Any:
-    """The agent for a name, a checkpoint, a run's folder, `module:Name` or `exec:COMMAND`.
+    """The agent for a name, a trained policy's path, `module:Name` or `exec:COMMAND`.
 
     Options follow after commas: "pimc,worlds=400", "runs/run-1,temperature=1".
     """
@@ -46,13 +47,13 @@ def load(spec: AnyPath, seed: int | None = 0) -> Any:
     if (command := command_of(text)) is not None:
         agent = _build_program(text, command)
     elif word in _MAKERS:
-        if _is_code(options.get("policy")):
+        if _is_code(options.get("policy")) or _is_onnx(options.get("policy")):
             options["policy"] = load(options["policy"])
         agent = _build(text if options else word, _MAKERS[word], options)
     elif word in SHIPPED:
         agent = _build(text if options else word, _SHIPPED, options, word)
     elif name and path.exists():
-        agent = _build(text, _TRAINED, options, path)
+        agent = _build(text, _EXPORTED if _is_onnx(name) else _TRAINED, options, path)
     elif IMPORT_PATH.fullmatch(name):
         agent = _build_users(text, name, options)
     elif path.suffix or len(path.parts) > 1:
@@ -82,6 +83,10 @@ def _is_code(name: object) -> bool:
     if command_of(str(name)) is not None:
         return True
     return bool(IMPORT_PATH.fullmatch(str(name))) and not user_path(str(name)).exists()
+
+
+def _is_onnx(name: object) -> bool:
+    return str(name).lower().endswith(".onnx") and user_path(str(name)).is_file()
 
 
 def command_of(spec: str) -> str | None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import IO, Any
 
 from durak_agents.arena.entrants import files_of, spec_of
+from durak_agents.arena.practice import practise
 from durak_agents.arena.repeatable import one_torch_thread, seeded_globals
 from durak_agents.bots.program import Failure, legal_move
 from durak_agents.bots.protocol import VERSION, read_view
@@ -20,7 +21,6 @@ from durak_env.batch.agent import check_agent, reset_agent
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import action_array
 from durak_env.batch.views import Views
-from durak_env.game.game import Game
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules, read_rules
@@ -101,7 +101,7 @@ class Engine:
         self._settings.close()
         self._settings.enter_context(one_torch_thread())
         if rules not in self._practised:
-            _practise(agent, rules)
+            practise(rules, agent)
             self._practised.add(rules)
         self._settings.enter_context(seeded_globals(self._seed))
         self._rules, self._agent = rules, self._make()
@@ -140,18 +140,3 @@ class Engine:
             if game is not None:
                 self._copies[game, view.seat] = agent
         return agent.act(view)
-
-
-def _practise(agent: Any, rules: Rules) -> None:
-    """Load the kernels while there is extra time, so that no move has to wait for them."""
-    game, choices = Game(rules, seed=0), []
-    while game.to_move is not None and game.bouts_played < 100:
-        view = game.view(game.to_move)
-        choices += [view] * (len(view.legal_moves()) > 1)
-        game.play(view.legal_moves()[0])
-    for view in choices[:1] + choices[-1:]:
-        views = Views.of([view])
-        _ = view.observation(), view.action_mask(), view.sample_world(0), view.unseen
-        _ = views.observation(), views.action_mask(), views.history(1), views[0].history
-        if isinstance(agent, BatchedAgent):
-            agent.act(view)

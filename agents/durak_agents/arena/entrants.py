@@ -12,7 +12,8 @@ from typing import Any
 
 import cloudpickle
 
-from durak_agents.bots.program import GREETING_SECONDS, Program, read_command
+from durak_agents.arena.practice import practise
+from durak_agents.bots.program import Program, read_command
 from durak_agents.registry import command_of, load, needs_import, split_spec
 from durak_agents.util import sources
 from durak_agents.util.blame import blaming
@@ -71,12 +72,14 @@ class Entrant:
         spec = spec_of(given)
         if spec and needs_import(spec) and not spec.startswith(("__main__:", "exec:")):
             _check_exists(spec)
-            return cls(spec, None, spec, sources.checksum(files_of(spec)), *_host(spec, spec))
+            return cls(
+                spec, None, spec, sources.checksum(files_of(spec)), *_host(spec, spec, rules)
+            )
         entrant = cls.of(given, rules)
         if entrant.command or entrant.quick or (entrant.built_in and not timed):
             return entrant
         with prints_to_stderr():
-            command, pickled = _host(entrant.name, entrant.instance())
+            command, pickled = _host(entrant.name, entrant.instance(), rules)
         return dataclasses.replace(entrant, command=command, pickled=pickled)
 
     @property
@@ -110,7 +113,7 @@ class Entrant:
 
     def program(self, move_seconds: float | None) -> Program:
         """A process for an entrant with a `command`."""
-        greeting = _COMPILING_SECONDS if isinstance(self.agent, BatchedAgent) else GREETING_SECONDS
+        greeting = _COMPILING_SECONDS if isinstance(self.agent, BatchedAgent) else None
         return Program(self.command, self.name, move_seconds, greeting, self.pickled)
 
 
@@ -128,8 +131,9 @@ def files_of(spec: str) -> list[Path]:
     return sources.files_behind([name, *map(str, options.values())])
 
 
-def _host(name: str, agent: Any) -> tuple[tuple[str, ...], bytes]:
+def _host(name: str, agent: Any, rules: Rules) -> tuple[tuple[str, ...], bytes]:
     """The command that starts a host, and what it must be sent to play as this agent or spec."""
+    practise(rules)  # fills the kernel cache, which the host would have no time for
     module = sys.modules[type(agent).__module__]
     if hasattr(module, "__file__") and not sources.module_file(module.__name__):
         cloudpickle.register_pickle_by_value(module)  # the host could not import it

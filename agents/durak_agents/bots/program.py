@@ -20,7 +20,6 @@ from durak_env.notation.rules import Rules
 from durak_env.util.checks import located
 from durak_env.util.seeds import stream
 
-GREETING_SECONDS = 30.0
 CAUSES = ("error", "illegal", "exit", "crash", "timeout")
 
 
@@ -65,12 +64,14 @@ class Program:
         command: tuple[str, ...],
         name: str,
         move_seconds: float | None = None,
-        greeting_seconds: float = GREETING_SECONDS,
+        greeting_seconds: float | None = None,
         preamble: bytes = b"",
     ) -> None:
         self.name, self.command, self._preamble = name, command, preamble
         self._move_seconds = move_seconds or math.inf
-        self._greeting_seconds = max(greeting_seconds, 10 * (move_seconds or 0))
+        self._greeting_seconds = greeting_seconds or (
+            max(30, 10 * move_seconds) if move_seconds else 120
+        )
         self._child: Child | None = None
         self._closed, self._lock = False, threading.Lock()
         self.seconds = 0.0  # that it has had for its last move

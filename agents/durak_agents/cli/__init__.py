@@ -17,6 +17,7 @@ COMMANDS = (
     "exploit",
     "style",
     "engine",
+    "export",
     "solve",
     "hint",
     "replay",

@@ -11,8 +11,8 @@ from durak_env.notation.rules import OPTIONS, PRESETS, Rules, read_rules
 from durak_env.util.checks import unknown
 
 AGENT_HELP = (
-    "a built-in name, a checkpoint, a run's folder or module:Name, with options after commas; "
-    "or exec:COMMAND"
+    "a built-in name, a checkpoint, a run's folder, an ONNX file or module:Name, with options "
+    "after commas; or exec:COMMAND"
 )
 
 
