@@ -153,7 +153,7 @@ def test_greedy_play_does_not_go_round_in_circles():
 
 
 def test_its_weights_cover_every_legal_move_and_it_plays_the_heaviest():
-    view, search = load_position(DATA / "view-v1.toml"), durak_agents.load("search", seed=1)
+    view, search = Game(seed=0, leader=0).view(0), durak_agents.load("search-v1", seed=1)
     weights = search.policy(view)
     assert weights.sum() == pytest.approx(1)
     assert ((weights > 0) == view.action_mask()).all()
