@@ -126,8 +126,9 @@ class SoloGames:
         """An ended game allows `pass`, so that a mask is never empty."""
         self.check_started()
         masks = self._masks.copy()
-        masks[self.ended] = 0
-        masks[self.ended, -1] = 1
+        if len(ended := self.ended.nonzero()[0]):
+            masks[ended] = 0
+            masks[ended, -1] = 1
         return masks
 
     def check_started(self) -> None:
@@ -186,18 +187,21 @@ class SoloGames:
         return legal, forfeits
 
     def _let_opponents_play(self, which: Array) -> None:
-        games = self.games
-        while True:
-            seats = games.to_move[which]
-            which = which[(seats >= 0) & (seats != self.seats[which])]
-            if not len(which):
-                return
-            for number, rows in _groups(self._lineup_of, which):
-                places = (games.to_move[rows] - self.seats[rows]) % self.rules.players - 1
-                agents = len(self._lineups[number])
+        for number, rows in _groups(self._lineup_of, which):
+            agents = len(self._lineups[number])
+            while len(rows := self._waiting(rows)):
+                if agents == 1:
+                    self._answer(number, 0, rows)
+                    continue
+                places = (self.games.to_move[rows] - self.seats[rows]) % self.rules.players - 1
                 for place in range(agents):
-                    if len(mine := rows if agents == 1 else rows[places == place]):
+                    if len(mine := rows[places == place]):
                         self._answer(number, place, mine)
+
+    def _waiting(self, which: Array) -> Array:
+        """Those of these games in which an opponent is to move."""
+        seats = self.games.to_move[which]
+        return which[(seats >= 0) & (seats != self.seats[which])]
 
     def _answer(self, number: int, place: int, which: Array) -> None:
         """Play one agent's moves: in one batch, unless they depend on seeds that differ."""
@@ -218,7 +222,7 @@ class SoloGames:
 def _groups(labels: Array, which: Array) -> Iterator[tuple[int, Array]]:
     """Each label that these games have, with its games."""
     found = labels[which]
-    if len(found) == 1 or (found == found[0]).all():
+    if len(found) == 1 or (len(found) and (found == found[0]).all()):
         yield int(found[0]), which
     else:
         yield from ((label, which[found == label]) for label in np.unique(found).tolist())

@@ -74,7 +74,7 @@ def dataset(
         parts = (_recorded(record, game) for game, record in enumerate(_all_of(records)))
 
     target = None if out is None else user_path(out).resolve()
-    folder = target.parent if target and (target.is_file() or not target.exists()) else None
+    folder = str(target.parent) if target and (target.is_file() or not target.exists()) else None
     with (
         contextlib.closing(parts),
         tempfile.SpooledTemporaryFile(_LARGE // 4 if folder else 0, dir=folder) as file,
@@ -96,7 +96,7 @@ def dataset(
 class _Store:
     """The decisions so far. Their views go to `file`, which is on disk if there is a `folder`."""
 
-    def __init__(self, file: IO[bytes], folder: AnyPath | None) -> None:
+    def __init__(self, file: IO[bytes], folder: str | None) -> None:
         self.tables: set[Rules] = set()
         self._file, self._folder = file, folder
         self._columns: list[tuple[Array, ...]] = []
