@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 
 from durak_env.core.deal import shuffled_deck
 from durak_env.core.hidden import censor
+from durak_env.core.jit import kernel
+from durak_env.core.legal import is_legal
 from durak_env.core.play import play
+from durak_env.core.state import NOBODY, State
 from durak_env.game.position import Position, dealt_state, read_deck, read_leader
 from durak_env.game.public import History, Public
-from durak_env.game.refusals import legal_action
+from durak_env.game.refusals import meant_action, refusal_of
 from durak_env.game.states import copy_of, scratch
 from durak_env.game.view import View
 from durak_env.notation.cards import CARDS, Card, from_set
@@ -104,9 +107,11 @@ class Game(Public):
 
     def play(self, move: AnyMove) -> None:
         """Play a Move, its text or its id. An illegal one raises IllegalMove, changing nothing."""
-        action = legal_action(self._state, self._rules, move)
-        self._history.append((int(self._state["to_move"]), self._rules.moves[action]))
-        play(self._state, action)
+        action = meant_action(self._state, self._rules, move)
+        seat = _play_if_legal(self._state, action)
+        if seat == NOBODY:
+            raise refusal_of(self._state, self._rules, move)
+        self._history.append((seat, self._rules.moves[action]))
 
     def undo(self) -> None:
         """Take back the last move."""
@@ -136,6 +141,16 @@ class Game(Public):
 
     def _moves_played(self) -> tuple[Move, ...]:
         return tuple(move for _, move in self._history[self._start_length :])
+
+
+@kernel
+def _play_if_legal(state: State, action: int) -> int:
+    """The seat that moved, or NOBODY. It is one kernel, since a call costs more than a move."""
+    if not is_legal(state, action):
+        return NOBODY
+    seat = state.to_move
+    play(state, action)
+    return seat
 
 
 def _first_moves(history: list[tuple[int, Move]], length: int) -> History:

@@ -22,17 +22,26 @@ from durak_env.notation.rules import AnyMove, Rules, action_ids
 
 def legal_action(state: Row, rules: Rules, move: AnyMove) -> int:
     """The id of `move`. Raises IllegalMove if the rules forbid it, ValueError if it is no move."""
-    if isinstance(move, str):
-        meant = Move(move)
-        action = action_ids(rules.deck_size).get(meant, NO_ACTION)  # its card may be too low
-        if is_legal(state, action) and (not meant.named or meant.named == _concerned(state, meant)):
-            return action
-    else:
-        action = rules.action_id(move)
-        if is_legal(state, action):
-            return action
-        meant = rules.moves[action]
-    raise refused(meant, *_first_fault(state, meant))
+    action = meant_action(state, rules, move)
+    if not is_legal(state, action):
+        raise refusal_of(state, rules, move)
+    return action
+
+
+def meant_action(state: Row, rules: Rules, move: AnyMove) -> int:
+    """The id of `move`, legal or not. NO_ACTION if it has a card that no id could mean here."""
+    if not isinstance(move, str):
+        return rules.action_id(move)
+    meant = Move(move)
+    if meant.named and meant.named != _concerned(state, meant):
+        return NO_ACTION
+    return action_ids(rules.deck_size).get(meant, NO_ACTION)
+
+
+def refusal_of(state: Row, rules: Rules, move: AnyMove) -> IllegalMove:
+    """For a move that is known to be illegal."""
+    meant = Move(move) if isinstance(move, str) else rules.moves[rules.action_id(move)]
+    return refused(meant, *_first_fault(state, meant))
 
 
 def refused(move: Move, reason: str, cause: str) -> IllegalMove:
