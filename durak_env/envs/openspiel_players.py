@@ -1,0 +1,70 @@
+"""OpenSpiel's bots and policies as our agents, and our agents as its policies."""
+
+# mypy: allow-subclassing-any
+
+import copy
+import random
+from typing import Any, Self
+
+from open_spiel.python.policy import Policy
+
+from durak_env.batch.strategy import strategy_of
+from durak_env.batch.views import Views
+from durak_env.envs.openspiel_game import DurakGame, DurakState, state_from
+from durak_env.envs.openspiel_pasts import Past
+from durak_env.game.view import View
+from durak_env.notation.rules import Rules
+
+
+class OpenSpielAgent:
+    """An agent that asks an OpenSpiel policy, or a bot, about a state that fits its view."""
+
+    def __init__(self, game: DurakGame, player: Any, name: str | None = None) -> None:
+        if not (hasattr(player, "action_probabilities") or hasattr(player, "step")):
+            raise ValueError(f"expected an OpenSpiel policy or bot, not a {type(player).__name__}")
+        self.name, self._game, self._player = name or type(player).__name__, game, player
+        self.reset(0)
+
+    def check_rules(self, rules: Rules) -> None:
+        if rules != self._game.rules:
+            raise ValueError(f"it was made for other rules: {self._game.rules}")
+
+    def reset(self, seed: int | None) -> None:
+        self._chance = random.Random(seed)
+        self._last_card: int | None = None
+        self._held: dict[int, int] = {}  # the number of moves when it first saw each of its cards
+
+    def act(self, view: View) -> int:
+        if view.stock_size:
+            self._last_card = int(view.kernel_state["stock"][0])
+        played = {move.card for _, move in view.history}
+        for card in set(view.hand) - played:
+            self._held.setdefault(card.number, len(view.history))
+        state = state_from(self._game, Past(view, self._last_card, held=self._held), self._chance)
+        if not hasattr(self._player, "action_probabilities"):
+            return int(self._player.step(state))
+        chances = self._player.action_probabilities(state)
+        return int(self._chance.choices(list(chances), list(chances.values()))[0])
+
+    def __deepcopy__(self, _: Any) -> Self:
+        """Each seat of each game gets a memory of its own, and shares the bot or policy."""
+        twin = copy.copy(self)
+        twin._held, twin._chance = dict(self._held), copy.copy(self._chance)
+        return twin
+
+
+class AgentPolicy(Policy):
+    """An OpenSpiel policy for every seat, from an agent with `policy(view)` or fixed play."""
+
+    def __init__(self, game: DurakGame, agent: Any) -> None:
+        super().__init__(game, list(range(game.num_players())))
+        self._strategy = strategy_of(agent, game.rules)
+
+    def action_probabilities(
+        self, state: DurakState, player_id: int | None = None
+    ) -> dict[int, float]:
+        legal = state.legal_actions()
+        if len(legal) == 1:
+            return {legal[0]: 1.0}
+        chances = self._strategy.probabilities(Views.of([state.view(state.current_player())]))[0]
+        return {action: float(chances[action]) for action in legal}

@@ -1,0 +1,70 @@
+import random
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts
+
+import durak_agents
+from durak_env import Rules
+from durak_env.openspiel import AgentPolicy, OpenSpielAgent, game_for
+
+TABLES = [
+    Rules(deck_size=8, hand_size=2, max_bouts=3),
+    Rules(deck_size=12, hand_size=6, max_bouts=8),
+    Rules(4, 20, hand_size=3, teams=True, show_trump=True, multi_card_lead=True, max_bouts=12),
+    Rules(3, 24, max_bouts=10),
+]
+
+
+def random_states(game, seed):
+    chance, state = random.Random(seed), game.new_initial_state()
+    while not state.is_terminal():
+        if state.is_chance_node():
+            state.apply_action(chance.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+        else:
+            yield state
+            state.apply_action(chance.choice(state.legal_actions()))
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_openspiels_random_simulation_passes(rules):
+    pyspiel.random_sim_test(game_for(rules), num_sims=2, serialize=True, verbose=False)
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_a_resampled_state_is_the_same_to_its_player_and_may_differ_otherwise(rules):
+    sampler, differed = random.Random(0).random, False
+    for seed in range(2):
+        for state in random_states(game_for(rules), seed):
+            player = len(state.history()) % rules.players
+            other = state.resample_from_infostate(player, sampler)
+            assert other.information_state_string(player) == state.information_state_string(player)
+            differed |= other.history() != state.history()
+    assert differed == (rules.deck_size > 2 * rules.hand_size)
+
+
+def test_openspiels_exploitability_is_ours():
+    rules, agent = Rules(deck_size=8, hand_size=3, max_bouts=1), durak_agents.load("lowest")
+    game = game_for(rules)
+    theirs = exploitability.exploitability(game, AgentPolicy(game, agent))
+    ours = durak_agents.exploit(agent, rules=rules, exact=True, progress=False).exploitability
+    assert ours > 0
+    assert theirs == pytest.approx(2 * ours, abs=1e-9)
+
+
+def test_a_cfr_policy_plays_in_our_matches():
+    game = pyspiel.load_game("durak", {"deck_size": 8, "hand_size": 1, "max_bouts": 1})
+    solver = cfr.CFRSolver(game)
+    solver.evaluate_and_update_policy()
+    agent = OpenSpielAgent(game, solver.average_policy())
+    assert durak_agents.match(agent, "random", rules=game.rules, deals=10).games == 20
+    with pytest.raises(ValueError, match="other rules"):
+        durak_agents.match(agent, "random")
+
+
+def test_ismcts_plays_in_our_matches():
+    game, chance = game_for(Rules(deck_size=12, hand_size=3)), np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, chance), 2, 20, random_state=chance)
+    result = durak_agents.match(OpenSpielAgent(game, bot), "random", rules=game.rules, deals=6)
+    assert result.games == 12
