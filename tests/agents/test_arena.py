@@ -90,7 +90,9 @@ def test_a_habits_interval_allows_for_chances_that_cluster_in_deals():
 
 
 def test_exploit_learns_against_the_agent_and_calls_its_result_a_lower_bound(here):
-    result = exploit("random", steps=300_000, games=512, eval_deals=0, deals=300, progress=False)
+    result = exploit(
+        "random", steps=300_000, games=512, eval_deals=0, deals=300, local=False, progress=False
+    )
     assert result.match.opponents == ("random",)
     assert result.lower_bound == 0.5 - result.match.ci95[1] > 0.4
     assert "lower bound" in str(result)

@@ -17,6 +17,7 @@ from durak_agents.registry import needs_import, split_spec
 from durak_agents.training.ingredients import Ingredients, algorithm_of
 from durak_agents.training.memory import check_memory
 from durak_agents.training.request import Request
+from durak_agents.training.strength import exact_tables
 from durak_agents.util.blame import blaming
 from durak_agents.util.imports import import_named, short_name
 from durak_env.batch.starts import Starts
@@ -51,6 +52,7 @@ class Plan:
             check_memory(config)
             network = _new_network(config, parts.init)
         _check_all_is_used(config, request)
+        exact_tables(config)
         if target is None:
             with located("opponents"):
                 opponents = [Entrant.of(spec, *config.tables) for spec in config.opponents]

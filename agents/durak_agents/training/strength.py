@@ -7,10 +7,12 @@ from collections.abc import Iterable
 
 from durak_agents.arena.lineup import Entrant
 from durak_agents.arena.matches import match
+from durak_agents.exact.response import best_response, check_reach
 from durak_agents.learning.config import TrainConfig
 from durak_agents.model.network import Network
 from durak_agents.model.policy import Policy
 from durak_env.notation.rules import Rules
+from durak_env.util.checks import located
 from durak_env.util.seeds import stream
 
 _YARDSTICKS = ("random", "lowest", "ppo-v1")
@@ -19,6 +21,7 @@ _YARDSTICKS = ("random", "lowest", "ppo-v1")
 class Strength:
     def __init__(self, config: TrainConfig, opponents: Iterable[Entrant], workers: int) -> None:
         self._config, self._workers = config, workers
+        self._exact = exact_tables(config)
         self._matches: dict[str, tuple[Entrant, Rules]] = {}
         tables = main_tables(config) if config.eval_deals else []
         for opponent in (*map(Entrant.of, _YARDSTICKS), *opponents) if tables else ():
@@ -43,7 +46,21 @@ class Strength:
                     policy, opponent, rules=rules, deals=deals, seed=seed, workers=self._workers
                 )
                 rates[tag] = result.durak_rate
+        for rules in self._exact:
+            for manner, heat in ("sampled", 1.0), ("greedy", 0.0):
+                response = best_response(Policy(network, config.to_dict(), "policy", heat), rules)
+                tag = f"exploitability/{manner}{_suffix(rules, self._exact)}"
+                rates[tag] = response.exploitability
         return rates
+
+
+def exact_tables(config: TrainConfig) -> list[Rules]:
+    """The tables on which exploitability is measured. Raises if one is out of reach."""
+    tables = main_tables(config) if config.eval_exact else []
+    with located("eval_exact"):
+        for rules in tables:
+            check_reach(rules)
+    return tables
 
 
 def main_tables(config: TrainConfig) -> list[Rules]:

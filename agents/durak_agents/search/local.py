@@ -1,0 +1,134 @@
+"""A local best response (Lisý and Bowling, 2017): it looks ahead, knowing how the agent plays.
+
+For each move it weighs imagined deals by the agent's own probabilities for what it has done, tries
+its options in those, and lets the agent's strategy finish the game in every seat.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from durak_agents.exact.solver import Solver, is_endgame, open_cards
+from durak_agents.search.beliefs import sample_worlds
+from durak_agents.search.pasts import imagine_pasts
+from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
+from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.games import Games
+from durak_env.batch.strategy import Strategy
+from durak_env.batch.views import Views
+from durak_env.core.chance import below, subkey
+from durak_env.core.jit import Array, kernel
+from durak_env.core.legal import legal_actions
+from durak_env.core.state import STATE, States
+from durak_env.game.states import from_bytes, legal_ids, scratch
+from durak_env.game.view import View
+from durak_env.util.seeds import stream
+
+_WORLDS = {False: 48, True: 6}  # by whether the agent answers one view at a time
+_PASTS = 8  # imagined deals for each world
+_TURNS = 10  # of the agent, the latest, that count as evidence
+_MOST_MOVES = 4  # that a trained policy ranks first; other agents have all tried
+_DEPTH = 24  # decisions after which a value head ends a rollout
+_FAR = 26  # with more cards than this in the game, a third of that depth is less noisy
+_CAUTION = 0.7  # standard errors taken off each gain
+_NODES = 20_000
+_STUCK = 80  # bouts after which a game is going round in circles, and thinking is wasted
+_LONGEST_LINE = 40  # decisions
+_WHIMS = 5  # a line leaves the agent's own choice at one turn in this many
+
+
+class LocalResponse(BatchedAgent):
+    name = "local best response"
+    slow = True
+
+    def __init__(self, strategy: Strategy, seed: int | None = 0) -> None:
+        self._strategy, self._worlds = strategy, _WORLDS[strategy.slow]
+        super().__init__(seed)
+
+    def reset(self, seed: int | None) -> None:
+        super().reset(seed)
+        self._strategy.reset(stream(seed, "strategy"))
+
+    def twin(self) -> Self:
+        return type(self)(self._strategy.twin())
+
+    def _choose(self, views: Views) -> Array:
+        likings = self._strategy.evaluate(views)[0]
+        return np.array([self._think(*pair) for pair in zip(views, likings, strict=True)])
+
+    def _think(self, view: View, likings: Array) -> int:
+        actions = np.array(sorted(legal_ids(view.kernel_state), key=lambda each: -likings[each]))
+        if len(actions) == 1 or view.bouts_played >= _STUCK:
+            return actions[0]
+        if is_endgame(view.kernel_state):
+            state = open_cards(view.kernel_state)
+            if not self._strategy.temperature:
+                return self._best_line(view, state.tobytes(), actions)
+            solver = Solver(_NODES)
+            if solver.value(state, view.seat) == "win":
+                actions = actions[[solver.move_value(state, each) == "win" for each in actions]]
+                actions = actions if len(actions) else np.array([solver.winning_action(state)])
+        depth = TO_THE_END
+        if self._strategy.has_values:
+            far = view.rules.deck_size - len(view.discards) > _FAR
+            actions, depth = actions[:_MOST_MOVES], _DEPTH // 3 if far else _DEPTH
+        payoffs = rollout_payoffs(self._strategy, view, self._likely_worlds(view), actions, depth)
+        gains = payoffs - payoffs[0]
+        return actions[np.argmax(gains.mean(1) - _CAUTION * gains.std(1) / self._worlds**0.5)]
+
+    def _likely_worlds(self, view: View) -> States:
+        """Worlds drawn by the likelihood of the agent's turns, from the latest backwards.
+
+        A turn that would leave too few of the imagined deals is passed over.
+        """
+        pasts = imagine_pasts(view, _PASTS * self._worlds, _TURNS, self._next_key())
+        if pasts is None:
+            return sample_worlds(view.kernel_state, self._worlds, self._next_key())
+        log, _ = Views.of([view]).log()  # of one game, so that n moves have the head n
+        weights = np.ones(len(pasts.ends))
+        for turn in reversed(range(len(pasts.seats))):
+            alive = np.flatnonzero(weights)
+            views = _after_moves(pasts.views[alive, turn], log, pasts.lengths[turn])
+            updated = weights.copy()
+            updated[alive] *= self._strategy.probabilities(views)[:, pasts.actions[turn]]
+            if updated.sum() ** 2 > self._worlds / 3 * np.square(updated).sum():
+                weights = updated
+        marks = (np.arange(self._worlds) + self._random.random()) / self._worlds
+        return pasts.ends[np.searchsorted(weights.cumsum(), marks * weights.cumsum()[-1])]
+
+    def _best_line(self, view: View, state: bytes, actions: Array) -> int:
+        """With open cards and no chance, one line that wins is enough: start the quickest.
+
+        Each line has whims that depend on the position alone, so it is found again a move later.
+        """
+        lines = self._worlds // 2
+        games = Games.going_on_from(from_bytes(state * len(actions) * lines))
+        games.play(games.all, actions.repeat(lines))
+        past = Views.of([view])
+        for _ in range(_LONGEST_LINE):
+            payoffs = games.payoffs(games.all)[:, view.seat]
+            running = np.flatnonzero(games.to_move >= 0)
+            if payoffs.max() > 0 or not len(running):
+                break
+            views = games.views(running)
+            if self._strategy.reads_history:
+                views = views.after(past[np.zeros_like(running)])
+            chosen = self._strategy.decide(views)[0].copy()
+            _add_whims(views.states, view.seat, running % lines, scratch(), chosen)
+            games.play(running, chosen)
+        payoffs[games.to_move >= 0] = -1  # or it would put off a lost game for ever
+        return actions[payoffs.argmax() // lines]
+
+
+def _after_moves(states: States, log: Array, moves: int) -> Views:
+    return Views(np.ascontiguousarray(states, STATE), lambda: (log, np.full(len(states), moves)))
+
+
+@kernel
+def _add_whims(views: States, seat: int, lines: Array, legal: Array, actions: Array) -> None:
+    """Change some of the seat's actions, in all lines but the first."""
+    for row in range(len(views)):
+        view = views[row]
+        key = subkey(subkey(view.hands[seat], lines[row]) ^ view.table, view.discards)
+        if view.viewer == seat and lines[row] and not below(2 + lines[row] % _WHIMS, key, 0):
+            actions[row] = legal[below(legal_actions(view, legal), key, 1)]
