@@ -119,8 +119,10 @@ def test_the_citation_names_this_version():
 
 
 def test_every_part_of_the_observation_is_documented():
-    page = (ROOT / "docs/environment.md").read_text().partition("## The observation")[2]
-    assert [name for name in observation_layout(Rules()) if f"`{name}`" not in page] == []
+    page = (ROOT / "docs/observation.md").read_text()
+    assert [
+        name for name in observation_layout(Rules(4, teams=True)) if f"`{name}`" not in page
+    ] == []
 
 
 def test_every_setting_is_documented_with_its_default():

@@ -4,6 +4,7 @@ from .analysis.datasets import dataset as dataset
 from .analysis.exports import export as export
 from .analysis.hints import hint as hint
 from .analysis.styles import style as style
+from .arena.engine import engine as engine
 from .arena.leagues import league as league
 from .arena.matches import match as match
 from .exact.solver import solve as solve

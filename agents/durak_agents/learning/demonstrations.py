@@ -23,6 +23,7 @@ from durak_env.game.record import Record
 from durak_env.game.states import rules_of
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import located
+from durak_env.util.memory import check_fits
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Recorded:
 
 
 def _data_set(path: Path) -> tuple[Views, Array, Array]:
+    check_fits("reading this", 1.5 * path.stat().st_size, "use a smaller data set")
     try:
         with np.load(path) as arrays:
             observations, actions, payoffs = (

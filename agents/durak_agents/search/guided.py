@@ -4,7 +4,6 @@ The search is one damped policy update from rollouts, after Sokota et al., 2025 
 """
 
 import math
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
+from durak_env.util.files import user_path
 from durak_env.util.seeds import stream
 
 _ROLLOUTS, _DEPTH = 128, 32
@@ -175,7 +175,7 @@ class SearchV1(Search):
 
 
 def _prior(policy: Any, network: str | None) -> Guide:
-    word, path = str(policy).lower(), Path(str(policy)).expanduser()
+    word, path = str(policy).lower(), user_path(str(policy))
     is_agent = hasattr(policy, "act")
     if is_agent or word in SHIPPED:
         if network:
