@@ -34,7 +34,8 @@ def in_strict_turns(game: Game, moves: Iterable[tuple[int, str]]) -> tuple[Move,
     """The moves that play `game` on as people did. IllegalMove names the first that cannot fit."""
     rules, state = game.rules, game.kernel_state
     turns = list(_turns(rules, moves))
-    readings, seen = [_Reading(0, state, state, (), None)], set()
+    readings = [_Reading(0, state, state, (), None)]
+    seen: set[tuple[Any, ...]] = set()
     faults: dict[int, IllegalMove] = {}  # by how far their reading had come
     while readings and not (faults and len(seen) > 10 * len(turns) + 10_000):
         reading = readings.pop()

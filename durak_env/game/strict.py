@@ -34,7 +34,7 @@ def strict_order(
     """
     waiting = stuck = tuple(turn for turn in bout if turn.move != _PASS)
     paths: list[tuple[Row, tuple[Turn, ...], tuple[Move, ...]]] = [(copy_of(start), waiting, ())]
-    seen = set()
+    seen: set[tuple[object, ...]] = set()
     while paths and len(seen) < _MOST_TRIED:
         state, waiting, moves = paths.pop()
         if not waiting:
