@@ -1,17 +1,19 @@
 import contextlib
 import json
+import mimetypes
 import random
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi import WebSocketDisconnect
 from fastapi.testclient import TestClient
 
-from durak_agents.table import limits
+from durak_agents.table import limits, wording
 from durak_agents.table.bots import Bots
 from durak_agents.table.server import make_app
-from durak_env import Record
+from durak_env import Record, Rules
 from durak_env.art.replay import moments
 from tests.helpers import DATA, position
 
@@ -200,7 +202,7 @@ def test_a_review_finds_the_endgame_mistake(client):
     assert frames[1]["verdict"]["mistake"]
     assert frames[1]["verdict"]["values"]["transfer 7C"] == "win"
     assert frames[1]["advice"].keys() == {"beat 9D", "transfer 7C", "take"}
-    assert all(sum(frame["chances"]) == pytest.approx(1, abs=0.01) for frame in frames)
+    assert all(0 < sum(frame["chances"]) <= 1.001 for frame in frames)  # the rest are draws
 
 
 def test_a_bad_or_endless_record_is_refused(client, monkeypatch):
@@ -272,3 +274,76 @@ def test_a_malformed_request_gets_its_cause(client, body, cause):
 def test_a_request_may_be_typed_in_any_editor(client):
     body = "{“rules”: {}, “seats”: [“person”, “lowest”], “name”: “Иван”}".encode("utf-16")
     assert client.post("/api/rooms", content=body).json().keys() == {"code", "token"}
+
+
+def test_only_its_holder_can_give_away_a_seat_that_is_being_played(client):
+    code, tokens = create(client, "person", "person")
+    with (
+        sitting(client, code, tokens[0]) as other,
+        sitting(client, code, tokens[1]) as holder,
+        ThreadPoolExecutor() as pool,
+    ):
+        asking = pool.submit(client.post, f"/api/rooms/{code}/claim", json={"seat": 1})
+        holder.until(lambda state: state["claims"] == [1])
+        assert "not yours to give" in other.refusal(type="grant", seat=1, on=True)
+        holder.socket.send_json({"type": "grant", "seat": 1, "on": True})
+        assert holder.until(lambda each: each["type"] == "closed")["no_seat"]
+    with sitting(client, code, tokens[1]) as old:
+        assert "no seat" in old.until(bool)["text"]
+    with sitting(client, code, asking.result().json()["token"]) as new:
+        assert new.until(bool)["you"] == 1
+
+
+def test_an_unanswered_request_for_a_seat_lapses(client, monkeypatch):
+    monkeypatch.setattr(limits, "CLAIM_SECONDS", 0)
+    code, _ = create(client, "person", "lowest")
+    for seat, cause in [
+        (0, "nobody at the table"),
+        (0, "nobody"),
+        (1, "no person"),
+        (2, "no such"),
+    ]:
+        assert cause in client.post(f"/api/rooms/{code}/claim", json={"seat": seat}).text
+
+
+@pytest.mark.filterwarnings("ignore:.*not trained on this table")
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"deck_size": 24},
+        {"deck_size": 52},
+        {"deck_size": 8, "hand_size": 1},
+        {"players": 4, "teams": True},
+    ],
+)
+def test_the_default_bot_plays_at_any_table(client, caplog, rules):
+    code, (token,) = create(client, *[None] * rules.get("players", 2), max_bouts=3, **rules)
+    with sitting(client, code, token) as page:
+        assert page.until(lambda state: state["ending"])["games_played"] == 1
+    assert "failed" not in caplog.text
+
+
+def test_scripts_have_their_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    with TestClient(make_app(Bots(), pace=0), base_url=f"http://{HOME}") as client:
+        assert client.get("/main.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_a_site_that_is_allowed_may_be_the_origin_of_a_proxys_requests():
+    app = make_app(Bots(), pace=0, host_names=["127.0.0.1"], sites=["Durak.example.org"])
+    origins = {"https://durak.example.org:8443": 200, "http://127.0.0.1:9000": 403, "": 403}
+    with TestClient(app, base_url=f"http://{HOME}") as client:
+        for origin, status in origins.items():
+            assert client.get("/", headers={"origin": origin}).status_code == status
+
+
+def test_every_option_has_a_players_words():
+    assert {"players", "teams", *wording.LABELS} == set(vars(Rules()))
+    switched = {name: not on for name, on in vars(Rules()).items() if isinstance(on, bool)}
+    limited = {"attack_limit": 4, "first_bout_limit": 3, "max_bouts": 9, "throw_in": "neighbours"}
+    words = wording.describe(Rules(4, 24, hand_size=5, **switched, **limited))
+    assert not set(words) & set("_=")
+
+
+def test_a_proxy_is_named_by_its_address(durak):
+    assert "such as 127.0.0.1, not 'nginx'" in durak("serve", "--proxy", "nginx")[2]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from durak_agents.table import limits
+from durak_env.batch.batched import RandomAgent
 from durak_env.batch.games import Games
 from durak_env.batch.guide import reads_history
 from durak_env.batch.views import Views
@@ -20,6 +21,7 @@ from durak_env.notation.rules import Rules
 _FIRST_ROUND = 8  # playouts from each position
 _ROUNDS = 4  # of that size that a bot must be able to afford
 _GAMES_AT_ONCE = 20_000
+_SLIP_EVERY = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +29,18 @@ class Chances:
     shares: Array  # (positions, seats): how often each seat lost. In a draw nobody does.
     tries: int  # playouts from each position, all played to the end
     player: str
+
+
+class Fallible:
+    """A fixed strategy that slips now and then, or all its playouts of an endgame would be one."""
+
+    def __init__(self, bot: Any) -> None:
+        self.name, self._bot = f"{bot.name}, with 1 move in {_SLIP_EVERY} at random", bot
+        self._careless, self._random = RandomAgent(), np.random.default_rng(0)
+
+    def act_batch(self, views: Views) -> Array:
+        slips = self._random.integers(_SLIP_EVERY, size=len(views)) == 0
+        return np.where(slips, self._careless.act_batch(views), self._bot.act_batch(views))
 
 
 def durak_chances(starts: Sequence[Game], bot: Any, quick_bot: Any) -> Chances:

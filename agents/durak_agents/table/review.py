@@ -1,5 +1,6 @@
 """A finished game looked at again: the policy's opinion, each seat's chances, and blunders."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
@@ -10,11 +11,12 @@ from durak_agents.exact.solver import WORTH, Solver, is_endgame
 from durak_agents.table import limits
 from durak_agents.table.bots import ANY_TABLE, Bots
 from durak_agents.table.frames import frame
-from durak_agents.table.playouts import Chances, durak_chances
+from durak_agents.table.playouts import Chances, Fallible, durak_chances
 from durak_agents.table.wording import describe
 from durak_env.art.replay import moments
 from durak_env.game.game import Game
 from durak_env.game.record import Record
+from durak_env.notation.rules import Rules
 
 
 def review(record: Record, bots: Bots) -> dict[str, Any]:
@@ -45,15 +47,23 @@ def review(record: Record, bots: Bots) -> dict[str, Any]:
     }
 
 
+def warm_up(bots: Bots) -> None:
+    """Compile what a review needs, which would otherwise use up the first one's time."""
+    game = Game.from_position(Rules(), ["7D", "9D 7C"], trump="S")
+    game.play("attack 7D")
+    with contextlib.suppress(ValueError):  # a user's faulty policy is reported when it is asked for
+        review(game.record(), bots)
+
+
 def _chances(games: Sequence[Game], bots: Bots) -> Chances:
     """With a row for each moment."""
     rules = games[0].rules
-    bot = quick_bot = bots.seat(ANY_TABLE, rules)
+    quick_bot = Fallible(bots.seat(ANY_TABLE, rules))
+    bot: Any = quick_bot
     if adviser := bots.adviser(rules):
         bot = adviser.twin()
         bot.temperature = 1.0
-    for each in (bot, quick_bot):
-        each.reset(0)
+        bot.reset(0)
     # A forced move is nobody's doing, so it takes the chances of the next choice.
     choices = [index for index, game in enumerate(games[:-1]) if len(game.legal_moves()) > 1]
     found = durak_chances([games[index] for index in (*choices, -1)], bot, quick_bot)

@@ -30,6 +30,8 @@ class Room:
         self._about = {"rules": str(rules), "table": describe(rules), "teams": rules.teams}
         self.seats = Seats(players)
         self.hints = self.durak_defends = False
+        self._hinted = False  # at any time in this game
+        self._waiting_since = time.monotonic()  # for the mover, or for those who may want another
         self.turn = 0  # counts every change of the game
         self.games_played = 0
         self.finished: Record | None = None  # the last game that was played to its end
@@ -151,7 +153,7 @@ class Room:
         for seat in self.seats.visitors:
             seat.wants_another = False
         self.game = Game(self.rules, leader=leader)
-        self._hinted = self.hints  # at any time in this game
+        self._hinted = self.hints
         self._next_turn()
 
     def _play(self, move: Any) -> None:

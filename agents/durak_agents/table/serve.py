@@ -10,7 +10,7 @@ import torch
 import uvicorn
 from fastapi import FastAPI
 
-from durak_agents.table import limits
+from durak_agents.table import limits, review
 from durak_agents.table.bots import Bots
 from durak_agents.table.server import make_app
 from durak_env.util.checks import whole_number
@@ -43,6 +43,7 @@ def serve(
         torch.set_num_threads(1)  # rooms think side by side
         bots = Bots(specs)
         bots.warm_up()
+        review.warm_up(bots)
         app = make_app(bots, pace, [host, socket.gethostname()], sites)
         gc.freeze()  # or each full collection would stop all rooms to walk through torch and Numba
         bound, port = listener.getsockname()[:2]

@@ -92,13 +92,15 @@ def _meant(view: View, answer: str) -> Move:
         return legal[int(answer) - 1]
     try:
         card = Card(answer)
-    except ValueError:
+    except ValueError as error:
         if answer.lower().partition(" ")[0] not in (*CARD_KINDS, *BARE_KINDS):
-            raise ValueError(_HELP) from None
+            raise ValueError(str(error) if "is unclear" in str(error) else _HELP) from None
         if refusal := view.refusal(answer):
             raise refusal from None
         return Move(answer)
     moves = [move for move in legal if move.card == card]
-    if len(moves) != 1:
-        raise ValueError(f"which: {' or '.join(moves)}?" if moves else objection(view, card, legal))
+    if why := objection(view, card, legal):
+        raise ValueError(f"{why}; to beat with it, type {moves[0]}" if moves else why)
+    if len(moves) > 1:
+        raise ValueError(f"which: {' or '.join(moves)}?")
     return moves[0]

@@ -38,7 +38,7 @@ def test_a_trump_that_may_not_transfer_and_a_forbidden_show_name_the_rule(site):
     card(page, "7S").click()
     expect(page.locator("#prompt")).to_contain_text("the first bout cannot be transferred")
     assert len(game.history) == 1
-    page.get_by_role("button", name="Beat with").click()
+    button(page, "Beat").click()
     expect(card(page, "7S")).to_be_hidden()
 
 

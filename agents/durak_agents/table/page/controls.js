@@ -3,7 +3,7 @@ import { cardElement } from "./cards.js";
 import { $, button, capital, fill, make, percent, toast } from "./dom.js";
 import { lastMoves, namesOf, spoken } from "./words.js";
 
-const WORDS = { take: "Take", pass: "Pass", show: "Show the trump", beat: "Beat with", transfer: "Transfer with" };
+const WORDS = { take: "Take", pass: "Pass", show: "Show the trump", beat: "Beat", transfer: "Transfer" };
 const KEYS = { KeyT: "take", KeyP: "pass", KeyS: "show" };
 
 export class Controls {
@@ -94,7 +94,7 @@ export class Controls {
     if (seats[you]?.bot && !ending) return button("Take my seat back", () => this.send({ type: "return" }), "primary");
     const moves = this.#chosen ? this.#movesWith(this.#chosen) : legal.filter((move) => move in WORDS);
     const buttons = moves.map((move) => {
-      const element = button(spoken(move.replace(/\w+/, (kind) => WORDS[kind])), () => this.#play(move), "primary");
+      const element = button(WORDS[move.split(" ")[0]], () => this.#play(move), "primary");
       element.dataset.move = move;
       element.append(this.#share([move]) || "");
       return element;

@@ -22,7 +22,7 @@ export async function showReview(code, key, seat, signal) {
   $("moment").max = review.frames.length - 1;
   $("leave").onclick = () => go(code);
   const margin = Math.round(98 / Math.sqrt(review.tries)); // of a 95% interval round 50%
-  fill("tries", `${review.tries} playouts a move by ${review.played_by}: good to ±${margin} points`);
+  fill("tries", `${review.tries} playouts a move (±${margin} points) by ${review.played_by}`);
   fill("opinion", review.adviser ? `What ${review.adviser} would play` : "No trained policy knows these rules");
   fill("actions");
   drawMistakes();

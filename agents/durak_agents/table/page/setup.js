@@ -17,7 +17,8 @@ export async function loadSetup(signal) {
   fill("quick", `Play against ${setup.default}`);
   fill("preset", choices(Object.keys(setup.presets)));
   fill("about-presets", Object.entries(setup.about_presets).flatMap(([name, about]) => term(name, about)));
-  fill("about-bots", setup.bots.flatMap((name) => term(name, setup.about_bots[name] ?? "Added by whoever runs this server.")),
+  const bots = [...new Set([...Object.keys(setup.about_bots), ...setup.bots])]; // the weakest first
+  fill("about-bots", bots.flatMap((name) => term(name, setup.about_bots[name] ?? "Added by whoever runs this server.")),
     term("default bot", `${setup.default} where it can play the rules, or else the next that can.`));
   drawSeats();
   drawOptions();
@@ -56,10 +57,10 @@ async function createRoom(signal, room) {
   go(code);
 }
 
-// The rules' own messages name options as programs do.
+// The rules' own messages name options as programs do, and a network's tell how to train another.
 function sayOfTable(text) {
   const labelled = text.replace(/\b[a-z]+(_[a-z]+)+\b/g, (name) => (name in setup.labels ? `“${setup.labels[name]}”` : name));
-  fill("create-error", capital(labelled));
+  fill("create-error", capital(labelled.replace(/; train one.*/, "; choose another bot")));
 }
 
 $("options").oninput = ({ target: { name, type, checked, value } }) => {

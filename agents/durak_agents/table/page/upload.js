@@ -19,6 +19,16 @@ const textOf = (file) => new Promise((resolve) => {
   reader.readAsText(file);
 });
 
+// Those of a JSON array, or of JSON Lines. Any other file goes to the server as it is.
+function gamesIn(text) {
+  try {
+    return JSON.parse(text).map((game) => JSON.stringify(game));
+  } catch {
+    const lines = text.split(/[\r\n]+/).filter((line) => line.trim());
+    return /^\s*\{.*\}\s*$/.test(lines[0]) ? lines : [];
+  }
+}
+
 // The server is the judge of a record; this is only a glance at it.
 function glance(line) {
   try {
@@ -32,12 +42,10 @@ function glance(line) {
 $("upload").onchange = attempt(async (signal) => {
   const [file] = $("upload").files;
   if (!file) return;
-  const lines = (await textOf(file)).split(/[\r\n]+/).filter((line) => line.trim());
-  const several = lines.length > 1 && /^\s*\{.*\}\s*$/.test(lines[0]);
+  games = gamesIn(await textOf(file));
   $("upload").value = ""; // so that the same file can be chosen again
-  $("games").hidden = !several;
-  if (!several) return openRecord(signal, file, "", 0);
-  games = lines;
+  $("games").hidden = games.length < 2;
+  if (games.length < 2) return openRecord(signal, file, "", 0);
   Object.assign($("game"), { max: games.length, value: 1 });
   fill("game-label", `Which of the ${counted(games.length, "game")} in ${file.name}`);
   $("game").oninput();
