@@ -17,6 +17,18 @@ def test_the_second_half_of_a_double_click_plays_nothing(site):
     assert [move for _, move in game.history[:2]] == ["attack 7C", "pass"]
 
 
+def test_the_second_of_two_quick_taps_does_not_press_what_the_first_brought_up(site):
+    game = position("7D 8D 9D", "7S 6C", moves=["attack 7D"])
+    (page,) = site.table("lowest", "Anna", game=game, **PHONE)
+    page.evaluate("""() => {  // a phone counts each tap as a first click
+      for (const query of ['[data-card="7S"]', '[data-move="beat 7S"]'])
+        document.querySelector(query).dispatchEvent(new MouseEvent("click", { detail: 1 }));
+    }""")
+    button(page, "Transfer").press("Enter")
+    expect(card(page, "7S")).to_be_hidden()
+    assert game.history[1] == (1, "transfer 7S")
+
+
 def test_a_double_tap_on_the_last_take_leaves_the_result_on_the_screen(site):
     game = position("AS", "7D 8D", moves=["attack AS"])
     (page,) = site.table("lowest", "Anna", game=game, **PHONE)
