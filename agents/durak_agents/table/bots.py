@@ -9,6 +9,7 @@ from typing import Any
 from durak_agents.arena.lineup import Entrant
 from durak_agents.model.trained import TrainedAgent
 from durak_agents.registry import BUILT_IN
+from durak_agents.search.guided import Search
 from durak_env.batch.agent import check_agent
 from durak_env.batch.guide import Guide, guide_of, has_policy
 from durak_env.game.game import Game
@@ -26,7 +27,11 @@ class Bots:
         self._entrants = {entrant.name: entrant for entrant in entrants}
         self.names = list(self._entrants)
         agents = {name: entrant.instance() for name, entrant in self._entrants.items()}
-        self._guides = [guide_of(each, name) for name, each in agents.items() if has_policy(each)]
+        self._guides = [
+            guide_of(each, name)
+            for name, each in agents.items()
+            if has_policy(each) and not isinstance(each, Search)  # too slow for hints and playouts
+        ]
         self._able = functools.lru_cache(256)(self._guides_for)
 
     def seat(self, name: str, rules: Rules) -> Any:

@@ -21,6 +21,7 @@ from durak_env.notation.rules import Rules
 _FIRST_ROUND = 8  # playouts from each position
 _ROUNDS = 4  # of that size that a bot must be able to afford
 _GAMES_AT_ONCE = 20_000
+_SLOW_GAMES_AT_ONCE = 32  # between looks at the clock, for a policy that takes a view at a time
 _SLIP_EVERY = 20
 
 
@@ -79,6 +80,8 @@ def _losses(
     while len(running := np.flatnonzero(games.to_move >= 0)):
         if time.monotonic() >= deadline:
             raise TimeoutError
+        if getattr(bot, "slow", False):
+            running = running[:_SLOW_GAMES_AT_ONCE]
         views = games.views(running)
         if reads_history(bot):
             views = views.after(pasts[running // tries])

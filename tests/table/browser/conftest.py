@@ -5,7 +5,7 @@ import types
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from durak_agents.table import limits
+from durak_agents.table import limits, review
 from durak_agents.table.bots import Bots
 from durak_agents.table.server import make_app
 from tests.table.browser.harness import SITE, Site, program, serving
@@ -39,7 +39,8 @@ def server(browser):
         patch.setattr(limits, "REQUEST_RATE", (1000, 1000))
         patch.setattr(limits, "SWEEP_SECONDS", 0.05)
         patch.setattr(limits, "REVIEW_PLAYOUTS", 8)
-        app = make_app(Bots(), pace=0, sites=[SITE])
+        review.warm_up(bots := Bots())
+        app = make_app(bots, pace=0, sites=[SITE])
         with serving(app, proxies=["127.0.0.1"]) as port:
             yield app, port
 
@@ -54,9 +55,9 @@ def site(browser, server, monkeypatch):
 
 @pytest.fixture
 def skip_time(monkeypatch):
-    """Move the rooms' clock on by some seconds."""
-    skipped = []
-    clock = types.SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
+    """Stop the rooms' clock. Calling this moves it on by some seconds."""
+    skipped = [time.monotonic()]
+    clock = types.SimpleNamespace(monotonic=lambda: sum(skipped))
     for module in ("room", "seats"):
         monkeypatch.setattr(f"durak_agents.table.{module}.time", clock)
     return skipped.append

@@ -41,7 +41,9 @@ class Site:
     def __init__(self, browser, app, port, monkeypatch):
         self.browser, self.rooms, self.port = browser, app.state.rooms, port
         self.address, self.faults, self._patch = f"http://127.0.0.1:{port}/", [], monkeypatch
-        self._client = httpx.Client(base_url=f"{self.address}api", trust_env=False, verify=False)
+        self._client = httpx.Client(
+            base_url=f"{self.address}api", trust_env=False, verify=False, timeout=120
+        )
 
     def blank(self, **options):
         page = self.browser.new_context(reduced_motion="reduce", **options).new_page()

@@ -21,7 +21,7 @@ def test_an_idler_does_not_block_the_rematch_and_play_again_gives_the_seat_back(
             button(boris, "Play again").click()
             expect(anna.locator("#plate-1")).to_contain_text("wants another")
         button(anna, "Play again").click()
-        expect(boris.locator("#hand .card")).to_have_count(6)
+        expect(boris.locator("#stock")).to_contain_text("24 in stock")
         expect(button(boris, "Take my seat back")).to_have_count(0 if idler_returns else 1)
 
 
