@@ -118,7 +118,7 @@ class Search(BatchedAgent):
         if len(actions) > 1 and is_endgame(view.kernel_state):
             return self._finish(view, actions, logits)
         scores, reach = logits[actions], _PLAUSIBLE + math.log(self.rollouts / _ROLLOUTS)
-        plausible = min(np.count_nonzero(scores >= scores[0] - reach), _MOST_MOVES)
+        plausible = min(int((scores >= scores[0] - reach).sum()), _MOST_MOVES)
         if plausible > 1:
             scores[:plausible] += _STEP * self.rollouts * self._gains(view, actions[:plausible])
         return _Verdict(actions, scores)
