@@ -63,7 +63,7 @@ def bound(
         frame.tried += 1
         path[depth + 1] = path[depth]
         depth += 1
-        move = np.int64(action)
+        move: Any = np.int64(action)
         while move != NO_ACTION:
             play(path[depth], move)
             move = forced_action(path[depth])

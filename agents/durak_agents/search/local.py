@@ -28,10 +28,12 @@ _WORLDS = {False: 48, True: 6}  # by whether the agent answers one view at a tim
 _PASTS = 8  # imagined deals for each world
 _TURNS = 10  # of the agent, the latest, that count as evidence
 _MOST_MOVES = 4  # that a trained policy ranks first; other agents have all tried
+_PLAUSIBLE = 1 / 300  # of its favourite's probability, for such a move to be tried
 _DEPTH = 24  # decisions after which a value head ends a rollout
 _FAR = 26  # with more cards than this in the game, a third of that depth is less noisy
 _CAUTION = 0.7  # standard errors taken off each gain
-_NODES = 20_000
+_NODES = 50_000
+_SOLVER_BOUTS = 30  # that must be left, since the solver knows nothing of `max_bouts`
 _STUCK = 80  # bouts after which a game is going round in circles, and thinking is wasted
 _LONGEST_LINE = 40  # decisions
 _WHIMS = 5  # a line leaves the agent's own choice at one turn in this many
@@ -62,16 +64,19 @@ class LocalResponse(BatchedAgent):
             return actions[0]
         if is_endgame(view.kernel_state):
             state = open_cards(view.kernel_state)
-            if not self._strategy.temperature:
+            if view.rules.max_bouts - view.bouts_played > _SOLVER_BOUTS:
+                solver = Solver(_NODES)
+                wins = actions[[solver.move_value(state, each) == "win" for each in actions]]
+                actions = wins if len(wins) else actions
+            if len(actions) > 1 and not self._strategy.temperature:
                 return self._best_line(view, state.tobytes(), actions)
-            solver = Solver(_NODES)
-            if solver.value(state, view.seat) == "win":
-                actions = actions[[solver.move_value(state, each) == "win" for each in actions]]
-                actions = actions if len(actions) else np.array([solver.winning_action(state)])
         depth = TO_THE_END
         if self._strategy.has_values:
+            actions = actions[likings[actions] >= _PLAUSIBLE * likings[actions[0]]][:_MOST_MOVES]
             far = view.rules.deck_size - len(view.discards) > _FAR
-            actions, depth = actions[:_MOST_MOVES], _DEPTH // 3 if far else _DEPTH
+            depth = _DEPTH // 3 if far else _DEPTH
+        if len(actions) == 1:
+            return actions[0]
         payoffs = rollout_payoffs(self._strategy, view, self._likely_worlds(view), actions, depth)
         gains = payoffs - payoffs[0]
         return actions[np.argmax(gains.mean(1) - _CAUTION * gains.std(1) / self._worlds**0.5)]
@@ -101,7 +106,7 @@ class LocalResponse(BatchedAgent):
 
         Each line has whims that depend on the position alone, so it is found again a move later.
         """
-        lines = self._worlds // 2
+        lines = self._worlds // 4 + 1
         games = Games.going_on_from(from_bytes(state * len(actions) * lines))
         games.play(games.all, actions.repeat(lines))
         past = Views.of([view])
