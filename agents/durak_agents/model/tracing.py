@@ -56,9 +56,15 @@ def to_onnx(network: Network, header: Header, example: Views) -> bytes:
     with _exporting(name_of(network)), torch.no_grad():
         with _symbolic_len():
             program = torch.export.export(playing, (tensors,), dynamic_shapes=(rows,), strict=False)
-        names = {"input_names": list(arrays), "output_names": OUTPUTS}
-        model = torch.onnx.export(program, opset_version=OPSET, verbose=False, **names).model
-        ir.passes.common.ClearMetadataAndDocStringPass()(model)  # torch notes the source's paths
+        converted: Any = torch.onnx.export(
+            program,
+            input_names=list(arrays),
+            output_names=OUTPUTS,
+            opset_version=OPSET,
+            verbose=False,
+        )
+    model = converted.model
+    ir.passes.common.ClearMetadataAndDocStringPass()(model)  # torch notes the source's paths
     for value in [*model.graph.inputs, *model.graph.outputs]:
         size = "moves" if value.name in (*_BY_MOVE, "logits") else "decisions"
         value.shape = ir.Shape([size, *value.shape[1:]])
@@ -87,7 +93,10 @@ def _exporting(name: str) -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
             yield
     except Exception as error:
-        cause = failure(f"exporting {name}", error).splitlines()[0]
+        root: BaseException = error
+        while isinstance(root, torch.onnx.OnnxExporterError) and root.__cause__:
+            root = root.__cause__
+        cause = failure(f"exporting {name}", root).splitlines()[0]
         raise ValueError(f"{cause}\n{ADVICE}") from error
     finally:
         logging.disable(before)
