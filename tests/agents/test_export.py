@@ -166,6 +166,8 @@ def test_the_file_is_a_spec_for_matches_hints_and_search(bot):
     assert warm.policy(opening()) == pytest.approx(reference.policy(opening()), abs=1e-5)
     ours, theirs = (durak_agents.load(f"search,policy={each}") for each in (bot, "ppo-v1"))
     assert ours.act(opening()) == theirs.act(opening())
+    ours, theirs = (durak_agents.hint(opening(), each) for each in (bot, "ppo-v1"))
+    assert ours.moves == pytest.approx(theirs.moves, abs=1e-5)
 
 
 def test_the_agent_can_be_sent_to_another_process(bot):
