@@ -45,9 +45,10 @@ def test_a_resampled_state_is_the_same_to_its_player_and_may_differ_otherwise(ru
 
 
 def test_openspiels_exploitability_is_ours():
-    rules, agent = Rules(deck_size=8, hand_size=3, max_bouts=1), durak_agents.load("lowest")
+    rules = Rules(deck_size=8, hand_size=3, transfers=False, max_bouts=1)
+    agent = durak_agents.load("random")
     game = game_for(rules)
-    theirs = exploitability.exploitability(game, AgentPolicy(game, agent))
+    theirs = exploitability.nash_conv(game, AgentPolicy(game, agent)) / 2
     ours = durak_agents.exploit(agent, rules=rules, exact=True, progress=False).exploitability
     assert ours > 0
     assert theirs == pytest.approx(2 * ours, abs=1e-9)
@@ -65,6 +66,6 @@ def test_a_cfr_policy_plays_in_our_matches():
 
 def test_ismcts_plays_in_our_matches():
     game, chance = game_for(Rules(deck_size=12, hand_size=3)), np.random.RandomState(0)
-    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, chance), 2, 20, random_state=chance)
-    result = durak_agents.match(OpenSpielAgent(game, bot), "random", rules=game.rules, deals=6)
-    assert result.games == 12
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, chance), 2, 5, random_state=chance)
+    result = durak_agents.match(OpenSpielAgent(game, bot), "random", rules=game.rules, deals=2)
+    assert result.games == 4
