@@ -1,6 +1,6 @@
 """The Gymnasium environment `durak_env:Durak-v0`: one learner against agents, singly or batched."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -13,17 +13,16 @@ from durak_env.art.rendering import RENDERING, Renderer
 from durak_env.batch.games import action_array
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
+from durak_env.envs.infos import Info, marked, of_one_game
 from durak_env.envs.options import reset_options, rules_from_keywords, starting_games
 from durak_env.envs.solo import SoloGames
 from durak_env.envs.spaces import observation_space
 from durak_env.game.game import Game
-from durak_env.game.refusals import legal_action
+from durak_env.game.refusals import meant_action
 from durak_env.game.view import View
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 from durak_env.util.locks import Lock
-
-Info = dict[str, Any]
 
 
 class DurakGymEnv(gymnasium.Env[Array, Any]):
@@ -89,11 +88,8 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
         with self._lock:
             if self._solo.ended[0] or not self._solo.started:
                 raise ValueError("no game is running; call reset()")
-            action_id = self.rules.action_id(action)
-            if isinstance(action, str) and self.action_masks()[action_id]:
-                # A text can name a second card, which its id does not.
-                legal_action(self._solo.games.states[0], self.rules, action)
-            results = self._solo.step(self._solo.games.all, [action_id])
+            action_id = meant_action(self._solo.games.states[0], self.rules, action)
+            results = self._solo.step(self._solo.games.all, [action_id], written=[action])
             reward, terminated, truncated = (each.item() for each in results)
             observation, info = self._observe()
         return observation, reward, terminated, truncated, info
@@ -109,7 +105,7 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
         (observation,) = self._solo.observe()
         if self.render_mode == "human":
             self.render()
-        return observation, {key: values[0] for key, values in self._solo.infos().items()}
+        return observation, of_one_game(self._solo.infos())
 
 
 class DurakVectorEnv(VectorEnv[Array, Array, Array]):
@@ -175,7 +171,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
                 solo.seed(seed)
             solo.seed_each(seeds)
             solo.reset(which, starts, self.np_random)
-            return solo.observe(), _marked(solo.infos(), chosen)
+            return solo.observe(), marked(solo.infos(), chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         solo, count, mode = self._solo, self.num_envs, self.autoreset_mode
@@ -193,7 +189,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
                 ended, finals = np.flatnonzero(solo.ended), self._finals()
             solo.deal(ended)
             observations = solo.observe()
-            infos = _marked(solo.infos(), np.ones(count, np.bool_))
+            infos = marked(solo.infos(), np.ones(count, np.bool_))
         return observations, rewards, terminated, truncated, infos | finals
 
     def render(self) -> Any:
@@ -225,13 +221,5 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
         last_seen = solo.games.views(ended, solo.seats[ended]).observation()
         for game, observation in zip(ended, last_seen, strict=True):
             observations[game] = observation
-        finals = {"final_obs": observations, "final_info": _marked(solo.infos(), solo.ended)}
+        finals = {"final_obs": observations, "final_info": marked(solo.infos(), solo.ended)}
         return finals | {f"_{key}": solo.ended.copy() for key in finals}
-
-
-def _marked(infos: Mapping[str, Array], present: Array) -> Info:
-    """Gymnasium's form: `_key` says which games have `key`, and the others hold zeros."""
-    if not present.all():
-        for values in infos.values():
-            values[~present] = 0
-    return {**infos, **{f"_{key}": present.copy() for key in infos}}

@@ -15,6 +15,11 @@ class UnknownKeyword(TypeError, ValueError):
 
 
 def rules_from_keywords(rules: Rules | None, keywords: Mapping[str, Any]) -> Rules:
+    if "leader" in keywords:
+        raise UnknownKeyword(
+            "got an unexpected keyword argument 'leader': a leader belongs to one game, "
+            "as in reset(options={'game': Game(rules, leader=1)})"
+        )
     for key in keywords:
         if key not in (*OPTIONS, "preset"):
             cause = unknown("option", key, OPTIONS)

@@ -14,7 +14,7 @@ from durak_env.envs.opponents import Chance, Lineup, read_pool
 from durak_env.game.game import Game
 from durak_env.game.refusals import legal_action
 from durak_env.notation.moves import IllegalMove
-from durak_env.notation.rules import Rules
+from durak_env.notation.rules import AnyMove, Rules
 from durak_env.util.checks import one_of, whole_number
 
 _SHARED = -1  # in place of a game's index, for the seed of all games without one of their own
@@ -94,10 +94,15 @@ class SoloGames:
             missed = [game for game in over if not self._rewind(game, (starts or {}).get(game))]
             which, starts = np.array(missed, np.int64), None
 
-    def step(self, which: Array, actions: Any) -> tuple[Array, Array, Array]:
-        """Play the learners' actions in these games. Returns rewards, terminated, truncated."""
+    def step(
+        self, which: Array, actions: Any, written: Sequence[AnyMove] = ()
+    ) -> tuple[Array, Array, Array]:
+        """Play the learners' action ids in these games. Returns rewards, terminated, truncated.
+
+        A refusal quotes the move as `written`, if that is given.
+        """
         games, actions = self.games, action_array(actions, len(which))
-        legal, forfeits = self._legal(which, actions)
+        legal, forfeits = self._legal(which, actions, written or actions)
         games.play(which[legal], actions[legal])
         for game in self._among(which[legal]):
             while games.to_move[game] >= 0:
@@ -170,14 +175,14 @@ class SoloGames:
         """Those of these games that have been set back."""
         return list(self._endings.keys() & which.tolist()) if self._endings else ()
 
-    def _legal(self, which: Array, actions: Array) -> tuple[Array, list[float]]:
+    def _legal(self, which: Array, actions: Array, written: Any) -> tuple[Array, list[float]]:
         """Which actions are legal, and the learner's payoff for each of the others."""
         legal, forfeits, row = np.ones(len(which), np.bool_), [], 0
         while (found := first_illegal(self.games.states, which[row:], actions[row:])) >= 0:
             row += found
             state, seat = self.games.states[which[row]], self.seats[which[row]]
             try:
-                legal_action(state, self.rules, actions[row])
+                legal_action(state, self.rules, written[row])
             except IllegalMove as refusal:
                 if self._raises:
                     raise

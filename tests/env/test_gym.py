@@ -1,4 +1,6 @@
 import copy
+import json
+import pickle
 import sys
 import types
 
@@ -83,12 +85,30 @@ def test_an_illegal_move_forfeits_or_raises():
         env.step(illegal)
 
 
-def test_a_text_that_names_the_wrong_attack_card_is_refused():
-    env = gymnasium.make(ID)
-    env.reset(options={"game": position("7D 8C", "9D", moves=["attack 7D"])})
-    with pytest.raises(IllegalMove):
-        env.step("beat 6D with 9D")
-    assert env.step("beat 7D with 9D")[1:3] == (1, True)
+@pytest.mark.parametrize("move", ["beat 7C with 9D", "beat 7C with 8C"])
+def test_a_text_that_names_the_wrong_attack_card_is_illegal_like_any_other(move):
+    start = {"game": position("7D 9D 8C KH", "7C JH QH", moves=["attack 7D", "transfer 7C"])}
+    env, strict = gymnasium.make(ID), gymnasium.make(ID, on_illegal="raise")
+    env.reset(options=start)
+    with pytest.warns(UserWarning, match=f"forfeits.*{move}: cards are covered oldest first"):
+        assert env.step(move)[1:3] == (-1, True)
+    strict.reset(options=start)
+    with pytest.raises(IllegalMove, match="oldest first"):
+        strict.step(move)
+    strict.step("beat 7D with 9D")
+    assert strict.unwrapped.game.beats == ("9D",)
+
+
+def test_the_seat_in_the_info_serves_as_an_int_and_stacks_as_numbers():
+    seat = gymnasium.make(ID, seat=1).reset(seed=0)[1]["seat"]
+    assert (json.dumps(seat), f"{seat}", pickle.loads(pickle.dumps(seat))) == ("1", "1", 1)
+    seats = gymnasium.make_vec(ID, 2, "sync", seat=1).reset(seed=0)[1]["seat"]
+    assert (seats.dtype, seats.tolist()) == (np.int64, [1, 1])
+
+
+def test_a_leader_as_a_keyword_points_to_reset():
+    with pytest.raises(TypeError, match=r"Game\(rules, leader=1\)"):
+        gymnasium.make(ID, leader=1)
 
 
 def test_a_name_as_opponent_points_to_load():
