@@ -1,5 +1,6 @@
 """A .npz file that is larger than memory: written in pieces, and read through memory maps."""
 
+import struct
 import zipfile
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from durak_env.util.files import AnyPath, user_path, writing
 from durak_env.util.memory import memory_left
+
+_PADDING_FIELD = 0xD935  # the id of a zip entry's extra field, which readers skip
 
 
 class Pieces(NamedTuple):
@@ -24,7 +27,8 @@ def save_in_pieces(path: AnyPath, arrays: Mapping[str, Pieces]) -> Mapping[str, 
     offsets = {}
     with writing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, (shape, dtype, rows) in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            entry = _aligned(f"{name}.npy", file.tell())
+            with archive.open(entry, "w", force_zip64=True) as member:
                 header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)
                 offsets[name] = file.tell()
@@ -40,3 +44,12 @@ def save_in_pieces(path: AnyPath, arrays: Mapping[str, Pieces]) -> Mapping[str, 
         }
     except OSError:  # under a limit on addresses: this reads an array only when asked for it
         return np.load(target)
+
+
+def _aligned(name: str, offset: int) -> zipfile.ZipInfo:
+    """An entry at `offset`, padded so that its array is aligned, as compiled code assumes."""
+    entry = zipfile.ZipInfo(name)
+    entry.CRC, entry.extra = 0, struct.pack("<HH", _PADDING_FIELD, 0)
+    gap = -(offset + len(entry.FileHeader(zip64=True))) % 64
+    entry.extra = struct.pack("<HH", _PADDING_FIELD, gap) + bytes(gap)
+    return entry

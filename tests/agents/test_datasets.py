@@ -63,6 +63,7 @@ def test_a_file_written_in_pieces_holds_the_same_arrays(here, monkeypatch):
     monkeypatch.setattr(datasets, "_PIECE", 100)
     mapped = durak_agents.dataset("tactician", games=30, out="data.npz")
     assert isinstance(mapped["observation"], np.memmap)
+    assert all(array.flags.aligned for array in mapped.values())
     assert [path.name for path in here.iterdir()] == ["data.npz"]
     for arrays in (mapped, np.load("data.npz")):
         assert list(arrays) == list(whole)
@@ -94,3 +95,9 @@ def test_records_of_both_versions_give_version_2():
     records = [midgame(rules, 1).record() for rules in (Rules(), Rules(hand_size=3))]
     data = durak_agents.dataset(records=records)
     assert data["observation"][[0, -1], 563].tolist() == [0.5, 0.25]
+
+
+def test_arguments_that_records_cannot_use_are_not_ignored_in_silence():
+    record = midgame(Rules(), 0).record()
+    with pytest.warns(UserWarning, match="ignores rules, games, seed with records"):
+        durak_agents.dataset(records=record, rules=Rules(3), games=5, seed=0)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import warnings
 from collections.abc import Generator, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
@@ -26,6 +27,7 @@ from durak_env.util.memory import check_fits
 from durak_env.util.seeds import stream
 
 MAX_GAMES = 10_000_000
+_GAMES = 1000
 _OWN_SEED = stream(0, "dataset")  # one that nobody would give to `match`
 _LARGE = 2**28  # bytes, above which a file is written in pieces
 _PIECE = 8192  # rows
@@ -48,7 +50,7 @@ def dataset(
     records: AnyPath | Record | Iterable[AnyPath | Record] | None = None,
     out: AnyPath | None = None,
     rules: Rules | None = None,
-    games: int = 1000,
+    games: int = _GAMES,
     seed: int | None = None,
     workers: int | None = None,
     progress: bool = False,
@@ -71,6 +73,10 @@ def dataset(
         games, seed = rounds * lineup.rules.players, _OWN_SEED if seed is None else seed
         parts = _play(lineup, rounds, seed, workers, progress)
     else:
+        for_agents = {"rules": rules, "games": None if games == _GAMES else games, "seed": seed}
+        if unused := [name for name, value in for_agents.items() if value is not None]:
+            message = f"dataset ignores {', '.join(unused)} with records, and reads them all"
+            warnings.warn(message, stacklevel=2)
         parts = (_recorded(record, game) for game, record in enumerate(_all_of(records)))
 
     target = None if out is None else user_path(out).resolve()
