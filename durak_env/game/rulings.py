@@ -23,7 +23,7 @@ class Ruling:
     notes: list[str]  # on what the user may have meant instead
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return dataclasses.asdict(self) | {"move": self.move.in_full}
 
     def __repr__(self) -> str:
         return "\n".join([self.sentence, *self.notes])

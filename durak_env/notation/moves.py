@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from durak_env.notation.cards import Card
+from durak_env.notation.cards import Card, read_cards
 
 CARD_KINDS = ("attack", "beat", "transfer")
 BARE_KINDS = ("show", "take", "pass")
@@ -39,6 +39,9 @@ class Move(str):
         played: Card | None
         if kind == "beat" and (pair := re.fullmatch("(.+) with (.+)", rest, re.IGNORECASE)):
             named, played = Card(pair[1]), Card(pair[2])
+        elif len(read_cards(rest)) > 1:
+            advice = "as in beat 9D, or beat 7D with 9D" if kind == "beat" else "one move for each"
+            raise ValueError(f"{written!r} has several cards, but a move plays one: {advice}")
         else:
             given = Card(rest) if words else None
             named, played = (given, None) if kind == "show" else (None, given)

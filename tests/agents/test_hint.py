@@ -212,3 +212,11 @@ def test_rulings_agree_with_the_game_and_no_seat_breaks_them(tmp_path_factory, r
         if rule_on(path, move, seat).legal:
             assert move.card is None or move.card in world.hand(seat)
             assert seat in (world.to_move, world.defender) or move.kind == "attack"
+
+
+def test_a_ruling_keeps_the_named_card_and_says_what_it_ignores(ruling):
+    text = 'trump = "S"\nhands = ["7D KC", "9D 6S"]\nmoves = ["attack 7D"]'
+    assert json.loads(ruling(text, "beat 8D with 9D", "--json"))["move"] == "beat 8D with 9D"
+    assert "--agent is ignored" in ruling(text, "take", "--agent", "ppo")
+    assert "as in beat 9D, or beat 7D with 9D" in ruling(text, "beat 7D 9D")
+    assert "one move for each" in ruling(text, "attack 6S, 9D")

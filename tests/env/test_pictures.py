@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from pettingzoo.test import render_test
 from PIL import Image
 
-from durak_env import Record, env
+from durak_env import Game, Record, env
 from tests.helpers import DATA, any_rules, midgame, position, seeds
 
 
@@ -52,3 +52,8 @@ def test_replay_prints_every_move_or_writes_a_gif(durak):
 )
 def test_replay_refuses_what_is_not_in_the_file(durak, flags, cause):
     assert cause in durak("replay", DATA / "record-v1.json", *flags)[2]
+
+
+def test_a_pace_without_an_animation_is_not_ignored_in_silence(durak):
+    Game(seed=0).record().save("game.json")
+    assert "ignored without --gif" in durak("replay", "game.json", "--milliseconds", 50)[2]

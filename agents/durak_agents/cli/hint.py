@@ -1,6 +1,7 @@
 """Rank the moves in a position, or say whether a move is legal."""
 
 import argparse
+import warnings
 
 import durak_agents
 import durak_env
@@ -22,6 +23,8 @@ def run(args: argparse.Namespace) -> None:
     from durak_env.game.rulings import rule_on
 
     if args.move:
+        if args.agent:
+            warnings.warn("--agent is ignored with a MOVE, which the rules judge", stacklevel=1)
         flags.show(rule_on(args.file, durak_env.Move(" ".join(args.move)), args.seat), args)
     elif args.seat is not None:
         raise ValueError("--seat goes with a MOVE; the ranking is for the seat to move")

@@ -3,8 +3,10 @@
 import argparse
 import itertools
 import sys
+import warnings
 
 import durak_env
+from durak_agents.cli import flags
 from durak_env.util.checks import whole_number
 
 
@@ -14,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seat", type=int, help="show only what this seat knew")
     parser.add_argument("--gif", metavar="OUT.gif", help="write an animation instead")
     about = "how long the animation shows a move (default 900)"
-    parser.add_argument("--milliseconds", type=int, default=900, metavar="N", help=about)
+    parser.add_argument("--milliseconds", type=int, metavar="N", help=about)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -25,9 +27,11 @@ def run(args: argparse.Namespace) -> None:
     if record is None:
         raise ValueError(f"{args.file} holds fewer than {args.game} games")
     if args.gif:
-        record.save_gif(args.gif, args.seat, args.milliseconds)
+        record.save_gif(args.gif, args.seat, **flags.given(args, ("milliseconds",)))
         print(args.gif)
         return
+    if args.milliseconds is not None:
+        warnings.warn("--milliseconds is ignored without --gif", stacklevel=1)
     frames, place = list(pages(record, args.seat)), 0
     print(
         record.rules,
