@@ -131,6 +131,15 @@ def test_a_bot_takes_an_abandoned_seat_until_its_owner_returns(client, monkeypat
             assert "not been abandoned" in page.refusal(type="replace", seat=1)
 
 
+def test_a_page_that_answers_no_heartbeat_is_away(client, monkeypatch):
+    monkeypatch.setattr(limits, "CUT_SECONDS", 0.01)
+    code, tokens = create(client, "person", "person")
+    with sitting(client, code, tokens[0]) as page:
+        page.until(bool)
+        with sitting(client, f"{code}?heartbeat=1", tokens[1]):
+            assert [page.until(bool)["seats"][1]["away"] for _ in range(2)] == [False, True]
+
+
 def test_a_table_of_bots_can_be_watched(client):
     code, (token,) = create(client, "lowest", "tactician", deck_size=24)
     with sitting(client, code, token) as page:

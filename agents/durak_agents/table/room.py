@@ -50,6 +50,8 @@ class Room:
         if not self.seats.filled:
             self._waiting_since = time.monotonic()
         seat = self.seats.take(name, number)
+        if not self.rules.teams:  # a team's score is not one player's
+            seat.losses = 0
         self._changed()
         return seat.token
 

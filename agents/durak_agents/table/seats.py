@@ -94,7 +94,7 @@ class Seats:
         if seat not in self.free():
             raise ValueError("that seat is taken")
         printable = "".join(filter(str.isprintable, name)).strip()[: limits.NAME_LENGTH]
-        seat.name, seat.losses = printable or f"Player {(seat.number or 0) + 1}", 0
+        seat.name = printable or f"Player {(seat.number or 0) + 1}"
         seat.renew_token()
         return seat
 

@@ -1,4 +1,5 @@
 import contextlib
+import math
 import time
 import types
 
@@ -8,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from durak_agents.table import limits, review
 from durak_agents.table.bots import Bots
 from durak_agents.table.server import make_app
-from tests.table.browser.harness import SITE, Site, program, serving
+from tests.table.browser.harness import NEVER, PATIENCE, SITE, Site, program, serving
 
 QUIET = [
     "--disable-background-networking",
@@ -23,7 +24,7 @@ QUIET = [
 @pytest.fixture(scope="package")
 def browser():
     chromium = program("chromium", "chromium-browser", "google-chrome")
-    expect.set_options(timeout=60_000)  # a first move may wait for the compiler
+    expect.set_options(timeout=1000 * PATIENCE)
     with (
         sync_playwright() as playwright,
         contextlib.closing(playwright.chromium.launch(executable_path=chromium, args=QUIET)) as it,
@@ -39,6 +40,8 @@ def server(browser):
         patch.setattr(limits, "REQUEST_RATE", (1000, 1000))
         patch.setattr(limits, "SWEEP_SECONDS", 0.05)
         patch.setattr(limits, "REVIEW_PLAYOUTS", 8)
+        for wait in ("CUT_SECONDS", "CLAIM_SECONDS", "REVIEW_SECONDS"):
+            patch.setattr(limits, wait, NEVER)
         review.warm_up(bots := Bots())
         app = make_app(bots, pace=0, sites=[SITE])
         with serving(app, proxies=["127.0.0.1"]) as port:
@@ -46,7 +49,7 @@ def server(browser):
 
 
 @pytest.fixture
-def site(browser, server, monkeypatch):
+def site(browser, server, skip_time, monkeypatch):
     site = Site(browser, *server, monkeypatch)
     yield site
     site.close()
@@ -56,7 +59,7 @@ def site(browser, server, monkeypatch):
 @pytest.fixture
 def skip_time(monkeypatch):
     """Stop the rooms' clock. Calling this moves it on by some seconds."""
-    skipped = [time.monotonic()]
+    skipped = [math.ceil(time.monotonic())]  # whole seconds add up exactly
     clock = types.SimpleNamespace(monotonic=lambda: sum(skipped))
     for module in ("room", "seats"):
         monkeypatch.setattr(f"durak_agents.table.{module}.time", clock)

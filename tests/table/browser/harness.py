@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import threading
+import time
 
 import httpx
 import pytest
@@ -12,6 +13,8 @@ from durak_agents.table.serve import web_server
 from durak_env import Game
 
 SITE = "durak.example.org"  # the browser finds it on loopback
+PATIENCE = 120  # seconds until a test gives up; a first move may wait for the compiler
+NEVER = 3600  # seconds that no test takes
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True}
 CORNER = {"position": {"x": 10, "y": 10}}  # of a card, which the next does not cover
 
@@ -40,13 +43,15 @@ class Site:
 
     def __init__(self, browser, app, port, monkeypatch):
         self.browser, self.rooms, self.port = browser, app.state.rooms, port
-        self.address, self.faults, self._patch = f"http://127.0.0.1:{port}/", [], monkeypatch
+        self.address, self.faults, self._stacked = f"http://127.0.0.1:{port}/", [], []
+        monkeypatch.setattr("durak_agents.table.room.Game", self._deal)
         self._client = httpx.Client(
-            base_url=f"{self.address}api", trust_env=False, verify=False, timeout=120
+            base_url=f"{self.address}api", trust_env=False, verify=False, timeout=PATIENCE
         )
 
     def blank(self, **options):
         page = self.browser.new_context(reduced_motion="reduce", **options).new_page()
+        page.set_default_timeout(1000 * PATIENCE)
         ours = (self.address, f"https://{SITE}:", "blob:")
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("request", lambda sent: sent.url.startswith(ours) or self.faults.append(sent.url))
@@ -59,11 +64,10 @@ class Site:
 
     def stack(self, game):
         """Make this the next game to be dealt."""
-        waiting = [game]
-        self._patch.setattr(
-            "durak_agents.table.room.Game",
-            lambda rules, leader: waiting.pop() if waiting else Game(rules, leader=leader),
-        )
+        self._stacked.append(game)
+
+    def _deal(self, rules, leader):
+        return self._stacked.pop() if self._stacked else Game(rules, seed=0, leader=leader)
 
     def room(self, *seats, game=None, **rules):
         """A room's code and its people's tokens. A capital is a person's name, and "" is open."""
@@ -105,9 +109,16 @@ def card(page, name):
     return page.locator(f'#hand [data-card="{name}"]')
 
 
+def stop_clock(page):
+    """Before the page is opened. Its timers then run only when `page.clock` is moved on."""
+    page.clock.install(time=0)
+    page.clock.pause_at(NEVER)
+
+
 def play_out(*pages):
     """Play the first card or button on offer until the game ends."""
-    for _ in range(5000):
+    deadline = time.monotonic() + 5 * PATIENCE
+    while time.monotonic() < deadline:
         if all(page.locator(".ending").count() for page in pages):
             return
         for page in pages:

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from durak_agents.table import limits
 from tests.helpers import position
-from tests.table.browser.harness import PHONE, button, card
+from tests.table.browser.harness import PHONE, button, card, stop_clock
 
 LET_A_BOT_PLAY = "Let a bot play"
 
@@ -32,29 +32,29 @@ def test_a_joiner_takes_the_open_seat_and_not_a_stand_ins(site):
     expect(host.locator("#others b")).to_have_text(["ppo", "<b>Boris</b>"])
 
 
-def test_both_sides_notice_a_silent_cut_and_the_page_comes_back(site, monkeypatch):
-    code, tokens = site.room("Anna", "Boris", game=position("7D 8D", "9D TD"))
-    boris, cut = site.sit(code, tokens[1]), []
+def test_a_page_notices_a_silent_cut_and_comes_back(site):
+    code, (token, _) = site.room("Anna", "Boris", game=position("7D 8D", "9D TD"))
+    cut = []
 
     def relay(near):
         far = near.connect_to_server()
-        near.on_message(lambda message: cut or far.send(message))
         far.on_message(lambda message: cut or near.send(message))
-        near.on_close(lambda *_: None)
-        far.on_close(lambda *_: None)
 
-    anna = site.sit(code, tokens[0], before=lambda page: page.route_web_socket("**/api/**", relay))
-    monkeypatch.setattr(limits, "CUT_SECONDS", 1)
-    anna.reload()
-    expect(card(anna, "7D")).to_be_visible()
+    def before(page):
+        stop_clock(page)
+        page.route_web_socket("**/api/**", relay)
+
+    anna = site.sit(code, token, before)
     cut.append(True)
+    anna.clock.fast_forward(1000 * limits.CUT_SECONDS)
     expect(anna.get_by_text("Reconnecting…")).to_be_visible()
-    expect(boris.locator("#plate-0")).to_contain_text("away")
-    monkeypatch.setattr(limits, "CUT_SECONDS", 12)
+    card(anna, "8D").press("Enter")
+    expect(anna.get_by_role("alert")).to_contain_text("no connection")
     cut.clear()
+    anna.clock.fast_forward(1000)
     expect(anna.get_by_text("Reconnecting…")).to_be_hidden()
-    card(anna, "8D").click()
-    expect(boris.locator("#prompt")).to_contain_text("Answer 8")
+    card(anna, "8D").press("Enter")
+    expect(anna.locator("#prompt")).to_contain_text("Boris to move")
 
 
 def test_the_others_can_give_a_seat_to_its_players_new_device(site):
@@ -75,11 +75,11 @@ def test_a_reload_does_not_restart_an_idle_players_clock(site, skip_time):
     anna, boris = site.table("Anna", "Boris", game=position("7D 8D", "9D TD"))
     skip_time(limits.SILENT_SECONDS - 20)
     anna.reload()
-    anna.get_by_label("Hints").check()
+    anna.get_by_label("Hints").click()
     expect(boris.locator("#hints-on")).to_be_visible()
     expect(button(boris, LET_A_BOT_PLAY)).to_be_hidden()
     skip_time(20)
-    expect(button(boris, LET_A_BOT_PLAY)).to_be_visible(timeout=15_000)
+    expect(button(boris, LET_A_BOT_PLAY)).to_be_visible()
 
 
 def test_the_lobby_leads_back_to_a_running_game_and_the_title_follows(site):

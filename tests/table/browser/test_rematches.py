@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from durak_agents.table import limits
 from durak_env import Record
 from tests.helpers import position
-from tests.table.browser.harness import button
+from tests.table.browser.harness import button, play_out
 
 
 def about_to_lose():
@@ -29,14 +29,14 @@ def test_a_reload_asks_for_no_rematch_and_the_score_the_record_and_the_custom_ca
     code, tokens = site.room("Anna", "Boris", game=about_to_lose())
     anna, boris = (site.sit(code, token) for token in tokens)
     button(boris, "Take").click()
-    expect(anna.locator("#result")).to_contain_text("Losses in 1 game: Anna 0 · Boris 1")
+    expect(anna.locator("#result")).to_contain_text("After 1 game: Anna lost 0 · Boris lost 1")
     button(anna, "Play again").click()
     expect(boris.locator("#plate-0")).to_contain_text("wants another")
     boris.reload()
     expect(boris.locator(".ending")).to_have_text("You are the durak")
 
     anna.locator("#menu summary").click()
-    anna.locator("#durak-defends").check()
+    anna.locator("#durak-defends").click()
     expect(boris.locator("#durak-defends")).to_be_checked()
     button(boris, "Play again").click()
     expect(anna.locator("#prompt")).to_contain_text("Your lead")
@@ -46,3 +46,10 @@ def test_a_reload_asks_for_no_rematch_and_the_score_the_record_and_the_custom_ca
         button(anna, "Save its record").click()
     record = Record.load(download.value.path())
     assert (record.players, record.replay().durak) == (("Anna", "Boris"), 1)
+
+
+def test_teams_are_scored_as_teams(site):
+    game = position("AS", "7D", "KS", "8D", moves=["attack AS"], teams=True)
+    (page,) = site.table("lowest", "Anna", "lowest", "lowest", game=game)
+    play_out(page)
+    expect(page.locator("#result")).to_contain_text("After 1 game: team A lost 0 · team B lost 1")

@@ -10,6 +10,7 @@ from tests.table.browser.harness import button
 FAULTS = Path(__file__).with_name("unreadable.js").read_text()
 
 
+@pytest.mark.filterwarnings("ignore:.*not trained on this table")
 def test_house_rules_outlast_a_preset_and_are_named_in_a_players_words(site):
     page = site.open()
     for explained in ("No transfers: beat or take", "Easy:", "Take, pass, and show"):
@@ -24,6 +25,7 @@ def test_house_rules_outlast_a_preset_and_are_named_in_a_players_words(site):
     expect(page.locator("#create-error")).not_to_contain_text("_")
 
     page.get_by_label("Cards in a hand").fill("2")
+    expect(page.locator("#create-error")).to_be_empty()
     button(page, "Create the table").press("Enter")
     expect(page.locator("#subtitle")).to_contain_text(
         "4 players, classic rules, 12 cards, showing a trump transfers, hands of 2, two teams"
@@ -51,7 +53,7 @@ def test_a_crowded_table_and_its_review_can_be_read_on_any_screen(site):
     names = [f"{name} Константинопольская"[:24] for name in ("Anna", "Boris", "Clara")]
     code, tokens = site.room(*names, "lowest", "lowest", "lowest", game=game)
     page = site.sit(code, tokens[0])
-    page.get_by_label("Hints").check()
+    page.get_by_label("Hints").click()
     expect(page.locator("#hand .share")).to_have_count(12)
     sizes = [(740, 330), (375, 667), (1280, 720)]
     for width, height in sizes:

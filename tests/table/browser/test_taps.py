@@ -1,7 +1,8 @@
 from playwright.sync_api import expect
 
+from durak_agents.table import limits
 from tests.helpers import position
-from tests.table.browser.harness import CORNER, PHONE, button, card
+from tests.table.browser.harness import CORNER, PHONE, button, card, stop_clock
 
 
 def test_the_second_half_of_a_double_click_plays_nothing(site):
@@ -19,7 +20,7 @@ def test_the_second_half_of_a_double_click_plays_nothing(site):
 
 def test_the_second_of_two_quick_taps_does_not_press_what_the_first_brought_up(site):
     game = position("7D 8D 9D", "7S 6C", moves=["attack 7D"])
-    (page,) = site.table("lowest", "Anna", game=game, **PHONE)
+    (page,) = site.table("lowest", "Anna", game=game, before=stop_clock, **PHONE)
     page.evaluate("""() => {  // a phone counts each tap as a first click
       for (const query of ['[data-card="7S"]', '[data-move="beat 7S"]'])
         document.querySelector(query).dispatchEvent(new MouseEvent("click", { detail: 1 }));
@@ -39,14 +40,36 @@ def test_a_double_tap_on_the_last_take_leaves_the_result_on_the_screen(site):
     assert not page.evaluate("(spot) => document.elementFromPoint(...spot).closest('button')", spot)
 
 
+def test_news_from_the_table_costs_neither_a_press_nor_the_keyboards_place(site, skip_time):
+    game = position("7D 8D", "9D TD", "6C 7C")
+    code, tokens = site.room("Anna", "Boris", "Clara", game=game)
+    boris, sockets = site.sit(code, tokens[1]), []
+    anna = site.sit(code, tokens[0], lambda page: page.on("websocket", lambda s: sockets.append(s)))
+    site.sit(code, tokens[2]).close()
+    expect(anna.locator("#plate-2")).to_contain_text("away")
+    skip_time(limits.ABANDONED_SECONDS + 1)
+    button(anna, "Let a bot play").focus()
+    boris.get_by_label("Hints").click()
+    expect(anna.locator("#hints-on")).to_be_visible()
+    expect(button(anna, "Let a bot play")).to_be_focused()
+
+    card(anna, "8D").hover()
+    anna.mouse.down()
+    with sockets[0].expect_event("framereceived", lambda text: '"hints": false' in text):
+        boris.get_by_label("Hints").click()
+    anna.mouse.up()
+    expect(boris.locator("#prompt")).to_contain_text("Answer 8")
+
+
 def test_a_trump_that_may_not_transfer_and_a_forbidden_show_name_the_rule(site):
     options = {"bouts_played": 0, "first_bout_transfer": False}
     game = position("7D 8D 9D", "7S 6C", moves=["attack 7D"], **options)
-    (page,) = site.table("lowest", "Anna", game=game)
+    (page,) = site.table("lowest", "Anna", game=game, before=stop_clock)  # or the alerts fade
     page.keyboard.press("s")
     expect(page.get_by_role("alert")).to_contain_text("these rules do not let a trump be shown")
     card(page, "6C").click(**CORNER)
     expect(page.get_by_role("alert")).to_contain_text("does not beat")
+    page.clock.resume()
     card(page, "7S").click()
     expect(page.locator("#prompt")).to_contain_text("the first bout cannot be transferred")
     assert len(game.history) == 1

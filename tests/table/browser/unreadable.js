@@ -12,6 +12,9 @@
     const { right, top, height } = e.getBoundingClientRect();
     if (!onTop(e, right - 1, top + height / 2)) faults.push(`covered: ${e.textContent}`);
   }
+  for (const e of all("#others .open .index")) {
+    if (e.getBoundingClientRect().bottom > e.closest(".fan").getBoundingClientRect().bottom + 1) faults.push(`no suit: ${e.textContent}`);
+  }
   for (const e of wholeHand ? all("#hand .card, #actions button") : []) {
     const { right, bottom } = e.getBoundingClientRect();
     if (right > innerWidth || bottom > innerHeight) faults.push(`off the screen: ${e.textContent}`);

@@ -35,6 +35,7 @@ export class Controls {
   card(card) {
     const { state } = this;
     const [element, moves] = [cardElement(card, state.trump, "button"), this.#movesWith(card)];
+    element.dataset.key = card;
     if (state.legal) element.classList.add(moves.length ? "playable" : "idle");
     element.classList.toggle("chosen", card === this.#chosen);
     element.append(this.#share(moves) || "");
@@ -94,7 +95,7 @@ export class Controls {
     if (seats[you]?.bot && !ending) return button("Take my seat back", () => this.send({ type: "return" }), "primary");
     const moves = this.#chosen ? this.#movesWith(this.#chosen) : legal.filter((move) => move in WORDS);
     const buttons = moves.map((move) => {
-      const element = button(WORDS[move.split(" ")[0]], () => this.#play(move), "primary");
+      const element = button(WORDS[move.split(" ")[0]], () => this.#play(move), "primary", move);
       element.dataset.move = move;
       element.append(this.#share([move]) || "");
       return element;

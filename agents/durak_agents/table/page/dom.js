@@ -8,8 +8,14 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// `key` tells which button this is when a screen is drawn again.
+export function button(text, onclick, className = "", key = text) {
+  const element = make("button", { onclick, className, type: "button" }, text);
+  element.dataset.key = key;
+  return element;
+}
+
 export const fill = (id, ...children) => $(id).replaceChildren(...present(children));
-export const button = (text, onclick, className = "") => make("button", { onclick, className, type: "button" }, text);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

@@ -7,7 +7,6 @@ import { recall } from "./memory.js";
 import { dropErrand, explain } from "./requests.js";
 import { showReview } from "./review.js";
 import { sitIn } from "./room.js";
-import "./taps.js";
 
 let visit = new AbortController();
 

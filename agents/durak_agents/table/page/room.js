@@ -6,8 +6,9 @@ import { $, button, counted, download, fill, make, showNotice, showScreen, toast
 import { forget, recall } from "./memory.js";
 import { ask, attempt, dropErrand } from "./requests.js";
 import { drawTable } from "./table.js";
+import { betweenPresses } from "./taps.js";
 import { openRecord } from "./upload.js";
-import { namesOf, seatLabel, spoken } from "./words.js";
+import { namesOf, seatLabel, spoken, teamOf } from "./words.js";
 
 let code, token, connection, state, shown;
 const controls = new Controls(send, draw);
@@ -20,7 +21,6 @@ export function sitIn(room, visible) {
     connection = code && connect(code, token, receive, showStatus);
     controls.reset();
     showStatus(true);
-    fill("claims");
   }
   shown = Boolean(code && visible);
   if (shown && !state) showNotice(`Room ${code}`, `connecting to room ${code}…`, "");
@@ -44,10 +44,9 @@ function receive(message) {
   if (message.type === "refused") return toast(spoken(message.text, namesOf(state?.seats ?? [])));
   const dealt = state?.ending && !message.ending;
   state = message;
-  drawClaims();
   if (dealt) dropErrand();
   if (dealt && !shown && !state.seats[state.you]?.bot) go(code);
-  else draw();
+  else betweenPresses(draw);
 }
 
 function leave({ text, no_seat }) {
@@ -58,9 +57,16 @@ function leave({ text, no_seat }) {
   toast(text, 8000);
 }
 
+// The keyboard stays on the button that it was on, though that is made anew.
 function draw() {
+  const { key } = document.activeElement.dataset;
   controls.state = shown && state?.hands ? state : null;
-  if (!shown || !state) return;
+  drawClaims();
+  if (shown && state) drawRoom();
+  if (key) document.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+}
+
+function drawRoom() {
   const title = !state.hands ? "Waiting for friends" : state.ending ? "Game over" : state.legal ? "Your move" : `Room ${code}`;
   showScreen(state.hands ? "play" : "waiting", { as: "room", title, place: `room ${code}`, table: state.table });
   $("hints-switch").hidden = !state.can_hint;
@@ -75,13 +81,9 @@ function draw() {
 }
 
 function drawGame() {
-  const focused = document.activeElement.dataset;
   const live = { you: state.you, handCard: (card) => controls.card(card), seatButton, note, result: state.ending ? result() : [] };
   drawTable(state, namesOf(state.seats), state.you ?? 0, state.teams, live);
   controls.draw();
-  for (const kind of ["card", "move", "choice"]) {
-    if (focused[kind]) $("felt").querySelector(`button[data-${kind}="${focused[kind]}"]`)?.focus();
-  }
 }
 
 function drawWaiting() {
@@ -95,15 +97,15 @@ function drawWaiting() {
 
 function drawClaims() {
   const answer = (seat, on) => () => send({ type: "grant", seat, on });
-  fill("claims", state.claims.map((seat) => {
+  fill("claims", state?.claims.map((seat) => {
     const whose = seat === state.you ? "your" : `${state.seats[seat].name}'s`;
     return make("div", {}, `Somebody on another device asks for ${whose} seat, and will see its cards.`,
-      button("Give the seat", answer(seat, true), "primary"), button("Refuse", answer(seat, false)));
+      button("Give the seat", answer(seat, true), "primary", `give ${seat}`), button("Refuse", answer(seat, false), "", `refuse ${seat}`));
   }));
 }
 
 const seatButton = (seat) =>
-  state.seats[seat].abandoned && seat !== state.you && button("Let a bot play", () => send({ type: "replace", seat }));
+  state.seats[seat].abandoned && seat !== state.you && button("Let a bot play", () => send({ type: "replace", seat }), "", `replace ${seat}`);
 
 function note(seat) {
   const { name, bot, away, again } = state.seats[seat];
@@ -111,19 +113,19 @@ function note(seat) {
 }
 
 function score() {
-  const losses = namesOf(state.seats).map((name, seat) => `${name} ${state.seats[seat].losses}`);
-  return state.games_played && `Losses in ${counted(state.games_played, "game")}: ${losses.join(" · ")}`;
+  const sides = state.teams ? [0, 1].map(teamOf) : namesOf(state.seats);
+  const losses = sides.map((name, seat) => `${name} lost ${state.seats[seat].losses}`);
+  return state.games_played && `After ${counted(state.games_played, "game")}: ${losses.join(" · ")}`;
 }
 
 // These lie on the cards in play, where no tap that was meant for a move can land.
 function result() {
   const again = state.seats[state.you]?.again ? "Waiting for the others…" : "Play again";
   const buttons = [
-    button(again, () => (dropErrand(), send({ type: "again" })), "primary"),
+    button(again, () => (dropErrand(), send({ type: "again" })), "primary", "again"),
     button("Review", review),
     button("Download", save),
   ];
-  buttons.forEach((each, index) => (each.dataset.choice = index));
   return [make("p", {}, score()), make("div", { className: "buttons" }, buttons)];
 }
 

@@ -81,6 +81,7 @@ $("players").onchange = () => {
   drawSeats();
 };
 $("preset").onchange = drawOptions;
+$("create").oninput = () => sayOfTable("");
 $("quick").onclick = attempt((signal) => createRoom(signal, { rules: {}, seats: ["person", null] }));
 $("create").onsubmit = attempt((signal) => createRoom(signal, {
   rules: { preset: $("preset").value, teams: $("teams").checked, ...houseRules },

@@ -1,5 +1,6 @@
-// The second half of a double click, a double tap or a held key does nothing: by then another card
-// or button lies under the finger. Controls that are meant to be hammered are inside data-repeats.
+// One press does one thing. The second half of a double click, a double tap or a held key does
+// nothing: by then another card or button lies under the finger. Controls that are meant to be
+// hammered are inside data-repeats.
 
 const DOUBLE_MILLISECONDS = 400;
 const FINGER_PIXELS = 32;
@@ -24,3 +25,18 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter" && guarded(event)) swallow(event);
 }, true);
+
+let release = null; // a promise, while a button is held down
+
+// A button that is drawn anew between the press and the release gets no click, so drawing waits.
+export const betweenPresses = (draw) => (release ? release.then(draw) : draw());
+
+addEventListener("pointerdown", ({ target, button }) => {
+  if (release || button || !target.closest("button")) return;
+  const held = new AbortController();
+  release = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
+      addEventListener(type, () => (held.abort(), setTimeout(resolve)), { signal: held.signal }); // after the click
+    }
+  }).then(() => (release = null));
+});
