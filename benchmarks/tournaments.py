@@ -1,5 +1,6 @@
 """The figures of docs/protocol.md and docs/tournaments.md: a program's pace, and early stopping."""
 
+import os
 import shlex
 import sys
 import time
@@ -18,10 +19,12 @@ SPLIT = 0.6  # the share of simulated deals in which each agent loses one game
 def pace() -> None:
     spec = f"exec:{shlex.join([sys.executable, str(BOT)])}"
     match(spec, "lowest", deals=1)
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), sum(os.times()[:4])
     result = match(spec, "lowest", deals=500, seed=2027, workers=1, on_error="forfeit")
     rate = result.conduct[0].moves / (time.perf_counter() - start)
     print(f"the Python example: {rate:,.0f} moves a second in one match (target: 2,000)")
+    rate = result.conduct[0].moves / (sum(os.times()[:4]) - cpu)
+    print(f"and {rate:,.0f} for each second of CPU time, its own and the match's")
 
 
 def stopping(gap: float = 0.02, runs: int = 4000) -> None:

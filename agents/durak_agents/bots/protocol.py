@@ -1,5 +1,6 @@
 """Views as JSON, and back. docs/protocol.md defines the messages."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from durak_env.core.state import DEFEND, EXTEND_LEAD, LEAD, NOBODY, THROW_IN
 from durak_env.game.position import read_distinct
 from durak_env.game.states import Row, blank, from_bytes
 from durak_env.game.view import View
-from durak_env.notation.cards import CARDS, SUITS, Card, to_set
+from durak_env.notation.cards import CARDS, SUITS, Card, from_set, to_set
 from durak_env.notation.rules import Rules
 from durak_env.notation.spellings import read_suit
 from durak_env.util.checks import one_of, whole_number
@@ -16,17 +17,21 @@ from durak_env.util.checks import one_of, whole_number
 VERSION = 1
 _PHASES = {LEAD: "lead", EXTEND_LEAD: "extend_lead", DEFEND: "defend", THROW_IN: "throw_in"}
 _AS_IN_A_VIEW = (
-    *("seat", "hand", "trump", "face_up", "stock_size", "hand_sizes", "discards", "attacks"),
-    *("beats", "opener", "attacker", "defender", "taking", "passed", "bouts_played", "history"),
+    *("seat", "trump", "face_up", "stock_size", "hand_sizes", "attacks", "beats"),
+    *("opener", "attacker", "defender", "taking", "passed", "bouts_played", "history"),
 )
+_cards = functools.lru_cache(2**13)(from_set)  # most piles are as they were at the last move
 
 
 def write_view(view: View) -> dict[str, Any]:
     """All that the seat to move knows, as plain data."""
     state, seats = view.kernel_state, view.rules.players
     lead, between_bouts = state["attacks"][0], state["phase"] == LEAD and view.history
+    hands, known = state["hands"][:seats].tolist(), int(state["known"])
     return {name: getattr(view, name) for name in _AS_IN_A_VIEW} | {
-        "known": [view.known(seat) for seat in range(seats)],
+        "hand": _cards(hands[view.seat]),
+        "known": [_cards(hand & known) for hand in hands],
+        "discards": _cards(int(state["discards"])),
         "phase": _PHASES[state["phase"]],
         "shown": bool(state["shown"]),
         "places": state["places"][:seats].tolist(),
