@@ -111,7 +111,9 @@ def _exists(name: str) -> bool:
     """Whether this is a path, or `folder/file.py:Name` for a file that is there."""
     code = IMPORT_PATH.fullmatch(name)
     paths = [name, f"{code[1] or ''}{code[2]}.py"] if code else [name]
-    return any(map(os.path.exists, map(os.path.expanduser, paths)))  # these never raise
+    with contextlib.suppress(ValueError, OSError):  # a spec may have tabs, or be very long
+        return any(user_path(path).exists() for path in paths)
+    return False
 
 
 def _value(text: str) -> Any:

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -56,6 +58,24 @@ class Brittle(First):
             worn = open("failed", "w").close() is None
             raise RuntimeError("worn out")
         return super().act(view)
+
+class Vanisher:
+    def act(self, view):
+        os._exit(0)
+
+class Picky(First):
+    def check_rules(self, rules):
+        sys.exit()
+
+class Wordy:
+    def __init__(self, wrong=False):
+        self.wrong = wrong
+
+    def act(self, view):
+        move = view.legal_moves()[0]
+        if not move.startswith("beat"):
+            return move
+        return f"beat {move.card if self.wrong else view.attacks[len(view.beats)]} with {move.card}"
 """
 
 
@@ -68,6 +88,12 @@ def program(here):
 @pytest.fixture
 def students(here):
     (here / "students.py").write_text(STUDENTS)
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    for name in "plot_ratings", "plot_cross_table":
+        monkeypatch.setattr(f"durak_agents.arena.leagues.League.{name}", lambda _: Mock())
 
 
 def eventually(condition):
@@ -119,6 +145,20 @@ def test_a_batch_that_fails_costs_only_the_games_at_fault(monkeypatch):
     assert {each.record.replay().trump for each in hearts.examples} == {"H"}
 
 
+def test_a_built_in_agent_has_compiled_before_its_clock_runs(monkeypatch):
+    clock = [0]
+
+    def choose(self, views):
+        clock[0] = 1000  # only the first call takes time
+        return views.action_mask().argmax(1)
+
+    monkeypatch.setattr("durak_agents.bots.tactician.Tactician._choose", choose)
+    monkeypatch.setattr(
+        "durak_agents.arena.referee.time", SimpleNamespace(perf_counter=lambda: clock[0])
+    )
+    assert match("tactician", "lowest", deals=1, on_error="forfeit").conduct[0].seconds == 0
+
+
 def test_a_team_loses_the_game_that_a_partner_forfeits(program):
     seats = "lowest", "random", f"{program} error", "random"
     result = match(*seats, rules=Rules(4, teams=True), deals=8, on_error="forfeit")
@@ -148,13 +188,45 @@ def test_an_object_with_memory_plays_the_same_in_a_process_of_its_own():
     assert np.array_equal(plain.outcomes, timed.outcomes)
 
 
-def test_an_exit_is_an_error_and_the_finished_matches_are_kept(students, durak):
+def test_an_exit_is_an_error_and_the_finished_matches_are_kept(students, durak, no_plots):
     agents = "lowest", "random", "students:Quitter"
     status, out, err = durak("league", *agents, "--deals", 2)
     assert (status, out) == (2, "")
     assert "--out runs/league-1 --resume" in err
     err = durak("league", *agents[:2], "--deals", 2, "--out", "runs/league-1", "--resume")[2]
     assert "1 of 1 matches are kept" in err
+
+
+@pytest.mark.parametrize(("name", "culprit"), [("Vanisher", "Vanisher"), ("Picky", "students.py")])
+def test_no_exit_passes_for_a_success(students, durak, monkeypatch, name, culprit):
+    monkeypatch.setattr("os._exit", pytest.fail)
+    status, out, err = durak("match", f"students:{name}", "lowest", "--deals", 1)
+    assert (status, out, culprit in err, "SystemExit" in err) == (2, "", True, True)
+
+
+def test_a_beat_must_name_the_card_that_it_covers(students, here):
+    wordy, plain = (match(f"students:{name}", "lowest", deals=2) for name in ("Wordy", "First"))
+    assert np.array_equal(wordy.outcomes, plain.outcomes)
+    (here / "wrong.py").write_text(
+        "import json, sys\n"
+        "for line in sys.stdin:\n"
+        "    move = json.loads(line).get('legal', [''])[0]\n"
+        "    move += f' with {move[-2:]}' if move.startswith('beat') else ''\n"
+        "    print(json.dumps({'protocol': 1, 'move': move}), flush=True)\n"
+    )
+    for spec in "students:Wordy,wrong=true", f"exec:{PYTHON} -S wrong.py":
+        with pytest.raises(AgentError, match="illegal move"):
+            match(spec, "lowest", deals=2)
+
+
+def test_a_tilde_is_the_home_folder_in_any_spec(program, here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    write_student(here / "v1", 0)
+    for spec, file in ("~/v1/bot.py:Bot", "helper.py"), (f"{program} none -", "program.py"):
+        spec = spec.replace("program.py", "~/program.py")
+        assert file in {each.name for each in files_of(spec)}
+        assert match(spec, "lowest", deals=1).games == 2
+    assert files_of("~nobody-of-this-name/bot.py:Bot") == files_of("pimc,\tworlds=4") == []
 
 
 def test_a_mistyped_module_is_no_forfeit(here):
@@ -188,6 +260,9 @@ def write_student(folder, choice):
         "    def act(self, view):\n"
         "        import helper\n"
         "        return view.legal_moves()[helper.CHOICE]\n"
+        "    def policy(self, view):\n"
+        "        best = self.act(view)\n"
+        "        return [float(move == best) for move in view.rules.moves]\n"
     )
     return f"{folder.name}/bot.py:Bot"
 
@@ -197,6 +272,13 @@ def test_files_of_one_name_stay_apart_in_workers_and_follow_their_edits(here):
     assert match(eager, meek, deals=8, workers=2).durak_rate == 0
     write_student(here / "v2", 0)
     assert match(eager, meek, deals=8, workers=2).durak_rate == 0.5
+
+
+def test_a_search_takes_its_students_policy_into_workers(here):
+    guide, opponent = write_student(here / "v1", 0), write_student(here / "v2", -1)
+    search, rules = f"search,policy={guide},rollouts=8,nodes=1", Rules(deck_size=8, hand_size=2)
+    one, two = (match(search, opponent, rules=rules, deals=5, workers=n) for n in (1, 2))
+    assert np.array_equal(one.outcomes, two.outcomes)
 
 
 def test_an_entrants_files_are_those_that_it_names(here):
@@ -209,8 +291,7 @@ def test_an_entrants_files_are_those_that_it_names(here):
         assert names == {"bot.py", "__init__.py", "deep.py", "net.pt"}
 
 
-def test_a_league_grows_into_the_one_that_was_never_broken(here, capsys, monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+def test_a_league_grows_into_the_one_that_was_never_broken(here, capsys, no_plots):
     student = write_student(here / "v1", 0)
     agents = "lowest", "random", student
 
@@ -231,7 +312,7 @@ def test_a_league_grows_into_the_one_that_was_never_broken(here, capsys, monkeyp
         assert resumed(*agents[:2]) == "0 of 1"
 
 
-def test_a_league_with_forfeits_writes_its_tables_and_reads_its_matches(program, here, durak):
+def test_a_league_with_forfeits_writes_its_tables_and_reads_its_matches(here, durak, no_plots):
     (here / "=1+1").mkdir()
     (here / "=1+1/bot.py").write_text("this is no Python")
     words = "league", "lowest", "=1+1/bot.py:Bot", "--deals", 2, "--on-error", "forfeit", "--json"

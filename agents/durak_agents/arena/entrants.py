@@ -1,5 +1,6 @@
 """An agent with its name, and with the way in which a match reaches it."""
 
+import contextlib
 import copy
 import dataclasses
 import importlib.util
@@ -76,7 +77,11 @@ class Entrant:
                 spec, None, spec, sources.checksum(files_of(spec)), *_host(spec, spec, rules)
             )
         entrant = cls.of(given, rules)
-        if entrant.command or entrant.quick or (entrant.built_in and not timed):
+        if entrant.command:
+            return entrant
+        if entrant.quick or (entrant.built_in and not timed):
+            with contextlib.suppress(ValueError):  # it will fail in play too, and forfeit
+                practise(rules, entrant.player(0).agent)  # or compiling would count as its time
             return entrant
         with prints_to_stderr():
             command, pickled = _host(entrant.name, entrant.instance(), rules)

@@ -18,9 +18,11 @@ from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import located
+from durak_env.util.files import user_path
 from durak_env.util.seeds import stream
 
 CAUSES = ("error", "illegal", "exit", "crash", "timeout")
+_encode = json.JSONEncoder(check_circular=False).encode  # a history has many small lists to check
 
 
 class Failure(ValueError):
@@ -48,7 +50,8 @@ def read_command(text: str) -> tuple[str, ...]:
     lexer.whitespace_split, lexer.commenters = True, ""
     lexer.escape = "" if os.sep == "\\" else "\\"
     with located(f"exec:{text}"):
-        program, *arguments = list(map(os.path.expanduser, lexer)) or [""]
+        words = [str(user_path(word)) if word.startswith("~") else word for word in lexer]
+        program, *arguments = words or [""]
         if not (found := shutil.which(program)):
             raise ValueError(
                 f"{program!r} is not a program that can be run; write, say, exec:python bot.py"
@@ -136,11 +139,7 @@ class Program:
         """The value of `key` in its answer."""
         what, child = "the greeting" if key == "protocol" else "a move", self._child
         try:
-            line = (
-                child.ask(preamble + json.dumps(request).encode() + b"\n", seconds)
-                if child
-                else b""
-            )
+            line = child.ask(preamble + f"{_encode(request)}\n".encode(), seconds) if child else b""
         except TimeoutError:
             advice = "; does it flush its output?" if key == "protocol" else ""
             raise self._fatal(f"took over {seconds:g} s for {what}{advice}", "timeout") from None

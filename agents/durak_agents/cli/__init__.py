@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 from durak_agents.cli.flags import Parser, plain_switches
+from durak_agents.util.processes import no_early_success
 from durak_agents.util.version import __version__
 
 COMMANDS = (
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if "run" not in args:
             parser.print_help()
             return 0
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), no_early_success():
             warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
             return args.run(args) or 0
     except KeyboardInterrupt as interruption:

@@ -1,4 +1,4 @@
-"""Child processes that answer in time, and never outlive this one."""
+"""Processes that end when they should: children in time and with this one, and none early."""
 
 import contextlib
 import functools
@@ -9,8 +9,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from subprocess import DEVNULL, PIPE
+from typing import NoReturn
+
+from durak_agents.util.blame import failure
 
 _LONGEST_LINE = 2**16
 _GUARD = ("/bin/sh", "-c", "read line; kill -s KILL 0")  # at the end of its input, ends its group
@@ -76,6 +79,30 @@ class Child:
                 self._process.kill()
                 if self._group:
                     os.killpg(self._group, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def no_early_success() -> Iterator[None]:
+    """Code inside cannot end this process with status 0, as if all the work had been done.
+
+    `os._exit(0)` acts as `sys.exit(0)`, so whoever called that code can name it in an error.
+    """
+    real, pid = os._exit, os.getpid()
+
+    def leave(status: int) -> NoReturn:
+        if status % 256 == 0 and os.getpid() == pid:  # a forked child ends in this way
+            raise SystemExit(status)
+        real(status)
+
+    os._exit = leave
+    try:
+        yield
+    except SystemExit as error:
+        if error.code:
+            raise
+        raise ValueError(failure("your code", error)) from error
+    finally:
+        os._exit = real
 
 
 @functools.cache

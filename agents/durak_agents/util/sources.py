@@ -11,6 +11,7 @@ from pathlib import Path
 from durak_agents.util.fingerprints import of_file
 from durak_agents.util.folders import LATEST
 from durak_agents.util.imports import IMPORT_PATH
+from durak_env.util.files import user_path
 
 _CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".lua", ".jl", ".pl", ".php", ".R", ".sh"}
 _BINARY = {".so", ".dll", ".exe", ".jar", ".wasm"}
@@ -25,7 +26,7 @@ _imported: dict[Path, str] = {}  # the checksum that each module had when it was
 def module_file(name: str, folder: str = "") -> Path | None:
     """Where `import_named` would find a module."""
     for root in [folder] if folder else [*sys.path, "."]:
-        stem = Path(root, *name.split(".")).expanduser()
+        stem = user_path(root).joinpath(*name.split("."))
         for path in stem / "__init__.py", Path(f"{stem}.py"):
             if path.is_file():
                 return path.resolve()
@@ -36,7 +37,10 @@ def files_behind(words: Iterable[str]) -> list[Path]:
     """The programs, modules and weights among `words`, and those beside them that they name."""
     found: dict[Path, None] = {}
     for word in words:
-        path = Path(os.path.expanduser(word))  # noqa: PTH111 (Path's method may raise)
+        try:
+            path = user_path(word)
+        except ValueError:  # a command may hold a script of several lines
+            continue
         code = IMPORT_PATH.fullmatch(word)
         if code and (module := module_file(code[2], code[1] or "")):
             depth = code[2].count(".") + (module.stem == "__init__")
