@@ -103,18 +103,18 @@ def test_an_agent_with_memory_sees_one_hand_of_one_game():
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
+    ("name", "cause", "workers"),
     [
-        ("Cheat", "cannot take"),
-        ("Broken", "ZeroDivisionError"),
-        ("BrokenBatch", "ZeroDivisionError"),
+        ("Cheat", "cannot take", 1),
+        ("Broken", "ZeroDivisionError", 2),  # only one, since a failure ends the workers
+        ("BrokenBatch", "ZeroDivisionError", 1),
     ],
 )
-def test_a_failing_agent_is_named_and_its_game_saved(mine, name, cause):
+def test_a_failing_agent_is_named_and_its_game_saved(mine, name, cause, workers):
     with pytest.raises(
         AgentError, match=rf"agent mine:{name} .*deal \d+, move \d+.*{cause}"
     ) as error:
-        match(f"mine:{name}", "lowest", deals=12)
+        match(f"mine:{name}", "lowest", deals=12, workers=workers)
     game = Record.load(re.search(r"saved in (.*)", str(error.value))[1]).replay()
     with pytest.raises((ValueError, ZeroDivisionError)):
         game.play(durak_agents.load(f"mine:{name}").act(game.view(game.to_move)))
