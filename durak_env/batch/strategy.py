@@ -37,6 +37,7 @@ class Strategy(BatchedAgent):
 
     manner: str  # how the probabilities come about, in words
     temperature = 0.0  # above 0 if it leaves anything to chance
+    uniform = False  # whether every legal move is equally likely
     has_values = False  # whether it expects anything but an even game
     reads_suits = True  # the names of the plain suits, or which cards are known to all
     reads_layout = True  # the number of its seat, or the order of the cards on the table
@@ -94,7 +95,7 @@ def strategy_of(agent: Any, rules: Rules, name: str | None = None) -> Strategy:
 
 class _Uniform(Strategy, RandomAgent):
     manner = "uniform over the legal moves"
-    temperature = 1.0
+    temperature, uniform = 1.0, True
     reads_suits = reads_layout = reads_history = reads_history_in_endgames = False
 
     def probabilities(self, views: Views) -> Array:

@@ -26,12 +26,8 @@ _SLICE = 2_000_000  # positions between returns to Python, where Ctrl-C is heard
 _ROUNDING = 1e-14  # by which a sum of probabilities may miss 1
 _NONE = -1
 _LANE = np.dtype([(name, np.int64) for name in ("start", "depth", "asked")])
-_JOB = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("seat", "question", "merges", "begun", "solved", "work", "log_size")
-    ]
-)
+_TERMS = "seat", "question", "uniform", "merges", "log_size"
+_JOB = np.dtype([(name, np.int64) for name in (*_TERMS, "begun", "solved", "work")])
 
 
 class Endgames:
@@ -42,6 +38,8 @@ class Endgames:
         self.questions = 0
         # More lanes make larger batches, but repeat more of each other's work.
         self._lanes = 8 if strategy.slow else 512 if strategy.has_values else 64
+        if strategy.uniform:  # it is never asked
+            self._lanes = 1
         by_agent = BY_LAYOUT if strategy.reads_layout else BY_CARDS
         self._question = by_agent if strategy.reads_suits else BY_RANKS
         self._longest = rules.max_bouts * (rules.deck_size + 4) + 1  # moves in a game
@@ -57,6 +55,7 @@ class Endgames:
         """The seat's payoff in each start. `report` often gets the share that is solved."""
         job, lanes = np.zeros(1, _JOB), np.full(self._lanes, _NONE, _LANE)
         job["seat"], job["question"], job["log_size"] = seat, self._question, log[0]
+        job["uniform"] = self._strategy.uniform
         log = np.concatenate([log[: log[0] + 1], np.zeros(self._lanes * self._longest, np.int64)])
         values, answers = np.empty(len(starts)), np.empty((0, 0))
         asked, their_heads = np.empty(self._lanes, STATE), np.empty(self._lanes, np.int64)
@@ -125,10 +124,16 @@ def _advance(
                 continue
             lane.depth = depth
             frame.options, frame.tried = legal_actions(node, frame.actions), 0
-            if node.to_move != job.seat:
+            if node.to_move == job.seat:
+                continue
+            frame.value = 0.0
+            if job.uniform:
+                for option in range(frame.options):
+                    frame.chances[option] = 1 / frame.options
+            else:
                 asked[count] = node
                 censor(asked[count], node.to_move)
-                their_heads[count], frame.value = frame.head, 0.0
+                their_heads[count] = frame.head
                 lane.asked, count = count, count + 1
     log[0] = len(log) - 1
     return count
@@ -138,13 +143,16 @@ def _advance(
 def _is_settled(
     job: Any, node: State, frame: Any, to_beat: float, memo: Memo, path: States, frames: Frames
 ) -> bool:
-    """Whether `frame.value` can stand for the position's value. If not, it is the floor."""
+    """Whether `frame.value` can stand for the position's value. If not, it is a floor."""
     job.work += 1
     if node.phase != OVER:
         frame.slot, frame.check = find(memo, node, job.seat, job.question)
         if memo[frame.slot].check == frame.check:
             frame.value = memo[frame.slot].value
             return True
+        if job.uniform:  # bounds cost more than they save when no question costs anything
+            frame.value, frame.ceiling = -1, 1
+            return False
     for question in FLOOR, CEILING:
         frame.ceiling, work = bound(node, job.seat, question, memo, path, frames)
         job.work += work
@@ -168,8 +176,15 @@ def _hand_up(job: Any, lane: Any, path: States, stack: Frames, memo: Memo, value
         frame.tried += 1
         unbeatable = responds and frame.value >= frame.ceiling - _ROUNDING
         if frame.tried < frame.options and not unbeatable:
-            return
-        if job.merges:
+            if responds or not lane.depth or path[lane.depth - 1].to_move != job.seat:
+                return
+            at_most = frame.value
+            for option in range(frame.tried, frame.options):
+                at_most += frame.chances[option] * frame.ceiling
+            if at_most > stack[lane.depth - 1].value:
+                return
+            frame.value = at_most  # not worth keeping: the responder has a move that is as good
+        elif job.merges:
             memo[frame.slot].check, memo[frame.slot].value = frame.check, frame.value
         lane.depth -= 1
     values[lane.start] = stack[0].value

@@ -1,6 +1,7 @@
 """The exact best response to an agent, at two seats and on a small deck."""
 
 import dataclasses
+import time
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from durak_agents.exact.openings import Deals, Opening
 from durak_agents.util.progress import Bar
 from durak_agents.util.version import __version__
 from durak_env.batch.strategy import Strategy, strategy_of
+from durak_env.core.state import STATE
 from durak_env.notation.rules import Rules
 
 # The highest `max_bouts` by deck: against any agent, and against a policy that mixes its moves.
@@ -19,7 +21,9 @@ _MOST_BOUTS = {8: (500, 10), 12: (6, 3), 16: (3, 2)}
 # Work that cannot be shared between deals is projected from the first few, and held to these.
 _MOST_WORLDS = 10**9
 _MOST_QUESTIONS = {False: 10**9, True: 3 * 10**7}  # by whether the agent answers one at a time
-_TRIAL = 0.02  # the share of the deals after which a game is no longer refused
+_TRIAL = 0.02  # the share of the deals after which a game is no longer refused on a projection
+_MOST_AT_ONCE = 2**30 // STATE.itemsize  # worlds, of which NumPy holds a few copies
+MINUTES = 30.0  # after which it gives up, since nothing foretells the work in the endgames
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -66,7 +70,11 @@ def check_reach(rules: Rules, mixed: bool = True) -> None:
 
 
 def best_response(
-    agent: Any, rules: Rules, name: str | None = None, progress: bool = False
+    agent: Any,
+    rules: Rules,
+    name: str | None = None,
+    progress: bool = False,
+    minutes: float = MINUTES,
 ) -> ExactExploit:
     """The durak rate of a player with perfect recall who knows the agent's strategy."""
     check_reach(rules, mixed=False)
@@ -78,7 +86,7 @@ def best_response(
     # Only a deal that leaves no stock treats the seats differently, by showing a card of seat 1.
     seats = 2 if strategy.reads_layout or 2 * rules.hand_size == rules.deck_size else 1
     with Bar("exact", progress) as bar:
-        sweep = _Sweep(strategy, rules, bar)
+        sweep = _Sweep(strategy, rules, bar, minutes)
         rates = []
         for seat in range(seats):
             bar.part(seat, seats)
@@ -91,8 +99,9 @@ def best_response(
 class _Sweep:
     """Goes through all deals, in parts that fit the memory."""
 
-    def __init__(self, strategy: Strategy, rules: Rules, bar: Bar) -> None:
+    def __init__(self, strategy: Strategy, rules: Rules, bar: Bar, minutes: float) -> None:
         self._strategy, self._rules, self._bar = strategy, rules, bar
+        self._minutes, self._started = minutes, time.monotonic()
         self._endgames = Endgames(strategy, rules)
         self._part_size = 40_000 if rules.deck_size == 8 else 400_000  # worlds
         self._worlds = self._early_questions = 0
@@ -108,8 +117,11 @@ class _Sweep:
         # Shuffled, so that the first are typical; by trump, since those share their endgames.
         order = np.random.default_rng(0).permutation(deals.holdings)
         order = order[np.argsort(4 * order // deals.holdings, kind="stable")]
+        # No rule tells the trumps apart, if the plain suits keep their order.
+        alike = 1 if self._strategy.reads_suits else 4
+        order = order[: len(order) // alike]
         done, count, total = 0, 2, 0.0
-        while done < deals.holdings:
+        while done < len(order):
             part = order[done : done + count]
             self._before, self._after = done / len(order), (done + len(part)) / len(order)
             opening = Opening(deals.worlds(part), seat, self._strategy, self._check)
@@ -120,14 +132,18 @@ class _Sweep:
             done += len(part)
             count = max(1, min(4 * count, len(part) * self._part_size // opening.size))
         self._committed = True
-        return total
+        return alike * total
 
     def _check(self, worlds: int) -> None:
-        if self._is_trial() and self._worlds + worlds > self._after * _MOST_WORLDS:
+        projected = (self._worlds + worlds) / self._after
+        if worlds > _MOST_AT_ONCE or (self._is_trial() and projected > _MOST_WORLDS):
             raise _too_large(self._rules, "too many lines of play have cards in the stock")
 
     def _report(self, solved: float) -> None:
         self._bar.update(self._before + solved * (self._after - self._before))
+        if time.monotonic() - self._started > 60 * self._minutes:
+            why = f"it was not done in {self._minutes:g} minutes, and --minutes allows more"
+            raise _too_large(self._rules, why)
         strategy = self._strategy
         unshared = self.questions if strategy.reads_history_in_endgames else self._early_questions
         if self._is_trial() and unshared > self._after * _MOST_QUESTIONS[strategy.slow]:
