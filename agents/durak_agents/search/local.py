@@ -10,17 +10,15 @@ import numpy as np
 
 from durak_agents.exact.solver import Solver, is_endgame, open_cards
 from durak_agents.search.beliefs import sample_worlds
+from durak_agents.search.lines import Plan, best_line, situation
 from durak_agents.search.pasts import imagine_pasts
 from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
 from durak_env.batch.batched import BatchedAgent
-from durak_env.batch.games import Games
 from durak_env.batch.strategy import Strategy
 from durak_env.batch.views import Views
-from durak_env.core.chance import below, subkey
-from durak_env.core.jit import Array, kernel
-from durak_env.core.legal import legal_actions
+from durak_env.core.jit import Array
 from durak_env.core.state import STATE, States
-from durak_env.game.states import from_bytes, legal_ids, scratch
+from durak_env.game.states import legal_ids
 from durak_env.game.view import View
 from durak_env.util.seeds import stream
 
@@ -35,8 +33,7 @@ _CAUTION = 0.7  # standard errors taken off each gain
 _NODES = 50_000
 _SOLVER_BOUTS = 30  # that must be left, since the solver knows nothing of `max_bouts`
 _STUCK = 80  # bouts after which a game is going round in circles, and thinking is wasted
-_LONGEST_LINE = 40  # decisions
-_WHIMS = 5  # a line leaves the agent's own choice at one turn in this many
+_LINES = 3  # that an endgame's search keeps, for each world
 
 
 class LocalResponse(BatchedAgent):
@@ -49,6 +46,7 @@ class LocalResponse(BatchedAgent):
 
     def reset(self, seed: int | None) -> None:
         super().reset(seed)
+        self._plan: Plan = {}
         self._strategy.reset(stream(seed, "strategy"))
 
     def twin(self) -> Self:
@@ -63,13 +61,9 @@ class LocalResponse(BatchedAgent):
         if len(actions) == 1 or view.bouts_played >= _STUCK:
             return actions[0]
         if is_endgame(view.kernel_state):
-            state = open_cards(view.kernel_state)
-            if view.rules.max_bouts - view.bouts_played > _SOLVER_BOUTS:
-                solver = Solver(_NODES)
-                wins = actions[[solver.move_value(state, each) == "win" for each in actions]]
-                actions = wins if len(wins) else actions
-            if len(actions) > 1 and not self._strategy.temperature:
-                return self._best_line(view, state.tobytes(), actions)
+            if not self._strategy.temperature:
+                return self._finish(view, actions)
+            actions = _proven_wins(view, actions)
         depth = TO_THE_END
         if self._strategy.has_values:
             actions = actions[likings[actions] >= _PLAUSIBLE * likings[actions[0]]][:_MOST_MOVES]
@@ -80,6 +74,16 @@ class LocalResponse(BatchedAgent):
         payoffs = rollout_payoffs(self._strategy, view, self._likely_worlds(view), actions, depth)
         gains = payoffs - payoffs[0]
         return actions[np.argmax(gains.mean(1) - _CAUTION * gains.std(1) / self._worlds**0.5)]
+
+    def _finish(self, view: View, actions: Array) -> int:
+        """Follow a line that is known to beat the agent, or else look for one."""
+        now = situation(view.kernel_state)
+        if now not in self._plan:
+            payoff, plan = best_line(self._strategy, view, _LINES * self._worlds)
+            if payoff < 1 and len(wins := _proven_wins(view, actions)) < len(actions):
+                return wins[0]
+            self._plan |= plan
+        return self._plan[now] if self._plan.get(now) in actions else actions[0]
 
     def _likely_worlds(self, view: View) -> States:
         """Worlds drawn by the likelihood of the agent's turns, from the latest backwards.
@@ -101,39 +105,15 @@ class LocalResponse(BatchedAgent):
         marks = (np.arange(self._worlds) + self._random.random()) / self._worlds
         return pasts.ends[np.searchsorted(weights.cumsum(), marks * weights.cumsum()[-1])]
 
-    def _best_line(self, view: View, state: bytes, actions: Array) -> int:
-        """With open cards and no chance, one line that wins is enough: start the quickest.
 
-        Each line has whims that depend on the position alone, so it is found again a move later.
-        """
-        lines = self._worlds // 4 + 1
-        games = Games.going_on_from(from_bytes(state * len(actions) * lines))
-        games.play(games.all, actions.repeat(lines))
-        past = Views.of([view])
-        for _ in range(_LONGEST_LINE):
-            payoffs = games.payoffs(games.all)[:, view.seat]
-            running = np.flatnonzero(games.to_move >= 0)
-            if payoffs.max() > 0 or not len(running):
-                break
-            views = games.views(running)
-            if self._strategy.reads_history:
-                views = views.after(past[np.zeros_like(running)])
-            chosen = self._strategy.decide(views)[0].copy()
-            _add_whims(views.states, view.seat, running % lines, scratch(), chosen)
-            games.play(running, chosen)
-        payoffs[games.to_move >= 0] = -1  # or it would put off a lost game for ever
-        return actions[payoffs.argmax() // lines]
+def _proven_wins(view: View, actions: Array) -> Array:
+    """Those actions that win against any play; all of them, if none is known to."""
+    if view.rules.max_bouts - view.bouts_played <= _SOLVER_BOUTS:
+        return actions
+    state, solver = open_cards(view.kernel_state), Solver(_NODES)
+    wins = actions[[solver.move_value(state, each) == "win" for each in actions]]
+    return wins if len(wins) else actions
 
 
 def _after_moves(states: States, log: Array, moves: int) -> Views:
     return Views(np.ascontiguousarray(states, STATE), lambda: (log, np.full(len(states), moves)))
-
-
-@kernel
-def _add_whims(views: States, seat: int, lines: Array, legal: Array, actions: Array) -> None:
-    """Change some of the seat's actions, in all lines but the first."""
-    for row in range(len(views)):
-        view = views[row]
-        key = subkey(subkey(view.hands[seat], lines[row]) ^ view.table, view.discards)
-        if view.viewer == seat and lines[row] and not below(2 + lines[row] % _WHIMS, key, 0):
-            actions[row] = legal[below(legal_actions(view, legal), key, 1)]
