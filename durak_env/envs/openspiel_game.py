@@ -31,6 +31,7 @@ from durak_env.notation.rules import Rules, checked_rules
 
 _TRIES = 20_000  # to find a deal in which the right seat leads
 _LONGEST = 2**30  # OpenSpiel's numbers have 32 bits
+_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
 GAME_TYPE = pyspiel.GameType(
     short_name="durak",
@@ -110,6 +111,13 @@ class _Course:
     def dealing(self) -> bool:
         return self.last_card is None or bool(self.owed)
 
+    @functools.cached_property
+    def player(self) -> int:
+        if self.dealing:
+            return _CHANCE
+        return _TERMINAL if self.row["phase"] == OVER else int(self.row["to_move"])
+
+    @functools.cached_property
     def odds(self) -> dict[int, float]:
         """For each card, the chance that it is the lowest of those that the seat has yet to get."""
         wanted, above = self.owed.count(self.owed[0]) if self.owed else 1, -1
@@ -179,12 +187,10 @@ class DurakState(pyspiel.State):
         return View(course.rules, state, lambda: tuple((s, moves[a]) for s, a in course.moves))
 
     def current_player(self) -> int:
-        if self._course.dealing:
-            return pyspiel.PlayerId.CHANCE
-        return pyspiel.PlayerId.TERMINAL if self.is_terminal() else int(self._course.row["to_move"])
+        return self._course.player
 
     def is_terminal(self) -> bool:
-        return not self._course.dealing and bool(self._course.row["phase"] == OVER)
+        return self._course.player == _TERMINAL
 
     def returns(self) -> list[float]:
         seats, over = range(self._course.rules.players), self.is_terminal()
@@ -192,7 +198,7 @@ class DurakState(pyspiel.State):
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         numbers = _numbers(self._course.rules)
-        return [(numbers.index(card), chance) for card, chance in self._course.odds().items()]
+        return [(numbers.index(card), chance) for card, chance in self._course.odds.items()]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "DurakState":
         """A state that `player` cannot tell from this one, drawn uniformly."""

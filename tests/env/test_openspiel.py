@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts
+from open_spiel.python.algorithms import best_response, cfr, ismcts, mcts
 
 import durak_agents
 from durak_env import Rules
@@ -48,7 +48,9 @@ def test_openspiels_exploitability_is_ours():
     rules = Rules(deck_size=8, hand_size=3, transfers=False, max_bouts=1)
     agent = durak_agents.load("random")
     game = game_for(rules)
-    theirs = exploitability.nash_conv(game, AgentPolicy(game, agent)) / 2
+    # To `random` both seats are alike, so that one response's payoff is the exploitability.
+    response = best_response.BestResponsePolicy(game, 1, AgentPolicy(game, agent))
+    theirs = response.value(game.new_initial_state())
     ours = durak_agents.exploit(agent, rules=rules, exact=True, progress=False).exploitability
     assert ours > 0
     assert theirs == pytest.approx(2 * ours, abs=1e-9)
