@@ -88,7 +88,9 @@ def best_responses() -> None:
     """From scratch, and from `ppo`'s weights. Both runs are kept."""
     for config, settings in ((TWO_PLAYERS, {}), (None, {"init": "ppo"})):
         options = {"minutes": 20, "threads": 2, "seed": FRESH_SEED} | settings
-        print(durak_agents.exploit("ppo", config, progress=False, **options), flush=True)
+        print(
+            durak_agents.exploit("ppo", config, local=False, progress=False, **options), flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "agg"
 os.environ["OMP_NUM_THREADS"] = "1"  # torch would spin on the core of the other pytest worker
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # as it would where a run asks for more threads
 
 
 @pytest.fixture
@@ -44,5 +45,5 @@ def trained(tmp_path_factory):
     import durak_agents
 
     folder = tmp_path_factory.mktemp("trained")
-    sizes = {"games": 64, "steps": 8192, "width": 16, "move_width": 8, "eval_deals": 8}
-    return durak_agents.train(out=folder, snapshots=4, progress=False, **sizes)
+    sizes = {"games": 64, "steps": 8192, "width": 16, "move_width": 8, "eval_deals": 2}
+    return durak_agents.train(out=folder, snapshots=4, threads=1, progress=False, **sizes)

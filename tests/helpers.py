@@ -8,7 +8,8 @@ from durak_env import Game, Rules
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
 
-SMALL = {"games": 64, "width": 8, "move_width": 8, "eval_deals": 0, "progress": False}
+SMALL = {"games": 64, "width": 8, "move_width": 8, "critic_width": 8, "threads": 1}
+SMALL |= {"eval_deals": 0, "progress": False}
 
 seeds = st.integers(0, 2**32)
 

@@ -189,7 +189,7 @@ def test_a_callback_reads_the_latest_values_and_logs_its_own():
 
 def test_a_sweep_prunes(monkeypatch):
     monkeypatch.setattr(optuna.Trial, "should_prune", lambda trial: trial.number == 1)
-    study = optuna_sweep.main(4096, 2, games=64, width=8, eval_deals=2)
+    study = optuna_sweep.main(4096, 2, games=64, width=8, eval_deals=2, threads=1, max_bouts=30)
     assert [trial.state.name for trial in study.trials] == ["COMPLETE", "PRUNED"]
     assert [list(t.intermediate_values) for t in study.trials] == [[1024, 2048, 3072, 4096], [1024]]
 
@@ -276,3 +276,15 @@ def test_files_of_one_name_in_two_folders_stay_apart(here):
         )
     first, second = (import_named(f"{folder}/select.py:get") for folder in "ab")
     assert (second(), first()) == ((2, 2), (1, 1))
+
+
+def test_a_users_opponent_and_reward_keep_their_own_precision(here):
+    (here / "mine.py").write_text(
+        "import torch\n"
+        "def score(seen): return torch.from_numpy(seen.observation()) @ torch.ones(563, 1)\n"
+        "def reward(moves): return moves.payoffs + 0 * score(moves.after).numpy()[:, 0]\n"
+        "class Bot:\n"
+        "    def act(self, view): return view.legal_moves()[int(0 * score(view).numpy()[0])]\n"
+    )
+    own = {"opponents": "mine:Bot", "opponent_share": 0.5, "reward": "mine:reward"}
+    assert train(precision="bf16", steps=1, **own, **SMALL | {"games": 4}).steps == 64

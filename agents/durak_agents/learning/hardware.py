@@ -81,6 +81,13 @@ class Hardware:
         return f"{self.device}, {self.precision}, {cores}"
 
 
+@contextlib.contextmanager
+def full_precision() -> Iterator[None]:
+    """For a user's opponent or reward, whose own networks autocast would otherwise reach."""
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
+
+
 def has_bf16(device: torch.device) -> bool:
     """Whether the hardware multiplies in bf16 itself. Emulation is slower than fp32."""
     if device.type == "cuda":

@@ -1,5 +1,6 @@
 """Playing a block of games with the present policy, and working out how each turn went."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 
 from durak_agents.learning.advantages import advantages_of, largest
 from durak_agents.learning.algorithm import Algorithm
+from durak_agents.learning.hardware import full_precision
 from durak_agents.learning.shaping import Shaper
 from durak_agents.learning.tally import Tally
 from durak_agents.learning.turns import Turns
@@ -21,6 +23,7 @@ from durak_agents.model.network import (
     probabilities_of,
     shaped,
 )
+from durak_agents.model.policy import Policy
 from durak_agents.model.sampling import sample
 from durak_agents.util.blame import blaming
 from durak_env.batch.agent import Player
@@ -119,7 +122,9 @@ class Actor:
         movers = np.where(games.to_move == learner_seats, SELF_PLAY, self.against)
         for index, opponent in enumerate(self.opponents):
             if len(which := np.flatnonzero(movers == index)):
-                actions[which] = opponent.act(games, which)
+                ours = isinstance(opponent.agent, Policy)
+                with contextlib.nullcontext() if ours else full_precision():
+                    actions[which] = opponent.act(games, which)
         return np.flatnonzero(movers == SELF_PLAY)
 
     def _choose(

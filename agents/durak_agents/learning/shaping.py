@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from durak_agents.learning.hardware import full_precision
 from durak_agents.util.blame import blaming
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
@@ -51,7 +52,10 @@ class Shaper:
         before = Views.without_history(self.views[seats].view(STATE)[:, 0])
         ended = np.full(len(seats), payoffs is not None)
         payoffs = np.zeros(len(seats), np.float32) if payoffs is None else payoffs
-        with blaming(f"the reward {getattr(self._reward, '__name__', self._reward)}"):
+        with (
+            full_precision(),
+            blaming(f"the reward {getattr(self._reward, '__name__', self._reward)}"),
+        ):
             given = self._reward(Transitions(before, self.actions[seats], after, payoffs, ended))
             rewards = np.asarray(given, np.float32)
             if rewards.shape != seats.shape or not np.isfinite(rewards).all():

@@ -26,6 +26,7 @@ from durak_env.util.files import AnyPath
 
 _RATES = (
     "durak_rate/",
+    "exploitability/",
     "charts/transfer_rate",
     "charts/truncated_share",
     "losses/clipfrac",
@@ -57,7 +58,7 @@ class Study:
         steps = steps[steps <= min(each[-1] for each, _ in curves)]
         values = np.array([np.interp(steps, *curve) for curve in curves])
         margin = stdtrit(len(values) - 1, 0.975) * values.std(0, ddof=1) / len(values) ** 0.5
-        if is_strength(tag):  # seeds that agree on a few games prove little: the bound for a sweep
+        if tag.startswith("durak_rate/"):  # seeds that agree on a few games prove little
             deals = sum(run.agent.settings["eval_deals"] for run in self.runs)
             margin = np.maximum(margin, 1 - 0.025 ** (1 / deals))
         band = values.mean(0) + np.array([-margin, margin])
@@ -143,4 +144,4 @@ def conduct(
 
 
 def is_strength(tag: str) -> bool:
-    return tag.startswith("durak_rate/")
+    return tag.startswith(("durak_rate/", "exploitability/"))
