@@ -9,7 +9,7 @@ from training import warm_learner
 
 from durak_agents import TrainConfig
 
-RECIPE = Path(__file__).parent.parent / "configs" / "ppo-v2.toml"
+RECIPE = Path(__file__).parent.parent / "configs" / "all-decks.toml"
 
 
 def report(iterations: int, **changes: object) -> float:

@@ -45,5 +45,12 @@ def trained(tmp_path_factory):
     import durak_agents
 
     folder = tmp_path_factory.mktemp("trained")
-    sizes = {"games": 64, "steps": 8192, "width": 16, "move_width": 8, "eval_deals": 2}
+    sizes = {
+        "games": 64,
+        "steps": 8192,
+        "width": 16,
+        "move_width": 8,
+        "critic_width": 8,
+        "eval_deals": 2,
+    }
     return durak_agents.train(out=folder, snapshots=4, threads=1, progress=False, **sizes)

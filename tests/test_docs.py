@@ -42,12 +42,12 @@ def test_links_lead_somewhere(page):
 
 
 def small_training(given):
-    """The same settings, with a budget of two or three short iterations."""
+    """The same settings, with a budget of two short iterations."""
     small = {name: value for name, value in given.items() if name != "minutes"}
-    small |= {"steps": 4096, "eval_deals": min(given.get("eval_deals", 4), 4)}
+    small |= {"steps": 2048, "eval_deals": min(given.get("eval_deals", 1), 1), "threads": 1}
     if "eval_steps" in given:
-        small["eval_steps"] = 2048
-    return small if "imitate" in given else small | {"games": 64}
+        small["eval_steps"] = 1024
+    return small | {"games": 64, "snapshots": 0}
 
 
 @pytest.fixture

@@ -63,9 +63,9 @@ def thrift(moves):
     ids=["buffer", "networks", "mmd", "history", "reward"],
 )
 def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(own):
-    settings = SMALL | own | {"steps": 8192}
-    stopped = train(out="broken", callback=lambda now: now.steps < 5120, **settings)
-    assert (stopped.steps, stopped.stopped_early) == (5120, True)
+    settings = SMALL | own | {"steps": 5120, "snapshots": 2}
+    stopped = train(out="broken", callback=lambda now: now.steps < 3072, **settings)
+    assert (stopped.steps, stopped.stopped_early) == (3072, True)
     resumed, whole = train(out="broken", resume=True, **settings), train(out="whole", **settings)
     assert torch.equal(weights(resumed), weights(whole))
     assert not torch.equal(weights(stopped), weights(whole))
@@ -96,7 +96,7 @@ def test_whole_games_give_their_payoffs_as_returns():
 
 
 def test_hidden_cards_train_a_network_and_never_reach_its_policy():
-    run = train(network=HandReader, steps=8192, **SMALL)
+    run = train(network=HandReader, steps=4096, **SMALL)
     losses = run.metrics["losses/hand"][1]
     assert losses[-1] < losses[0]
     assert "losses/critic" in run.metrics

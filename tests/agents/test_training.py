@@ -122,7 +122,13 @@ def test_the_last_good_checkpoint_survives(durak, here, monkeypatch, fault):
 
 
 def test_a_single_game_against_opponents_trains(here):
-    tiny = SMALL | {"games": 1, "rollout_steps": 1, "opponents": "random", "opponent_share": 1}
+    tiny = SMALL | {
+        "snapshots": 0,
+        "games": 1,
+        "rollout_steps": 1,
+        "opponents": "random",
+        "opponent_share": 1,
+    }
     assert durak_agents.train(steps=60, rules=Rules(players=6), **tiny).steps == 60
 
 

@@ -39,7 +39,6 @@ class Hardware:
         games, kind = config.games // ranks, self.device.type
         self.workers = max(min(self.threads, games // _FEWEST_GAMES[kind]), 1)
         self.blocks = self.workers * max(round(games / self.workers / _MOST_GAMES[kind]), 1)
-        self._streams = [torch.cuda.Stream() for _ in range(self.blocks) if kind == "cuda"]
 
     def __enter__(self) -> Self:
         _keep_freed_memory()
@@ -60,17 +59,6 @@ class Hardware:
 
     def autocast(self) -> contextlib.AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
-
-    @contextlib.contextmanager
-    def lane(self, block: int) -> Iterator[None]:
-        """On a GPU, a stream for this block, so that it need not wait for the others' results."""
-        if self.device.type != "cuda":
-            yield
-            return
-        self._streams[block].wait_stream(torch.cuda.default_stream(self.device))
-        with torch.cuda.stream(self._streams[block]):
-            yield
-        self._streams[block].synchronize()
 
     def __str__(self) -> str:
         on_cpu = self.device.type == "cpu"  # where torch's own threads use the other cores

@@ -72,7 +72,7 @@ class SelfPlay:
         return self._hardware.map(lambda block: self._play(block, length, seeds(block)), blocks)
 
     def _play(self, block: int, steps: int, seed: int) -> tuple[Turns, Tally]:
-        with self._hardware.lane(block), self._hardware.autocast():
+        with self._hardware.autocast():
             return self.actors[block].collect(self._algorithm, steps, seed)
 
     def warm_up(self) -> None:
