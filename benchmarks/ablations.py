@@ -1,8 +1,9 @@
-"""Prints the table in docs/training.md: the defaults with one change, for equal time on a core."""
+"""Prints the table in docs/training.md: a recipe with one change, for equal time on a core."""
 
 import argparse
 import statistics
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -10,6 +11,7 @@ import torch
 
 import durak_agents
 
+RECIPE = Path(__file__).parent.parent / "configs" / "first-release.toml"
 CHANGES: list[dict[str, Any]] = [
     {},
     {"network": "ablations:PlainNetwork"},
@@ -40,7 +42,9 @@ class PlainNetwork(torch.nn.Sequential):
 def trial(change: dict[str, Any], seed: int, seconds: float) -> tuple[int, float]:
     with tempfile.TemporaryDirectory() as out:
         quiet = {"threads": 1, "eval_deals": 0, "snapshots": 0, "progress": False}
-        run = durak_agents.train(out=out, seed=seed, minutes=seconds / 60, **quiet, **change)
+        run = durak_agents.train(
+            RECIPE, out=out, seed=seed, minutes=seconds / 60, **quiet, **change
+        )
     return run.steps, durak_agents.match(
         run.agent, "lowest", deals=5000, seed=2027, workers=1
     ).durak_rate

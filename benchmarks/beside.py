@@ -19,17 +19,13 @@ ROOT = Path(__file__).parent.parent
 # Each is a generator of rates, and uses only names that every release has.
 JOBS = {
     "training": """
-FIRST_RECIPE = dict(
-    features=1, critic_width=0, games=4096, gae_lambda=0.8, entropy=0.15, final_entropy=0.03
-)
 def rates():
     import tempfile, durak_agents
     while True:
         with tempfile.TemporaryDirectory() as out:
             quiet = dict(eval_deals=0, snapshots=0, progress=False)
-            if hasattr(durak_agents, "Algorithm"):  # the same work as in the first release
-                quiet |= FIRST_RECIPE
-            _, metrics = durak_agents.train(out=out, steps=800_000, **quiet)
+            recipe = "configs/first-release.toml" if hasattr(durak_agents, "Algorithm") else None
+            _, metrics = durak_agents.train(recipe, out=out, steps=800_000, **quiet)
             yield sorted(metrics["charts/SPS"][1])[len(metrics["charts/SPS"][1]) // 2]
 """,
     "stepping": """

@@ -10,10 +10,8 @@ from durak_agents.arena.matches import percent
 FRESH_SEED, STEPS = 2031, 12_000_000
 EXAMPLES = Path(__file__).parent.parent / "examples"
 RUNS = {
-    "ppo": {"steps": STEPS},
     "mmd": {"steps": STEPS, "algorithm": "mmd"},
     "dmc": {"steps": STEPS, "algorithm": f"{EXAMPLES}/deep_monte_carlo.py:DeepMonteCarlo"},
-    "reader": {"steps": STEPS, "network": f"{EXAMPLES}/hand_reader.py:HandReader"},
     "imitation": {"minutes": 1},
 }
 

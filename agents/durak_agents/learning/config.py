@@ -145,7 +145,7 @@ class TrainConfig:
     # Learning
     algorithm: Annotated[str, _Code] = "ppo"
     """ppo, mmd, or your own as module:Name; options follow commas"""
-    games: Annotated[int, Field(ge=1, le=2**18), _Number] = 4096
+    games: Annotated[int, Field(ge=1, le=2**18), _Number] = 2048
     """games played at once, over all cores and ranks"""
     rollout_steps: Annotated[int, Field(ge=1, le=1024), _Number] = 16
     """decisions in each game between updates"""
@@ -159,11 +159,11 @@ class TrainConfig:
     """muon (for the matrices, with Adam for the rest) or adam"""
     learning_rate: Positive = 5e-3
     """at the start; it falls linearly to 0"""
-    entropy: Weight = 0.15
+    entropy: Weight = 0.1
     """weight of the entropy bonus at the start"""
     final_entropy: Weight = 0.03
     """and at the end; it falls geometrically, or linearly if either is 0"""
-    gae_lambda: Share = 0.8
+    gae_lambda: Share = 0.7
     """λ of the advantage estimate; nothing is discounted"""
     clip: Positive = 0.2
     """how far the probability ratio may leave 1"""
