@@ -14,6 +14,7 @@ RECIPE = Path(__file__).parent.parent / "configs" / "all-decks.toml"
 
 def report(iterations: int, **changes: object) -> float:
     settings = TrainConfig.load(RECIPE).to_dict() | changes
+    del settings["steps"]
     with warm_learner(1, **settings) as learner:
         playing = learning = 0.0
         for _ in range(iterations):

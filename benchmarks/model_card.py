@@ -86,7 +86,11 @@ def time_choices(rules: Rules, games: int = 10) -> None:
 
 def best_responses() -> None:
     """From scratch, and from `ppo`'s weights. Both runs are kept."""
-    for config, settings in ((TWO_PLAYERS, {}), (None, {"init": "ppo"})):
+    for config, settings in (
+        (TWO_PLAYERS, {"games": 8192, "entropy": 0.15}),
+        (None, {"init": "ppo", "games": 4096}),
+    ):
+        settings |= {"features": 1, "critic_width": 0, "gae_lambda": 0.8}
         options = {"minutes": 20, "threads": 2, "seed": FRESH_SEED} | settings
         print(
             durak_agents.exploit("ppo", config, local=False, progress=False, **options), flush=True

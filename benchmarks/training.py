@@ -23,12 +23,13 @@ from durak_agents.learning.selfplay import Surroundings
 from durak_agents.model.checkpoint import new_network
 from durak_agents.training.ingredients import new_algorithm
 
+RECIPE = Path(__file__).parent.parent / "configs" / "first-release.toml"
 clock = time.perf_counter
 
 
 @contextlib.contextmanager
 def warm_learner(iterations: int = 6, **settings: Any) -> Iterator[Learner]:
-    config = TrainConfig().replace(**settings)
+    config = TrainConfig.load(RECIPE).replace(**settings)
     with Hardware(config) as hardware:
         algorithm = new_algorithm(new_network(config.to_dict()), config)
         learner = Learner(algorithm, Surroundings(), hardware, Cluster())

@@ -10,6 +10,7 @@ from durak_agents.algorithms.imitation import Imitation
 from durak_agents.algorithms.mmd import MMD
 from durak_agents.learning.hardware import Hardware
 from durak_agents.learning.optimizer import Optimizer
+from durak_agents.model.layers import rectified
 
 CONFIG = TrainConfig(clip=0.2, value_weight=2, entropy=0.1, final_entropy=0.1)
 # Two turns. The first move of two was played, and its probability has risen from 0.5 to 0.8. The
@@ -100,3 +101,10 @@ def test_muon_evens_out_the_singular_values_of_matrices_alone():
     expected = [0, size * pushed(0.28), -size * pushed(0.96), 0, 0, 0, 0, 0]
     assert matrix.flatten().tolist() == pytest.approx(expected, abs=1e-7)
     assert vector.tolist() == pytest.approx([0.01, -0.01])
+
+
+@pytest.mark.parametrize("learning", [False, True])
+def test_a_rectified_layer_is_the_same_in_rollouts_and_in_learning(learning):
+    inputs, weight = torch.tensor([[1.0, 2.0]]).bfloat16(), torch.tensor([[1.0, 1.0], [1.0, -2.0]])
+    with torch.autocast("cpu", torch.bfloat16), torch.set_grad_enabled(learning):
+        assert rectified(inputs, weight, torch.tensor([0.5, 1.0])).tolist() == [[3.5, 0]]

@@ -147,7 +147,7 @@ class Actor:
         sample(policy, counts, key, moves)
 
         # Transfers and `show` come just before `take`, which is a defender's last legal move.
-        decks, could = views.states["deck_size"], ids[ends - 2]
+        decks, could = views.states["deck_size"].copy(), ids[ends - 2]
         could, did = ((each >= 2 * decks) & (each <= 3 * decks) for each in (could, ids[moves]))
         tally.add({"could_transfer": could.sum(), "transferred": did.sum()})
         drawn, choices = (

@@ -1,6 +1,7 @@
 """From views to a network's inputs as NumPy arrays. Nothing here needs torch."""
 
 import dataclasses
+import functools
 from collections.abc import Collection
 
 import numpy as np
@@ -36,11 +37,11 @@ class Shape:
     def observation_size(self) -> int:
         return observation_size(self.deck_size, self.observation_version)
 
-    @property
+    @functools.cached_property
     def situation_size(self) -> int:
         return sum(FEATURES[self.features].situation(self.deck_size).values())
 
-    @property
+    @functools.cached_property
     def move_size(self) -> int:
         return sum(FEATURES[self.features].move.values())
 

@@ -27,8 +27,15 @@ class Columns:
 
     def select(self, rows: Tensor, moves: Tensor) -> Self:
         return _combined(
-            [self], lambda tensors, by_move: tensors[0].index_select(0, moves if by_move else rows)
+            [self], lambda tensors, by_move: _taken(tensors[0], moves if by_move else rows)
         )
+
+
+def _taken(tensor: Tensor, rows: Tensor) -> Tensor:
+    """NumPy copies short rows of bytes twice as fast as torch."""
+    if tensor.is_cpu and tensor.dtype == torch.uint8:
+        return torch.from_numpy(tensor.numpy().take(rows.numpy(), 0))
+    return tensor.index_select(0, rows)
 
 
 def moved(tensor: Tensor, device: torch.device) -> Tensor:

@@ -5,17 +5,34 @@ from torch import Tensor, nn
 
 from durak_agents.model.features.parts import ONE
 
+_CAN_FUSE = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+
 
 class FeatureLayer(nn.Linear):
     """Reads features in bytes, and returns `padded` rows. Missing last features count as 0."""
 
-    def forward(self, features: Tensor | None) -> Tensor:
+    def forward(self, features: Tensor | None, rectify: bool = False) -> Tensor:
         if features is None:
             raise ValueError('the built-in layers need "features" among the network\'s reads')
         low_precision = torch.is_autocast_enabled(features.device.type)
         inputs = padded(features, torch.bfloat16 if low_precision else torch.float32)
+        size = features.shape[1]
+        weight = self.weight if size == self.in_features else self.weight[:, :size]
         # Scaling the weights is cheaper than scaling the features.
-        return nn.functional.linear(inputs, self.weight[:, : features.shape[1]] / ONE, self.bias)
+        return (rectified if rectify else nn.functional.linear)(inputs, weight / ONE, self.bias)
+
+
+def rectified(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A linear layer and a ReLU. In rollouts oneDNN does both in one pass, a seventh faster."""
+    if (
+        _CAN_FUSE
+        and inputs.is_cpu
+        and inputs.dtype == torch.bfloat16
+        and not torch.is_grad_enabled()
+    ):
+        fused = torch.ops.mkldnn._linear_pointwise  # noqa: SLF001 (it has no public name)
+        return fused(inputs, weight.bfloat16(), bias.bfloat16(), "relu", [], "")
+    return relu_(nn.functional.linear(inputs, weight, bias))
 
 
 def relu_(numbers: Tensor) -> Tensor:
@@ -46,6 +63,7 @@ class Blocks(nn.ModuleList):
 
     def forward(self, hidden: Tensor) -> Tensor:
         for block in self:
-            step = relu_(block(hidden))
+            assert isinstance(block, nn.Linear)
+            step = rectified(hidden, block.weight, block.bias)
             hidden = hidden + step if step.requires_grad else step.add_(hidden)
         return hidden

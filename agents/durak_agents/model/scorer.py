@@ -8,7 +8,7 @@ from durak_agents.model.critic import AllSeeing
 from durak_agents.model.decisions import Decisions, Hidden
 from durak_agents.model.features import FEATURES
 from durak_agents.model.inputs import Shape
-from durak_agents.model.layers import Blocks, FeatureLayer, padded, relu_
+from durak_agents.model.layers import Blocks, FeatureLayer, padded, rectified, relu_
 from durak_agents.model.network import Network, Output, shaped
 
 
@@ -39,7 +39,8 @@ class MoveScorer(Network):
             shaped("the trunk's output", summary, len(seen), self.shape.width)
         trunk = padded(summary)
         context = self.context(trunk).index_select(0, padded(seen.owners))
-        logits = self.score(relu_(self.mix(relu_(context.add_(self.move(seen.moves))))))
+        moves = relu_(context.add_(self.move(seen.moves)))
+        logits = self.score(rectified(moves, self.mix.weight, self.mix.bias))
         values = self.value(trunk)[: len(seen), 0]
         return Output(logits[: len(seen.actions), 0], values, {"trunk": summary})
 
@@ -66,5 +67,5 @@ class ResidualTrunk(nn.Module):
         self.blocks = Blocks(shape.width, shape.depth)
 
     def forward(self, seen: Decisions) -> Tensor:
-        trunk = self.blocks(relu_(self.situation(seen.situations)))
+        trunk = self.blocks(self.situation(seen.situations, rectify=True))
         return trunk if len(trunk) == len(seen) else trunk[: len(seen)]
