@@ -99,7 +99,13 @@ def learning() -> Rows:
 
     with tempfile.TemporaryDirectory() as folder:
         run = durak_agents.train(
-            out=folder, steps=5_000_000, snapshots=20, threads=2, eval_deals=0, progress=False
+            training.RECIPE,
+            out=folder,
+            steps=5_000_000,
+            snapshots=20,
+            threads=2,
+            eval_deals=0,
+            progress=False,
         )
         for path in snapshots_in(Path(folder)).values():
             if against_pimc(path).durak_rate <= GOAL:
