@@ -85,3 +85,14 @@ def test_a_network_whose_logits_are_nan_neither_plays_nor_hints(durak, here):
     ):
         status, out, err = durak(*words)
         assert (status, out, "are NaN or infinite" in err) == (2, "", True)
+
+
+def test_version_2_plays_as_it_did_and_resumes(here):
+    """With features of version 2, which read the history."""
+    views = [view for view, _ in Record.load(DATA / "record-v1.json").decisions()]
+    probabilities, values = durak_agents.load(DATA / "checkpoint-v2.pt").evaluate(views)
+    expected = np.load(DATA / "checkpoint-v2-policy.npy")
+    assert np.c_[probabilities.max(1), values] == pytest.approx(expected, abs=1e-4)
+    shutil.copy(DATA / "checkpoint-v2.pt", here / "checkpoint.pt")
+    run = durak_agents.train(out=here, resume=True, steps=4097, progress=False)
+    assert (run.steps, run.agent.config.algorithm) == (4096 + 128, "mmd")
