@@ -15,14 +15,13 @@ from durak_env.core.state import STATE
 from durak_env.game.game import Game, numbered_deck
 from durak_env.game.record import Record
 from durak_env.game.refusals import legal_action
-from durak_env.game.states import blank, from_bytes, rules_of, scratch
+from durak_env.game.states import OPAQUE, blank, from_bytes, rules_of, scratch
 from durak_env.notation.rules import Rules, checked_rules
 from durak_env.util.checks import located, whole_number
 from durak_env.util.seeds import stream
 
 MAX_GAMES = 2**20
 _GIVEN = DEALT - 1  # in place of a position's index, for a game from `go_on`
-_ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
 
 
 class Games:
@@ -110,7 +109,7 @@ class Games:
             self._renew_log(int(lengths.sum()))
         heads = starts.heads[picks]
         compact(starts.log, heads, lengths, self._log)
-        self.states.view(_ROW)[which] = starts.states.view(_ROW)[picks]
+        self.states.view(OPAQUE)[which] = starts.states.view(OPAQUE)[picks]
         self.lengths[which], self._heads[which] = lengths, heads
 
     def play(self, which: Array, actions: Any) -> None:

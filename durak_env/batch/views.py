@@ -12,7 +12,7 @@ from durak_env.core.log import EMPTY, append, compact, continued, count_moves, j
 from durak_env.core.state import STATE
 from durak_env.game.observation import observation_size, version_of_states
 from durak_env.game.public import History
-from durak_env.game.states import blank, copy_of, from_bytes, rules_of, scratch
+from durak_env.game.states import OPAQUE, blank, copy_of, from_bytes, rules_of, scratch
 from durak_env.game.view import View
 from durak_env.notation.rules import Rules
 
@@ -76,7 +76,7 @@ class Views:
     def __getitem__(self, index: int | slice | Array) -> "View | Views":
         log, heads = self._histories()
         if not isinstance(index, int | np.integer):
-            states = self.states.view(f"V{STATE.itemsize}")[index].copy().view(STATE)
+            states = self.states.view(OPAQUE)[index].copy().view(STATE)
             chosen = heads[index].copy()
             return Views(states, lambda: (log, chosen), self._like)
         state = copy_of(self.states[index])

@@ -13,6 +13,7 @@ from durak_env.core.state import NOBODY, OVER, STATE
 from durak_env.notation.rules import OPTIONS, Rules
 
 Row: TypeAlias = Any  # one element of a STATE array: Python reads row["field"], kernels row.field
+OPAQUE = f"V{STATE.itemsize}"  # the dtype of states as plain rows, which NumPy copies fast
 
 
 @functools.lru_cache(maxsize=4096)

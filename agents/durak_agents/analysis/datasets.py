@@ -19,6 +19,7 @@ from durak_env.core.jit import Array
 from durak_env.core.state import STATE, States
 from durak_env.game.observation import observation_size, observation_version
 from durak_env.game.record import Record
+from durak_env.game.states import OPAQUE
 from durak_env.notation.rules import Rules
 from durak_env.util.archives import Pieces, save_in_pieces
 from durak_env.util.checks import whole_number
@@ -31,7 +32,6 @@ _GAMES = 1000
 _OWN_SEED = stream(0, "dataset")  # one that nobody would give to `match`
 _LARGE = 2**28  # bytes, above which a file is written in pieces
 _PIECE = 8192  # rows
-_ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
 _COLUMNS = ("action", "seat", "game", "return", "is_agent")
 _COLUMN_BYTES = 29  # of one row
 
@@ -189,7 +189,7 @@ def _all_of(records: Any) -> Iterator[Record]:
 def _played(chunk: Chunk) -> _Part:
     games = chunk.games
     turns = [
-        (games.views(which).states.view(_ROW), actions, which)
+        (games.views(which).states.view(OPAQUE), actions, which)
         for _, which, actions in chunk.turns()
     ]
     views, actions, which = map(np.concatenate, zip(*turns, strict=True))
@@ -211,7 +211,7 @@ def _recorded(record: Record, game: int) -> _Part:
     whole_number("the number of records", game + 1, 1, MAX_GAMES)
     games, unknown = np.full(len(seats), game), np.zeros(len(seats), np.bool_)
     columns = actions[chosen], seats, games, payoffs[seats], unknown
-    return _Part(record.rules, views.states.view(_ROW)[chosen], columns)
+    return _Part(record.rules, views.states.view(OPAQUE)[chosen], columns)
 
 
 def _has_choice(views: Views) -> Array:

@@ -22,10 +22,8 @@ from durak_env.core.jit import Array, kernel
 from durak_env.core.log import EMPTY, append
 from durak_env.core.play import play
 from durak_env.core.state import OVER, STATE, State, States
-from durak_env.game.states import blank, from_bytes
+from durak_env.game.states import OPAQUE, blank, from_bytes
 from durak_env.notation.rules import Rules
-
-_ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
 
 
 class Worlds(NamedTuple):
@@ -36,7 +34,7 @@ class Worlds(NamedTuple):
     heads: Array
 
     def where(self, chosen: Array) -> "Worlds":
-        states = self.states.view(_ROW)[chosen].view(STATE)
+        states = self.states.view(OPAQUE)[chosen].view(STATE)
         return Worlds(states, *(column[chosen] for column in self[1:]))
 
 
@@ -103,7 +101,7 @@ class Opening:
             responds = np.zeros(worlds.sets.max() + 1, np.bool_)
             responds[worlds.sets] = (worlds.states["to_move"] == seat) & ~is_open
             ended = worlds.where(is_open)
-            states.append(ended.states.view(_ROW))
+            states.append(ended.states.view(OPAQUE))
             heads.append(ended.heads)
             worlds, moves, origins = self._move(worlds, np.flatnonzero(~is_open))
             self._steps.append(_Step(ended.sets, ended.weights, responds, moves, origins))

@@ -11,8 +11,7 @@ from durak_agents.util.blame import blaming
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS, STATE
-
-_ROW = f"V{STATE.itemsize}"  # states as opaque rows, which NumPy copies fast
+from durak_env.game.states import OPAQUE
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Shaper:
         self.actions = np.zeros(games * MAX_SEATS, np.int64)
 
     def note(self, seats: Array, views: Views, actions: Array) -> None:
-        self.views.view(_ROW)[seats, 0], self.actions[seats] = views.states.view(_ROW), actions
+        self.views.view(OPAQUE)[seats, 0], self.actions[seats] = views.states.view(OPAQUE), actions
 
     def rewards(self, seats: Array, after: Views, payoffs: Array | None = None) -> Array:
         """For the latest choices of `seats`. There are `payoffs` where the games are over."""
