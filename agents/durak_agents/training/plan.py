@@ -10,6 +10,7 @@ from durak_agents.learning.demonstrations import Recorded
 from durak_agents.learning.selfplay import Surroundings
 from durak_agents.model.checkpoint import Checkpoint, new_network
 from durak_agents.model.features import FEATURES
+from durak_agents.model.growing import inherit
 from durak_agents.model.inputs import SHAPE
 from durak_agents.model.network import Network, name_of
 from durak_agents.model.policy import Policy
@@ -80,8 +81,12 @@ def _new_config(request: Request, parts: Ingredients) -> TrainConfig:
         return request.settle(inherited=inherited)
     shape = {name: parts.init.settings[name] for name in SHAPE}
     for name in SHAPE:
-        if request.names(name) and getattr(asked, name) != shape[name]:
-            warnings.warn(f"{name} stays {shape[name]}, as in {asked.init}", stacklevel=1)
+        if request.names(name) and (wanted := getattr(asked, name)) != shape[name]:
+            grows = name == "critic_width" or (name == "features" and wanted > shape[name])
+            if grows and not parts.init.settings["network"]:
+                shape[name] = wanted
+            else:
+                warnings.warn(f"{name} stays {shape[name]}, as in {asked.init}", stacklevel=1)
     request = request.then(**shape, network=parts.init.settings["network"])
     return request.settle(_FINE_TUNING, inherited=inherited)
 
@@ -94,7 +99,7 @@ def _new_network(config: TrainConfig, init: Policy | None) -> Network:
             init.check_deck(config.deck_size)
     network = new_network(config.to_dict())
     with blaming(f"init: loading {init.name} for these rules"):
-        network.load_state_dict(init.network.state_dict())
+        inherit(network, init.network)
     return network
 
 
