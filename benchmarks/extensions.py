@@ -20,9 +20,10 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or RUNS:
         with tempfile.TemporaryDirectory() as folder:
             settings = RUNS[name] | {"out": f"{folder}/run", "eval_deals": 0, "progress": False}
+            settings["optimizer"] = "muon"
             if name == "imitation":
                 settings["imitate"] = f"{folder}/games.npz"
-                durak_agents.dataset("ppo", games=6000, out=settings["imitate"])
+                durak_agents.dataset("ppo-v1", games=6000, out=settings["imitate"])
             run = durak_agents.train(**settings)
         result = durak_agents.match(run.agent, "lowest", deals=5000, seed=FRESH_SEED)
         rate = percent(result.durak_rate, result.ci95)

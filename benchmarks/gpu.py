@@ -10,10 +10,13 @@ from training import warm_learner
 from durak_agents import TrainConfig
 
 RECIPE = Path(__file__).parent.parent / "configs" / "all-decks.toml"
+LARGE: dict[str, object] = {"width": 512, "depth": 4, "move_width": 128, "critic_width": 512, "init": None}
+LARGE |= {"device": "cuda", "games": 196_608, "rollout_steps": 12, "minibatches": 24}
+LARGE |= {"optimizer": "muon", "keep_by": "size", "stall_cost": 0}
 
 
 def report(iterations: int, **changes: object) -> float:
-    settings = TrainConfig.load(RECIPE).to_dict() | changes
+    settings = TrainConfig.load(RECIPE).to_dict() | LARGE | changes
     del settings["steps"]
     with warm_learner(1, **settings) as learner:
         playing = learning = 0.0

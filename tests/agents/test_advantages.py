@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from durak_agents import PPO, TrainConfig, Turns
-from durak_agents.learning.advantages import advantages_of, largest
+from durak_agents import PPO, Shape, TrainConfig, Turns
+from durak_agents.learning.advantages import advantages_of
 from durak_agents.learning.rollout import SELF_PLAY, Actor
+from durak_agents.learning.selection import by_chance, by_size
 from durak_agents.model.checkpoint import new_network
 from durak_env import Rules
 from durak_env.batch.games import Games
@@ -45,12 +46,24 @@ def test_a_reward_on_the_way_counts_and_whole_games_wait():
 
 @pytest.mark.parametrize(("share", "kept"), [(1, [0, 1, 2, 3, 4]), (0.4, [1, 3]), (0.01, [1])])
 def test_the_filter_keeps_the_advantages_furthest_from_0(share, kept):
-    assert sorted(largest(np.float32([0.1, -0.9, 0, 0.5, -0.2]), share)) == kept
+    assert sorted(by_size(np.float32([0.1, -0.9, 0, 0.5, -0.2]), share)) == kept
 
 
-def last_returns(rules, rollouts):
+def test_turns_drawn_by_chance_are_the_telling_ones_and_their_weights_undo_that():
+    random = np.random.default_rng(0)
+    advantages, played = np.float32(random.exponential(size=50_000)), random.random(50_000)
+    kept, weights = by_chance(advantages, played, 0.3, seed=1)
+    assert len(kept) == pytest.approx(15_000, rel=0.03)
+    assert advantages[kept].mean() > 1.4
+    assert played[kept].mean() < 0.43
+    weighted = [(each[kept] * weights).mean() for each in (advantages, played)]
+    assert weighted == pytest.approx([1, 0.5], rel=0.02)
+
+
+def last_returns(rules, rollouts, stall_cost=0):
     """With a constant value of 7 and λ = 0, only a seat's last turn has another return."""
-    config = TrainConfig(rules=rules, width=8, move_width=8, gae_lambda=0, keep=1, critic_width=0)
+    sizes = {"width": 8, "move_width": 8, "critic_width": 0}
+    config = TrainConfig(rules=rules, gae_lambda=0, keep=1, stall_cost=stall_cost, **sizes)
     network = new_network(config.to_dict())
     torch.nn.init.constant_(network.value.bias, 7)
     actor = Actor(Games([rules], 8, 0, True), [], np.full(8, SELF_PLAY), torch.device("cpu"))
@@ -73,3 +86,15 @@ def test_a_truncation_pays_0_and_is_not_bootstrapped():
     returns, games, tallies = last_returns(Rules(max_bouts=3), rollouts=10)
     assert sum(each["truncated"] for each in tallies) == games > 10
     assert set(returns) == {0}
+
+
+def test_a_turn_costs_as_much_as_the_bouts_outnumber_the_discards():
+    rules, shape = Rules(), Shape(36, 8, 2, 8, features=2)
+    config = TrainConfig(width=8, move_width=8, critic_width=0, gae_lambda=0, keep=1)
+    network = new_network(config.to_dict())
+    torch.nn.init.zeros_(network.value.bias)
+    actor = Actor(Games([rules], 64, 0, True), [], np.full(64, SELF_PLAY), torch.device("cpu"))
+    turns, _ = actor.collect(PPO(network, config.replace(stall_cost=0.25)), 12, seed=0)
+    stalled = turns.seen.situations[:, shape.situation_layout["stalled"]][:, 0] / 2
+    assert stalled.max() > 2
+    assert turns.returns.tolist() == (-0.25 * stalled).tolist()

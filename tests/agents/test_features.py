@@ -97,6 +97,12 @@ def test_declined_cards_are_evidence_that_fades_as_their_seat_draws():
     assert clues(game, evidence.THROW_IN) == {"Q": 12, "9": 12}
 
 
+@pytest.mark.parametrize(("bouts", "stalled"), [(20, 0), (33, 2), (400, 254)])
+def test_the_network_sees_by_how_much_bouts_outnumber_discards(bouts, stalled):
+    seen = encode(position("7D 7C", "9D 6H", bouts_played=bouts), 2)
+    assert seen.situations[0, Shape(36, 4, 0, 4, 2).situation_layout["stalled"]] == stalled
+
+
 def test_the_critic_reads_the_rivals_hand_and_the_next_cards():
     game = position("7D", "9D AS", stock="KC QS 6H TS")
     rows = describe_hidden(np.array([game.kernel_state]), np.array([0]), 36)

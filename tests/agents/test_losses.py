@@ -1,5 +1,6 @@
 """The algorithms' losses and the optimisers, against values worked by hand."""
 
+import dataclasses
 from math import log
 
 import pytest
@@ -52,6 +53,18 @@ def test_ppo():
     )
 
 
+@pytest.mark.parametrize("kind", [PPO, MMD])
+def test_a_turn_with_a_weight_counts_as_that_many_turns(kind):
+    logits, values = torch.tensor(NEW).log(), torch.tensor([0.5, 0.0])
+    weighted, rows = dataclasses.replace(BATCH, weights=torch.tensor([0.5, 1.5])), [0, 1, 1, 1]
+    repeated = Output(logits[BATCH.seen.moves_of(torch.tensor(rows))], values[rows])
+    algorithm = kind(None, CONFIG)
+    one, other = (algorithm.prepare([each], None)[0] for each in (weighted, BATCH[rows]))
+    assert algorithm.loss(one, Output(logits, values))[0].item() == pytest.approx(
+        algorithm.loss(other, repeated)[0].item()
+    )
+
+
 def test_a_clipped_turn_gives_no_gradient():
     gradient = loss_of(PPO(None, CONFIG.replace(entropy=0, final_entropy=0)))[2]
     assert gradient == pytest.approx([0, 0, -0.125, -0.125, 0.25], abs=1e-6)
@@ -75,17 +88,17 @@ def test_imitation():
     assert measures["accuracy"] == 1
 
 
-def first_step(gradients, use_muon):
+def first_step(gradients, kind):
     parameters = [torch.zeros_like(each, requires_grad=True) for each in gradients]
     for parameter, gradient in zip(parameters, gradients, strict=True):
         parameter.grad = gradient
     with Hardware(TrainConfig(precision="fp32", threads=2)) as hardware:
-        Optimizer(parameters, use_muon, hardware).step(0.01)
+        Optimizer(parameters, kind, hardware).step(0.01)
     return [-each.detach() for each in parameters]
 
 
 def test_adams_first_step_is_the_learning_rate_along_each_sign():
-    (step,) = first_step([torch.tensor([[3.0, -0.1], [0.2, -5.0]])], use_muon=False)
+    (step,) = first_step([torch.tensor([[3.0, -0.1], [0.2, -5.0]])], "adam")
     assert step.flatten().tolist() == pytest.approx([0.01, -0.01, 0.01, -0.01])
 
 
@@ -96,11 +109,18 @@ def test_muon_evens_out_the_singular_values_of_matrices_alone():
         return value
 
     tall = torch.tensor([[0.0, 0.7], [-2.4, 0.0], [0.0, 0.0], [0.0, 0.0]])  # its norm is 2.5
-    matrix, vector = first_step([tall, torch.tensor([4.0, -0.5])], use_muon=True)
+    matrix, vector = first_step([tall, torch.tensor([4.0, -0.5])], "muon")
     size = 0.01 * 0.2 * 4**0.5
     expected = [0, size * pushed(0.28), -size * pushed(0.96), 0, 0, 0, 0, 0]
     assert matrix.flatten().tolist() == pytest.approx(expected, abs=1e-7)
     assert vector.tolist() == pytest.approx([0.01, -0.01])
+
+
+def test_shampoo_divides_each_singular_value_by_its_square():
+    wide = torch.tensor([[0.0, 2.0, 0.0], [-4.0, 0.0, 0.0]])
+    (matrix,) = first_step([wide], "shampoo")
+    size = 0.01 * 0.2 / 10 * (6 / 5) ** 0.5  # a tenth at first, and with a mean square of 1
+    assert matrix.flatten().tolist() == pytest.approx([0, 2 * size, 0, -size, 0, 0], rel=0.01)
 
 
 @pytest.mark.parametrize("learning", [False, True])

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -15,7 +16,7 @@ import durak_agents
 from durak_agents.learning.cluster import Cluster
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in
-from durak_env import Game, Rules
+from durak_env import Game, Record, Rules
 from tests.helpers import DATA, ROOT, SMALL
 
 MIXED = [DATA / "config-v1.toml", "--games", 512, "--threads", 2, "--checkpoint-steps", 8192]
@@ -138,6 +139,22 @@ def test_init_starts_from_trained_weights(here, trained):
     for name, weight in run.agent.network.state_dict().items():
         assert torch.allclose(weight, trained.agent.network.state_dict()[name], atol=1e-6)
     assert run.agent.config.schedule(0) == (1e-9, 0.03)  # as named, and as for fine-tuning
+
+
+@pytest.mark.parametrize("deck_size", [36, 52])
+def test_init_adds_features_and_a_critic_to_an_old_network_which_plays_as_before(here, deck_size):
+    views = [view for view, _ in Record.load(DATA / "record-v1.json").decisions()]
+    grown = durak_agents.train(
+        init="ppo-v1",
+        rules=[{}, {"deck_size": deck_size}],
+        **{"features": 2, "critic_width": 8, "learning_rate": 1e-9},
+        **{"steps": 1, "games": 8, "eval_deals": 0, "progress": False},
+    ).agent
+    assert (grown.config.features, grown.has_critic) == (2, True)
+    before = durak_agents.load("ppo-v1").evaluate(views)
+    assert np.column_stack(grown.evaluate(views)) == pytest.approx(
+        np.column_stack(before), abs=1e-4
+    )
 
 
 def test_a_network_of_ones_own_trains_and_loads_when_named(here):

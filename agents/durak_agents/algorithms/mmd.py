@@ -27,5 +27,5 @@ class MMD(PPO):
         loss, measures = super().loss(batch, output)
         log_policy = batch.seen.by_decision(output.logits).log_softmax(0)
         log_old = batch.seen.by_decision(batch.policy.clamp_min(1e-30).log())
-        divergence = (log_policy.exp() * (log_policy - log_old)).sum(0).mean()
+        divergence = batch.mean((log_policy.exp() * (log_policy - log_old)).sum(0))
         return loss + self.kl * divergence, measures | {"kl": divergence}

@@ -19,7 +19,7 @@ class PPO(Algorithm):
 
     def prepare(self, rollouts: list[Turns], random: np.random.Generator) -> list[Turns]:
         """Scale the advantages to a mean square of 1. They are not centred."""
-        sizes = [turns.advantages.square().mean().sqrt() + 1e-8 for turns in rollouts]
+        sizes = [turns.mean(turns.advantages.square()).sqrt() + 1e-8 for turns in rollouts]
         return [
             dataclasses.replace(turns, advantages=turns.advantages / size)
             for turns, size in zip(rollouts, sizes, strict=True)
@@ -33,9 +33,9 @@ class PPO(Algorithm):
         ratio = log_ratio.exp()
 
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
-        policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean()
-        value_loss = 0.5 * (output.values - batch.returns).square().mean()
-        entropy = -(logits.softmax(0) * log_policy).sum(0).mean()
+        policy_loss = -batch.mean(torch.min(ratio * batch.advantages, clipped * batch.advantages))
+        value_loss = 0.5 * batch.mean((output.values - batch.returns).square())
+        entropy = -batch.mean((logits.softmax(0) * log_policy).sum(0))
         loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
 
         with torch.no_grad():
@@ -43,6 +43,6 @@ class PPO(Algorithm):
                 "policy_loss": policy_loss,
                 "value_loss": value_loss,
                 "entropy": entropy,
-                "approx_kl": (ratio - 1 - log_ratio).mean(),
-                "clipfrac": (ratio != clipped).float().mean(),
+                "approx_kl": batch.mean(ratio - 1 - log_ratio),
+                "clipfrac": batch.mean((ratio != clipped).float()),
             }

@@ -25,14 +25,6 @@ def advantages_of(
     return advantages, waiting
 
 
-def largest(advantages: Array, share: float) -> Array:
-    """The indices of the given share of the advantages: those furthest from 0."""
-    dropped = int(len(advantages) * (1 - share))
-    if not dropped:
-        return np.arange(len(advantages))
-    return np.abs(advantages).argpartition(dropped)[dropped:]
-
-
 @kernel
 def _scan(
     seats: Array,

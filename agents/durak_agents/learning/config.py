@@ -127,6 +127,8 @@ class TrainConfig:
     """share of games that begin from one of `starts`"""
     reward: Annotated[str | None, _Code] = None
     """your own reward, as module:function, in place of the payoff"""
+    stall_cost: Weight = 0.0
+    """taken from the reward at each turn, for each bout by which bouts outnumber discards"""
 
     # The network
     width: Size = 128
@@ -150,13 +152,15 @@ class TrainConfig:
     rollout_steps: Annotated[int, Field(ge=1, le=1024), _Number] = 16
     """decisions in each game between updates"""
     keep: Annotated[float, Field(gt=0, le=1), _Number] = 0.3
-    """share of turns that are learnt from: those whose advantage is furthest from 0"""
+    """share of turns that are learnt from"""
+    keep_by: Annotated[Literal["size", "chance"], _Word] = "size"
+    """size takes the largest advantages; chance draws turns and weights them, for fine-tuning"""
     epochs: Count = 1
     """passes over each rollout"""
     minibatches: Count = 4
     """gradient steps in each pass"""
-    optimizer: Annotated[Literal["muon", "adam"], _Word] = "muon"
-    """muon (for the matrices, with Adam for the rest) or adam"""
+    optimizer: Annotated[Literal["shampoo", "muon", "adam"], _Word] = "shampoo"
+    """shampoo or muon (for the matrices, with Adam for the rest), or adam"""
     learning_rate: Positive = 5e-3
     """at the start; it falls linearly to 0"""
     entropy: Weight = 0.1

@@ -37,7 +37,7 @@ class Learner:
         self.network, self.config = algorithm.network, algorithm.config
         self.hardware, self.cluster, self.steps = hardware, cluster, steps
         self.parameters: list[Tensor] = [p for p in algorithm.parameters() if p.requires_grad]
-        self.optimizer = Optimizer(self.parameters, self.config.optimizer == "muon", hardware)
+        self.optimizer = Optimizer(self.parameters, self.config.optimizer, hardware)
         self.source = (
             Demonstrations(algorithm, material, hardware, cluster)
             if isinstance(material, Recorded)
@@ -112,9 +112,8 @@ class Learner:
                 terms = network.losses(batch.seen, output, batch.hidden)
             terms = {name: shaped(name, term) for name, term in terms.items()}
         if (critic := critic_values(network, output, batch.hidden)) is not None:
-            terms["critic"] = (
-                self.config.value_weight / 2 * (critic - batch.returns).square().mean()
-            )
+            error = batch.mean((critic - batch.returns).square())
+            terms["critic"] = self.config.value_weight / 2 * error
         with blaming(f"{self._name}.loss"):
             match self.algorithm.loss(batch, output):
                 case (loss, dict(measures)):

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from durak_agents.learning.advantages import advantages_of, largest
+from durak_agents.learning.advantages import advantages_of
 from durak_agents.learning.algorithm import Algorithm
 from durak_agents.learning.hardware import full_precision
+from durak_agents.learning.selection import by_chance, by_size
 from durak_agents.learning.shaping import Shaper
 from durak_agents.learning.tally import Tally
 from durak_agents.learning.turns import Turns
 from durak_agents.model.decisions import moved
+from durak_agents.model.features.parts import stalled_bouts
 from durak_agents.model.network import (
     critic_values,
     encode,
@@ -102,16 +104,16 @@ class Actor:
                 if self.shaper:
                     again = ledger.have_played(seats)
                     rewards = self.shaper.rewards(seats[again], views[again])
-                    ledger.rewards[ledger.latest[seats[again]]] = rewards
+                    ledger.rewards[ledger.latest[seats[again]]] += rewards
                     self.shaper.note(seats, views, actions[mine])
-                ledger.add(turns, seats)
+                ledger.add(turns, seats, _costs(views, algorithm.config.stall_cost))
             games.play(games.all, actions)
             self._end_games(ledger, tally)
 
         if not ledger.parts:  # the opponents have had every turn
             turns = self._choose(algorithm, games.views(games.all), games.all, seed, Tally())[0]
             ledger.add(turns[games.all[:0]], games.all[:0])
-        return self._settle(ledger, algorithm, tally), tally
+        return self._settle(ledger, algorithm, tally, stream(seed, "keep")), tally
 
     def _let_opponents_choose(self, actions: Array) -> Array:
         """Fill in the opponents' actions, and return the games in which the learner moves."""
@@ -166,14 +168,15 @@ class Actor:
         if self.shaper:
             rewards = self.shaper.rewards(seats, games.views(*np.divmod(seats, MAX_SEATS)), rewards)
         last_turns = ledger.latest[seats]
-        ledger.rewards[last_turns], ledger.ended[last_turns] = rewards, True
+        ledger.rewards[last_turns] += rewards
+        ledger.ended[last_turns] = True
         ledger.latest[seats] = NO_TURN
         moves, truncated = games.lengths[over].sum(), games.states["truncated"][over].sum()
         tally.add({"games": len(over), "moves": moves, "truncated": truncated})
         games.deal(over)
 
-    def _settle(self, ledger: Ledger, algorithm: Algorithm, tally: Tally) -> Turns:
-        """The turns whose advantage is known and large enough. Those that must wait are kept."""
+    def _settle(self, ledger: Ledger, algorithm: Algorithm, tally: Tally, seed: int) -> Turns:
+        """A share of the turns whose advantage is known. Those that must wait are kept."""
         turns, config = Turns.join(ledger.parts), algorithm.config
         seats, rewards, values = (
             ledger.seats[: ledger.count],
@@ -188,7 +191,12 @@ class Actor:
         tally.add(_fit(values[ready], advantages[ready]))
         gains = torch.from_numpy(advantages).to(self.device)
         turns = dataclasses.replace(turns, advantages=gains, returns=turns.values + gains)
-        return turns[ready[largest(advantages[ready], config.keep)]]
+        if config.keep_by == "size":
+            return turns[ready[by_size(advantages[ready], config.keep)]]
+        played = turns.played(turns.policy).cpu().numpy()
+        kept, weights = by_chance(advantages[ready], played[ready], config.keep, seed)
+        weighted = moved(torch.from_numpy(weights), self.device)
+        return dataclasses.replace(turns[ready[kept]], weights=weighted)
 
     def state_dict(self) -> dict[str, Any]:
         shaper = self.shaper and (self.shaper.views.copy(), self.shaper.actions.copy())
@@ -199,6 +207,11 @@ class Actor:
         self.waiting = saved["waiting"]
         if self.shaper:
             self.shaper.views, self.shaper.actions = saved["shaper"]
+
+
+def _costs(views: Views, stall_cost: float) -> Array | float:
+    """The reward for being in these views at all."""
+    return stall_cost and -stall_cost * stalled_bouts(views.states)
 
 
 def _fit(values: Array, advantages: Array) -> dict[str, float]:

@@ -21,6 +21,7 @@ class Turns(Columns):
         values: (turns,) the mover's expected return when it played
         advantages: (turns,) by how much the λ-return exceeded that
         returns: (turns,) the λ-return
+        weights: (turns,) how many turns each stands for, about 1 on average; None if all alike
     """
 
     seen: Decisions
@@ -30,6 +31,7 @@ class Turns(Columns):
     values: Tensor
     advantages: Tensor
     returns: Tensor
+    weights: Tensor | None = None
 
     BY_MOVE = ("policy",)
 
@@ -39,6 +41,10 @@ class Turns(Columns):
     def __getitem__(self, indices: Array | Tensor) -> "Turns":
         rows = torch.as_tensor(indices, device=self.choices.device)
         return self.select(rows, self.seen.moves_of(rows))
+
+    def mean(self, by_turn: Tensor) -> Tensor:
+        """(turns,) -> (): a mean that counts each turn by its weight, as a loss should."""
+        return (by_turn if self.weights is None else by_turn * self.weights).mean()
 
     def played(self, by_move: Tensor) -> Tensor:
         """(moves,) -> (turns,): the entries of the moves that were played."""

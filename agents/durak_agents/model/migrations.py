@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 VERSION = 2
+_METHOD_OF_VERSION_1 = {"algorithm": "ppo", "critic_width": 0, "keep_by": "size", "stall_cost": 0.0}
 
 
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
@@ -22,5 +23,5 @@ def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
         "algorithm": [{"modules": {}, "memory": {}}],
         "source": {"past": list(map(renamed, saved["training"]["past"]))},
     }
-    config = saved["config"] | {"algorithm": "ppo", "critic_width": 0}
+    config = saved["config"] | _METHOD_OF_VERSION_1
     return saved | {"config": config, "weights": renamed(saved["weights"]), "training": training}

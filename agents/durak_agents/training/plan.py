@@ -28,7 +28,10 @@ from durak_env.util.checks import located
 # The defaults with `init`. Those for a new network would first unlearn much of a trained one.
 _FINE_TUNING = {"learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.01}
 _FIXED = (*SHAPE, "optimizer", "algorithm", "init", "imitate")  # once a run has begun
-_OF_PLAY = ("opponents", "snapshot_share", "starts", "reward", "keep", "gae_lambda")
+_OF_PLAY = (
+    *("opponents", "snapshot_share", "starts", "reward", "stall_cost"),
+    *("keep", "keep_by", "gae_lambda"),
+)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -20,10 +20,11 @@ from durak_env.core.cards import (
 )
 from durak_env.core.counting import Rival, chance_of
 from durak_env.core.jit import Array, kernel
-from durak_env.core.state import DEFEND, State, next_holder, trumps
+from durak_env.core.state import DEFEND, State, States, next_holder, trumps
 from durak_env.notation.cards import RANK_LETTERS
 
 ONE = 16  # features are bytes, in sixteenths
+_MOST_STALLED = 127
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +80,24 @@ def mean_worth(view: State, cards: CardSet) -> int:
     while cards:
         total, cards = total + 1 + rank_of(first(cards)), rest(cards)
     return ONE * total // (RANKS * max(size, 1))
+
+
+@kernel
+def stalled(view: State) -> int:
+    """By how much the bouts outnumber the discards: 0 unless cards are going to and fro."""
+    return min(max(view.bouts_played - count(view.discards), 0), _MOST_STALLED)
+
+
+def stalled_bouts(states: States) -> Array:
+    out = np.empty(len(states), np.float32)
+    _write_stalled(states, out)
+    return out
+
+
+@kernel
+def _write_stalled(states: States, out: Array) -> None:
+    for row in range(len(states)):
+        out[row] = stalled(states[row])
 
 
 @kernel

@@ -24,6 +24,7 @@ from durak_agents.model.features.parts import (
     record_of,
     rival_seat,
     sizes_of,
+    stalled,
     suit_places,
 )
 from durak_agents.model.features.v1 import MOVE, SITUATION, describe_move, describe_table
@@ -71,6 +72,7 @@ class More(Protocol):
     rival_sure_ranks: int
     table_worth: int
     table_trumps: int
+    stalled: int
 
 
 class Rank(Protocol):
@@ -246,6 +248,7 @@ def _describe_more(view: State, rival: Rival, seat: int, out: More) -> None:
     out.rival_sure_ranks = ONE // 2 * _sure_ranks(view, known, hand)
     out.table_worth = mean_worth(view, view.table)
     out.table_trumps = ONE * count(view.table & trumps(view))
+    out.stalled = ONE // 8 * stalled(view)
 
 
 @kernel
