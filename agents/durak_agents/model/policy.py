@@ -6,21 +6,14 @@ import numpy as np
 import torch
 
 from durak_agents.model.features.parts import rival_seat, suit_places
-from durak_agents.model.network import (
-    Network,
-    critic_values,
-    encode,
-    output_of,
-    peek,
-    probabilities_of,
-)
+from durak_agents.model.network import Network, encode, output_of, probabilities_of
 from durak_agents.model.scorer import MoveScorer
 from durak_agents.model.trained import Thoughts, TrainedAgent
 from durak_env.batch.views import Views
 from durak_env.core.cards import SUITS
 from durak_env.core.counting import rival_of
 from durak_env.core.jit import Array
-from durak_env.core.state import MAX_SEATS, NOBODY, States
+from durak_env.core.state import MAX_SEATS, NOBODY
 from durak_env.game.view import View
 
 if TYPE_CHECKING:
@@ -50,16 +43,8 @@ class Policy(TrainedAgent):
 
     @property
     def has_critic(self) -> bool:
-        """Whether `judge` and `rival_odds` have anything to say."""
+        """Whether it was trained with the built-in critic, and so has `rival_odds`."""
         return "hidden_features" in self.network.reads and isinstance(self.network, MoveScorer)
-
-    @torch.no_grad()
-    def judge(self, views: Views, worlds: States, which: Array) -> Array:
-        """The movers' expected payoffs if their views are of `worlds[which]`, by the critic."""
-        network = self.network
-        output = output_of(network, encode(network, views))
-        values = critic_values(network, output, peek(network, worlds, which))
-        return (output.values if values is None else values).numpy()
 
     @torch.no_grad()
     def rival_odds(self, view: View) -> Array:

@@ -3,7 +3,6 @@
 The search is one damped policy update from rollouts, after Sokota et al., 2025 (arXiv 2511.07312).
 """
 
-import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,13 +11,15 @@ from scipy.special import softmax
 from durak_agents.exact.solver import MAX_NODES, Solver, is_endgame, open_cards
 from durak_agents.model import SHIPPED
 from durak_agents.model.checkpoint import load_policy
+from durak_agents.model.policy import Policy
 from durak_agents.model.shipped import shipped_policy
 from durak_agents.search.beliefs import holding_odds, sample_worlds
-from durak_agents.search.rollouts import TO_THE_END, has_critic, rollout_payoffs
+from durak_agents.search.rollouts import TO_THE_END, lambda_returns
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.guide import Guide, PlainPolicy, guide_of
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
+from durak_env.core.state import States
 from durak_env.game.states import from_bytes, legal_ids
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
@@ -27,14 +28,12 @@ from durak_env.util.checks import whole_number
 from durak_env.util.files import user_path
 from durak_env.util.seeds import stream
 
-_ROLLOUTS, _DEPTH = 128, 32
-_WITH_CRITIC = 96, 8  # which values a world well enough to make long rollouts needless
-_PLAUSIBLE = 5.3  # with that budget, a move earns rollouts if its logit is this near the best
-_MOST_MOVES = 4
+_DEPTH = 24
+_MOST_MOVES, _PLAUSIBLE = 5, 7.0  # a move earns rollouts if its logit is this near the best
+_FULL_BUDGET, _HALVING = 6, 2  # up to this stock, and how many more cards halve the budget
+_STEP = 2.5  # logits for a unit of payoff in one world
+_CLOSE = 0.75  # times the budget's root: about the logits that luck in a second round is worth
 _MOST_PASTS = 1024  # imagined games, for judging who holds what
-_FAR = 26  # with more cards than this in the game, its end is far off
-_STEP = 0.8  # logits for a unit of payoff, for each rollout behind it
-_CAUTION = 0.5  # standard errors taken off each gain
 
 
 class _Verdict(NamedTuple):
@@ -52,22 +51,21 @@ class Search(BatchedAgent):
     def __init__(
         self,
         policy: Any = "ppo",
-        rollouts: int | None = None,
+        rollouts: int = 192,
         depth: int | None = None,
         nodes: int = 100_000,
         network: str | None = None,
         seed: int | None = 0,
     ) -> None:
         self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
+        self.rollouts = whole_number("rollouts", rollouts, 8, 100_000)
+        self.depth = whole_number("depth", _DEPTH if depth is None else depth, 1, 1000)
         self.prior = _prior(policy, network)
-        usual = _WITH_CRITIC if has_critic(self.prior) else (_ROLLOUTS, _DEPTH)
-        rollouts = usual[0] if rollouts is None else rollouts
-        self.rollouts = whole_number("rollouts", rollouts, 2 * _MOST_MOVES, 100_000)
-        self.depth = whole_number("depth", usual[1] if depth is None else depth, 1, 1000)
         if isinstance(self.prior, PlainPolicy):
             if depth is not None:
                 raise ValueError("depth= needs a trained policy, whose value head ends a rollout")
             self.depth = TO_THE_END
+        self.prior.temperature = self.prior.temperature or 1.0  # or all rollouts of a world agree
         self.checksum = self.prior.checksum
         super().__init__(seed)
 
@@ -117,31 +115,35 @@ class Search(BatchedAgent):
         actions = np.array(sorted(legal_ids(view.kernel_state), key=lambda action: -logits[action]))
         if len(actions) > 1 and is_endgame(view.kernel_state):
             return self._finish(view, actions, logits)
-        scores, reach = logits[actions], _PLAUSIBLE + math.log(self.rollouts / _ROLLOUTS)
-        plausible = min(int((scores >= scores[0] - reach).sum()), _MOST_MOVES)
-        if plausible > 1:
-            scores[:plausible] += _STEP * self.rollouts * self._gains(view, actions[:plausible])
-        return _Verdict(actions, scores)
+        return _Verdict(actions, self._improved(view, actions, logits[actions]))
 
-    def _gains(self, view: View, actions: Array) -> Array:
-        """What the rollouts show each move to gain over the first, less a margin for luck."""
-        if has_critic(self.prior):
-            odds = self.prior.rival_odds(view)
-        else:
-            pasts = min(self.rollouts // 2, _MOST_PASTS)
-            odds = holding_odds(self.prior, view, pasts, self._next_key())
-        worlds = sample_worlds(
-            view.kernel_state, self.rollouts // len(actions), self._next_key(), odds
-        )
-        # Far from the end, a long rollout tells no more than a short one, and is noisier.
-        far = view.rules.deck_size - len(view.discards) > _FAR
-        payoffs = rollout_payoffs(
-            self.prior, view, worlds, actions, self.depth // (4 if far else 1)
-        )
-        gains = payoffs - payoffs[0]
-        errors = np.sqrt((gains.var(1) + 0.1 / len(worlds)) / len(worlds))  # a few may just agree
-        errors[0] = 0
-        return gains.mean(1) - _CAUTION * errors
+    def _improved(self, view: View, actions: Array, logits: Array) -> Array:
+        """The logits of these moves, the likeliest first, with what rollouts show each to gain."""
+        # Far from the end, moves differ by less than a few rollouts can measure.
+        budget = self.rollouts * 0.5 ** (max(view.stock_size - _FULL_BUDGET, 0) / _HALVING)
+        tried = np.flatnonzero(logits >= logits[0] - _PLAUSIBLE)[:_MOST_MOVES]
+        if len(tried) == 1 or budget < min(self.rollouts / 4, 64):
+            return logits
+        odds = self._odds(view)
+        for _ in range(2):  # the second half of the budget goes to the moves that are still close
+            count = max(int(budget / 2 / len(tried)), 1)
+            worlds = sample_worlds(view.kernel_state, count, self._next_key(), odds)
+            logits[tried] += self._evidence(view, worlds, actions[tried])
+            tried = tried[logits[tried] >= logits.max() - _CLOSE * budget**0.5]
+            if len(tried) == 1:
+                break
+        return logits
+
+    def _odds(self, view: View) -> Array:
+        if isinstance(self.prior, Policy) and self.prior.has_critic:
+            return self.prior.rival_odds(view)
+        pasts = min(self.rollouts // 2, _MOST_PASTS)
+        return holding_odds(self.prior, view, pasts, self._next_key())
+
+    def _evidence(self, view: View, worlds: States, actions: Array) -> Array:
+        """In logits, with a mean of 0, so that no move that was left out can overtake the best."""
+        totals = lambda_returns(self.prior, view, worlds, actions, self.depth).sum(1)
+        return _STEP * (totals - totals.mean())
 
     def _finish(self, view: View, actions: Array, logits: Array) -> _Verdict:
         """Proven wins, or else what fares best against the policy without being a proven loss."""
@@ -158,20 +160,12 @@ class Search(BatchedAgent):
         if len(actions) == 1:
             return _Verdict(actions, np.zeros(1))
         world = from_bytes(state.tobytes())
-        depth = 4 * self.depth if has_critic(self.prior) else self.depth  # one world is cheap
-        payoffs = rollout_payoffs(self.prior, view, world, actions, depth)[:, 0]
-        return _Verdict(actions, _STEP * self.rollouts * payoffs.astype(np.float64))
+        return _Verdict(actions, self._unsolved(view, world, actions, logits[actions]))
 
-
-class SearchV1(Search):
-    """`search` over `ppo-v1`, as first released. It is a yardstick, and its play never changes."""
-
-    name = "search-v1"
-
-    def __init__(
-        self, rollouts: int = 128, depth: int = 32, nodes: int = 100_000, seed: int | None = 0
-    ) -> None:
-        super().__init__("ppo-v1", rollouts, depth, nodes, seed=seed)
+    def _unsolved(self, view: View, world: States, actions: Array, logits: Array) -> Array:
+        """Scores for moves of an endgame that the solver does not tell apart."""
+        count = max(self.rollouts // 8 // len(actions), 1)
+        return logits + self._evidence(view, from_bytes(world.tobytes() * count), actions)
 
 
 def _prior(policy: Any, network: str | None) -> Guide:

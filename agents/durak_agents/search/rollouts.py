@@ -1,7 +1,5 @@
 """What moves are worth, by playing a policy on in sampled worlds."""
 
-from typing import TYPE_CHECKING, TypeGuard
-
 import numpy as np
 
 from durak_agents.search.repeats import distinct
@@ -9,36 +7,25 @@ from durak_env.batch.games import Games
 from durak_env.batch.guide import Guide, reads_history
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array, kernel
-from durak_env.core.payoff import escape_payoff, has_escaped, payoff_given
-from durak_env.core.state import States
+from durak_env.core.payoff import escape_payoff, has_escaped, payoff, payoff_given, sides
+from durak_env.core.state import OVER, States
 from durak_env.game.states import from_bytes
 from durak_env.game.view import View
 
-if TYPE_CHECKING:
-    from durak_agents.model.policy import Policy
-
 TO_THE_END = 400  # a depth that finishes almost every game
+_LEFT_AT_THE_END = 0.15  # of the weight in a λ-return, after `depth` decisions
 
 
 def rollout_payoffs(policy: Guide, view: View, worlds: States, actions: Array, depth: int) -> Array:
     """(actions, worlds): the mover's payoff after each action in each world of its view.
 
-    A rollout stops at that seat's first turn after `depth` decisions, where the critic or the
-    value head takes over; once the seat is out; and in any case after three times `depth`.
+    A rollout stops at that seat's first turn after `depth` decisions, where the value head
+    takes over; once the seat is out; and in any case after three times `depth`.
     """
-    seat = int(worlds[0]["to_move"])
-    games = Games.going_on_from(from_bytes(worlds.tobytes() * len(actions)))
-    past = Views.of([view])
-    games.play(games.all, np.repeat(actions, len(worlds)))
-
-    payoffs, running = np.full(len(games), escape_payoff(worlds[0]), np.float32), games.all
-    stopped = []
+    seat, past, games = view.seat, Views.of([view]), _begun(worlds, actions)
+    payoffs, running, stopped = np.empty(len(games), np.float32), games.all, []
     for step in range(3 * depth + 1):
-        over = games.to_move[running] < 0
-        payoffs[running[over]] = games.payoffs(running[over])[:, seat]
-        safe = np.empty(len(running), np.bool_)
-        _find_escaped(games.states, running, seat, safe)
-        running = running[~over & ~safe]
+        running = _undecided(games, running, seat, payoffs)
         stop = ((games.to_move[running] == seat) & (step >= depth)) | (step == 3 * depth)
         stopped.append(running[stop])
         running = running[~stop]
@@ -46,19 +33,50 @@ def rollout_payoffs(policy: Guide, view: View, worlds: States, actions: Array, d
             break
         games.play(running, _decide(policy, _views(policy, games, running, past))[0])
     if len(leaves := np.concatenate(stopped)):
-        views = _views(policy, games, leaves, past)
-        values = (
-            policy.judge(views, games.states, leaves)
-            if has_critic(policy)
-            else _decide(policy, views)[1]
-        )
+        values = _decide(policy, _views(policy, games, leaves, past))[1]
         _estimate(games.states, leaves, seat, values, payoffs)
     return payoffs.reshape(len(actions), -1)
 
 
-def has_critic(policy: Guide) -> TypeGuard["Policy"]:
-    """Whether it can value a whole world, and guess at hidden cards."""
-    return getattr(policy, "has_critic", False)
+def lambda_returns(policy: Guide, view: View, worlds: States, actions: Array, depth: int) -> Array:
+    """As `rollout_payoffs`, with less noise: a mean of all the values along each rollout.
+
+    Their weights fade geometrically. What is left goes to the payoff or, after `depth` decisions,
+    to the latest value. A mover is passed over unless its payoff fixes this seat's.
+    """
+    seat, past, games = view.seat, Views.of([view]), _begun(worlds, actions)
+    latest, total, left = (
+        np.zeros(len(games), np.float32),
+        np.zeros(len(games)),
+        np.ones(len(games)),
+    )
+    running = _undecided(games, games.all, seat, latest)
+    for step in range(1, depth + 1):
+        if not len(running):
+            break
+        moves, values = policy.decide(_views(policy, games, running, past))
+        telling = (games.to_move[running] == seat) | (sides(view.kernel_state) == 2)
+        heard, faded = running[telling], _LEFT_AT_THE_END ** (step / depth)
+        _estimate(games.states, heard, seat, values[telling], latest)
+        total[heard] += (left[heard] - faded) * latest[heard]
+        left[heard] = faded
+        games.play(running, moves)
+        running = _undecided(games, running, seat, latest)
+    return (total + left * latest).reshape(len(actions), -1)
+
+
+def _begun(worlds: States, actions: Array) -> Games:
+    """A game for each action in each world, with that action played."""
+    games = Games.going_on_from(from_bytes(worlds.tobytes() * len(actions)))
+    games.play(games.all, np.repeat(actions, len(worlds)))
+    return games
+
+
+def _undecided(games: Games, running: Array, seat: int, payoffs: Array) -> Array:
+    """Those in which the seat's payoff is still open. For the others, write it."""
+    still = np.empty(len(running), np.bool_)
+    _settle(games.states, running, seat, payoffs, still)
+    return running[still]
 
 
 def _views(policy: Guide, games: Games, which: Array, starts: Views) -> Views:
@@ -81,9 +99,14 @@ def _decide(policy: Guide, views: Views) -> tuple[Array, Array]:
 
 
 @kernel
-def _find_escaped(states: States, which: Array, seat: int, out: Array) -> None:
+def _settle(states: States, which: Array, seat: int, payoffs: Array, still: Array) -> None:
     for row in range(len(which)):
-        out[row] = has_escaped(states[which[row]], seat)
+        state = states[which[row]]
+        still[row] = state.phase != OVER and not has_escaped(state, seat)
+        if not still[row]:
+            payoffs[which[row]] = (
+                payoff(state, seat) if state.phase == OVER else escape_payoff(state)
+            )
 
 
 @kernel
