@@ -17,11 +17,11 @@ clock = time.perf_counter
 
 
 def big_match() -> None:
-    durak_agents.match("ppo", "lowest", deals=1)
+    durak_agents.match("ppo-v1", "lowest", deals=1)
     start = clock()
-    result = durak_agents.match("ppo", "lowest", deals=50_000, seed=FRESH_SEED)
+    result = durak_agents.match("ppo-v1", "lowest", deals=50_000, seed=FRESH_SEED)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    print(f"{result.games:,} games of ppo against lowest: {clock() - start:.1f} s, {memory} MB")
+    print(f"{result.games:,} games of ppo-v1 against lowest: {clock() - start:.1f} s, {memory} MB")
 
 
 def yardsticks() -> None:

@@ -10,9 +10,9 @@ from training import warm_learner
 from durak_agents import TrainConfig
 
 RECIPE = Path(__file__).parent.parent / "configs" / "all-decks.toml"
-LARGE: dict[str, object] = {"width": 512, "depth": 4, "move_width": 128, "critic_width": 512, "init": None}
+LARGE: dict[str, object] = {"width": 512, "depth": 4, "move_width": 128, "critic_width": 512}
 LARGE |= {"device": "cuda", "games": 196_608, "rollout_steps": 12, "minibatches": 24}
-LARGE |= {"optimizer": "muon", "keep_by": "size", "stall_cost": 0}
+LARGE |= {"optimizer": "muon", "keep_by": "size", "stall_cost": 0, "init": None}
 
 
 def report(iterations: int, **changes: object) -> float:

@@ -1,9 +1,10 @@
-"""Prints the results in docs/ppo.md, a line at a time. All parts take 2 to 3 hours on 2 cores."""
+"""Prints the results in docs/ppo.md, a line at a time. All parts take about an hour on a core."""
 
 import argparse
 import itertools
 import time
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -11,14 +12,16 @@ import durak_agents
 from durak_agents.arena.matches import MatchResult, percent
 from durak_env import Game, Rules
 
-FRESH_SEED = 2030  # no training or tuning uses it
-TWO_PLAYERS = Path(__file__).parent.parent / "configs" / "two-players.toml"
+FRESH_SEED = 2034  # no training or tuning uses it
+SPECIAL_TABLES = {
+    "24-cards": Rules(deck_size=24),
+    "52-cards": Rules(deck_size=52),
+    "teams": Rules(4, teams=True),
+}
 
 
-def play(
-    agent: str, opponent: str, games: int, players: int = 2, preset: str = "online"
-) -> MatchResult:
-    rules, deals = Rules.preset(preset, players=players), -(-games // players)
+def play(agent: Any, opponent: Any, games: int, rules: Rules) -> MatchResult:
+    deals = -(-games // (2 if rules.teams else rules.players))
     result = durak_agents.match(agent, opponent, rules=rules, deals=deals, seed=FRESH_SEED)
     print(
         f"{agent} against {opponent}, {rules}: {percent(result.durak_rate, result.ci95)}; "
@@ -29,28 +32,48 @@ def play(
 
 
 def ppo() -> None:
-    for players in (2, 4, 6):
-        play("ppo", "lowest", 10_000, players)
-        play("ppo", "pimc", 10_000, players)
-    play("ppo", "ppo", 10_000)
+    for opponent, players in itertools.product(("ppo-v1", "lowest"), (2, 4, 6)):
+        play("ppo", opponent, 10_000, Rules(players))
+
+
+def pimc() -> None:
+    for players, games in (2, 3000), (4, 1000), (6, 1000):
+        new, old = (play(agent, "pimc", games, Rules(players)) for agent in ("ppo", "ppo-v1"))
+        print(f"ppo less ppo-v1, on the same deals: {percent(*new.difference(old))}")
+
+
+def habits() -> None:
+    """A game that cycles until bout 200 is truncated here, before the policy begins to sample."""
+    play("ppo", "ppo", 10_000, Rules(max_bouts=200))
     blunders = durak_agents.style("ppo", "ppo", deals=200, seed=FRESH_SEED).habits["blunder"]
     print(f"ppo's blunders against itself: {percent(blunders.rate or 0, blunders.ci95)}")
 
 
-def other_tables() -> None:
-    tables = [(3, "online"), (5, "online")]
-    tables += [(players, preset) for preset in ("classic", "podkidnoy") for players in (2, 4, 6)]
-    for table in tables:
-        play("ppo", "lowest", 10_000, *table)
-        play("ppo", "pimc", 10_000, *table)
+def train_specialists() -> None:
+    """The default recipe at one table, for the steps of three minutes. The runs are kept."""
+    for name, rules in SPECIAL_TABLES.items():
+        if not (out := Path("runs", f"specialist-{name}")).exists():
+            durak_agents.train(out=out, rules=rules, steps=25_000_000, eval_deals=0, progress=False)
+
+
+def specialists() -> None:
+    train_specialists()
+    for name, rules in SPECIAL_TABLES.items():
+        play("ppo", f"runs/specialist-{name}", 6000, rules)
 
 
 def search() -> None:
-    for players in (2, 4, 6):
-        play("search", "ppo", 1000, players)
-        thinking, alone = (play(agent, "pimc", 1000, players) for agent in ("search", "ppo"))
-        print(f"search less ppo, on the same deals: {percent(*thinking.difference(alone))}")
-    play("search", "pimc,worlds=1000", 1000)
+    play("search", "search-v1", 400, Rules())
+
+
+def search_tables() -> None:
+    for players, games in (2, 200), (4, 300), (6, 360):
+        play("search", "ppo", games, Rules(players))
+
+
+def exploitability() -> None:
+    """One search, with each policy as its guide and its victim."""
+    play("search,policy=ppo-v1", "ppo-v1", 200, Rules())
 
 
 def thinking_time() -> None:
@@ -61,17 +84,18 @@ def thinking_time() -> None:
     torch.set_num_threads(threads)
 
 
-def time_choices(rules: Rules, games: int = 10) -> None:
-    """Those that one seat meets in the first 60 bouts, when `ppo` plays itself."""
-    agents = {name: durak_agents.load(name) for name in ("search", "ppo")}
-    views = []
+def time_choices(rules: Rules, games: int = 12) -> None:
+    """Those that the first seat meets, with the two versions of `ppo` in alternate seats."""
+    agents = {name: durak_agents.load(name) for name in ("search", "search-v1")}
+    players, views = [durak_agents.load(name) for name in ("ppo", "ppo-v1")], []
     for seed in range(FRESH_SEED, FRESH_SEED + games):
         game = Game(rules, seed)
-        while (seat := game.to_move) is not None and game.bouts_played < 60:
+        while (seat := game.to_move) is not None:
             views += [game.view(seat)] * (seat == 0 and len(game.legal_moves()) > 1)
-            game.play(agents["ppo"].act(game.view(seat)))
-    agents["search"].act_batch(views[::10])  # compile
+            game.play(players[(seat + seed) % 2].act(game.view(seat)))
     seconds: dict[str, list[float]] = {name: [] for name in agents}
+    for agent in agents.values():
+        agent.act_batch(views[::20])  # compile
     for view, name in itertools.product(views, agents):
         start = time.perf_counter()
         agents[name].act(view)
@@ -79,27 +103,14 @@ def time_choices(rules: Rules, games: int = 10) -> None:
     times = sorted(seconds["search"])
     print(
         f"{rules}: search takes {sum(times) / len(times):.3f} s a choice, "
-        f"{sum(times) / sum(seconds['ppo']):.0f} times as long as ppo; "
+        f"{sum(times) / sum(seconds['search-v1']):.2f} times as long as search-v1; "
         f"9 in 10 take under {times[len(times) * 9 // 10]:.2f} s"
     )
 
 
-def best_responses() -> None:
-    """From scratch, and from `ppo`'s weights. Both runs are kept."""
-    for config, settings in (
-        (TWO_PLAYERS, {"games": 8192, "entropy": 0.15}),
-        (None, {"init": "ppo", "games": 4096}),
-    ):
-        settings |= {"features": 1, "critic_width": 0, "gae_lambda": 0.8}
-        options = {"minutes": 20, "threads": 2, "seed": FRESH_SEED} | settings
-        print(
-            durak_agents.exploit("ppo", config, local=False, progress=False, **options), flush=True
-        )
-
-
 if __name__ == "__main__":
-    every = ppo, other_tables, search, thinking_time, best_responses
-    parts = {part.__name__: part for part in every}
+    every = ppo, pimc, habits, train_specialists, specialists, search, search_tables
+    parts = {part.__name__: part for part in (*every, exploitability, thinking_time)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     for name in parser.parse_args().only:

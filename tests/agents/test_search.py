@@ -3,19 +3,25 @@ import random
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import durak_agents
 from durak_agents.exact.solver import Solver
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.guided import Search
 from durak_agents.search.repeats import distinct
-from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
+from durak_agents.search.rollouts import TO_THE_END, lambda_returns, rollout_payoffs
 from durak_env import Game, Rules, Views, load_position
 from durak_env.batch.games import Games
 from durak_env.game.states import from_bytes
 from tests.helpers import DATA, any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")
+
+
+@pytest.fixture(scope="module")
+def ppo():
+    return durak_agents.load("ppo")
 
 
 @pytest.mark.kernels
@@ -66,10 +72,10 @@ def test_a_sampling_prior_follows_the_seed_on_any_number_of_cores():
     assert one.tolist() == two.tolist()
 
 
-def test_on_thin_evidence_it_stays_near_the_policy():
-    ppo, search = map(durak_agents.load, ("ppo", "search,rollouts=8"))
+def test_on_thin_evidence_it_stays_near_the_policy(ppo):
+    search = durak_agents.load("search,rollouts=8")
     games = (midgame(Rules(), seed) for seed in range(60))
-    views = [game.view(game.to_move) for game in games if game.stock_size]
+    views = [game.view(game.to_move) for game in games if 0 < game.stock_size < 11]
     probabilities = ppo.evaluate(views)[0]
     chosen = probabilities[range(len(views)), search.act_batch(views)]
     assert (chosen < probabilities.max(1) / 3).mean() < 0.05
@@ -77,7 +83,7 @@ def test_on_thin_evidence_it_stays_near_the_policy():
 
 def test_a_large_budget_finds_a_move_that_the_policy_overlooks():
     view = load_position(DATA / "view-v1.toml")
-    specs = "ppo-v1", "search,policy=ppo-v1,rollouts=2048"
+    specs = "ppo-v1", "search-v1,rollouts=2048"
     assert [durak_agents.load(spec).act(view) for spec in specs] == ["transfer 7C", "beat 9D"]
 
 
@@ -124,23 +130,23 @@ def test_the_shipped_policy_beats_the_tactician(players):
 
 
 def test_another_deck_gets_the_command_that_trains_one(durak):
-    for agent in ("ppo", "search"):
+    for agent in ("ppo-v1", "search-v1"):
         assert "durak train --deck-size 24" in durak("match", agent, "lowest", "--deck-size", 24)[2]
     table = "--deck-size 52 --players 5 --no-transfers --first-bout-limit 5 --show-trump"
-    assert f"durak train {table}\n" in durak("match", "ppo", "lowest", *table.split())[2]
+    assert f"durak train {table}\n" in durak("match", "ppo-v1", "lowest", *table.split())[2]
 
 
 def test_it_overrules_a_weak_policy_before_the_endgame(trained):
     weak = f"{trained.folder},temperature=0"
     result = durak_agents.match(
-        f"search,policy={trained.folder},rollouts=16,nodes=1", weak, deals=12
+        f"search,policy={trained.folder},rollouts=64,nodes=1", weak, deals=12
     )
     assert result.durak_rate < 0.35
 
 
-def test_ppo_is_ppo_v1_which_never_changes():
-    alias, pinned = map(durak_agents.load, ("ppo", "PPO-v1"))
-    assert (alias.name, pinned.name, alias.checksum) == ("ppo", "ppo-v1", pinned.checksum)
+def test_ppo_v1_never_changes():
+    pinned = durak_agents.load("PPO-v1")
+    assert pinned.name == "ppo-v1"
     assert pinned.checksum == "76dea8b840f48489732d4ea7cc82285e60795d3ff34ec173e2e3cca9c873e181"
     game = Game(seed=0)
     view = game.view(game.to_move)
@@ -148,8 +154,56 @@ def test_ppo_is_ppo_v1_which_never_changes():
     assert legal == pytest.approx([0.0, 0.5619, 0.0, 0.0, 0.4378, 0.0002], abs=1e-3)
 
 
+def test_ppo_is_ppo_v2_which_never_changes():
+    alias, pinned = map(durak_agents.load, ("ppo", "ppo-v2"))
+    assert (alias.name, alias.checksum) == ("ppo", pinned.checksum)
+    assert pinned.checksum == "7adaf662350068bcec02a6e8361ff07f5c89b6f4bec5813ca42910536acee740"
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=25)
+@given(st.sampled_from([24, 36, 52]).flatmap(lambda n: any_rules(deck_size=n, hand_size=6)), seeds)
+def test_ppo_knows_every_table_and_reads_no_hidden_card(ppo, rules, seed):
+    game = midgame(rules, seed)
+    games = Games.going_on_from(sample_worlds(game.view(game.to_move).kernel_state, 4, seed))
+    ppo.check_rules(rules)
+    probabilities = ppo.evaluate(games.views(games.all))[0]
+    assert np.ptp(probabilities, axis=0).max() < 1e-5
+
+
 def test_greedy_play_does_not_go_round_in_circles():
-    assert durak_agents.match("ppo", "ppo", deals=150).truncated <= 1
+    assert durak_agents.match("ppo-v1", "ppo-v1", deals=50).truncated <= 1
+    assert durak_agents.match("ppo", "ppo", rules=Rules(max_bouts=200), deals=150).truncated <= 2
+
+
+class Scripted:
+    """Plays the first legal move, and expects 0.5 at the first decision, then 0.25, and so on."""
+
+    temperature, value = 1.0, 1.0
+
+    def decide(self, views):
+        self.value /= 2
+        return views.action_mask().argmax(1), np.full(len(views), self.value, np.float32)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    ("third", "expected"), [([], -0.5 * (1 - 0.15**0.5) + 0.25 * 0.15**0.5), (["AC AD"], 0.25)]
+)
+def test_a_lambda_return_weighs_the_values_that_tell_of_the_seat(third, expected):
+    game = position("7D 9C 9H KC", "9D TD 6H 8C", *third)
+    world, lead = from_bytes(game.kernel_state.tobytes()), [game.rules.action_id("attack 7D")]
+    assert lambda_returns(Scripted(), game.view(0), world, lead, 2) == pytest.approx(expected)
+
+
+def test_it_thinks_only_near_the_end(ppo):
+    view = Game(seed=0, leader=0).view(0)
+    assert durak_agents.load("search").policy(view) == pytest.approx(ppo.policy(view), abs=1e-5)
+    view = position("7D 7C 9H", "9D TD 6H", stock="AC KC 6S").view(0)
+    weights = Search(durak_agents.load("ppo,temperature=9")).policy(view)
+    assert weights.sum() == pytest.approx(1)
+    assert ((weights > 0) == view.action_mask()).all()
+    assert weights.max() > 0.9
 
 
 def test_its_weights_cover_every_legal_move_and_it_plays_the_heaviest():

@@ -9,7 +9,7 @@ from durak_agents.learning.hardware import Hardware
 from durak_agents.learning.storage import restored
 
 _MOMENTUM = 0.9
-_LONGEST_SIDE = 1024  # for Shampoo, whose work grows with the cube of it; Muon takes larger matrices
+_LONGEST_SIDE = 1024  # for Shampoo, whose work grows with its cube; Muon takes larger matrices
 _SIZE = 0.2  # of an Adam step, in learning rates; matrices take the same (Liu et al., 2025)
 
 

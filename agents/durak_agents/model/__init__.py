@@ -1,3 +1,4 @@
 """Features, networks, policies and checkpoints. Nothing here knows of training."""
 
-SHIPPED = {"ppo": "ppo-v1.pt", "ppo-v1": "ppo-v1.pt"}  # `ppo` may move on; a version never does
+# `ppo` may move on; a version never does
+SHIPPED = {"ppo": "ppo-v2.pt", "ppo-v1": "ppo-v1.pt", "ppo-v2": "ppo-v2.pt"}
