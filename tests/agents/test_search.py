@@ -206,6 +206,17 @@ def test_it_thinks_only_near_the_end(ppo):
     assert weights.max() > 0.9
 
 
+@pytest.mark.parametrize(("players", "depth"), [(2, 24), (6, 48)])
+def test_its_rollouts_are_longer_at_a_large_table(players, depth):
+    game, flat = Game(Rules(players), seed=0), durak_agents.load("ppo,temperature=9")
+    while (view := game.view(game.to_move)).stock_size > 6 or len(game.legal_moves()) < 2:
+        game.play(flat.act(view))
+    default, same, shorter = (
+        Search(flat, depth=each).policy(view).tolist() for each in (None, depth, depth - 8)
+    )
+    assert default == same != shorter
+
+
 def test_its_weights_cover_every_legal_move_and_it_plays_the_heaviest():
     view, search = Game(seed=0, leader=0).view(0), durak_agents.load("search-v1", seed=1)
     weights = search.policy(view)

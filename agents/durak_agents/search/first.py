@@ -49,7 +49,7 @@ class SearchV1(Search):
         )
         far = view.rules.deck_size - len(view.discards) > _FAR
         payoffs = rollout_payoffs(
-            self.prior, view, worlds, actions, self.depth // (4 if far else 1)
+            self.prior, view, worlds, actions, self._depth(view) // (4 if far else 1)
         )
         gains = payoffs - payoffs[0]
         errors = np.sqrt((gains.var(1) + 0.1 / len(worlds)) / len(worlds))  # a few may just agree
@@ -57,5 +57,5 @@ class SearchV1(Search):
         return gains.mean(1) - _CAUTION * errors
 
     def _unsolved(self, view: View, world: States, actions: Array, logits: Array) -> Array:
-        payoffs = rollout_payoffs(self.prior, view, world, actions, self.depth)[:, 0]
+        payoffs = rollout_payoffs(self.prior, view, world, actions, self._depth(view))[:, 0]
         return _STEP * self.rollouts * payoffs.astype(np.float64)

@@ -28,7 +28,7 @@ from durak_env.util.checks import whole_number
 from durak_env.util.files import user_path
 from durak_env.util.seeds import stream
 
-_DEPTH = 24
+_LEAST_DEPTH, _DEPTH_PER_SEAT = 24, 8  # at a large table, a seat's own values lie further apart
 _MOST_MOVES, _PLAUSIBLE = 5, 7.0  # a move earns rollouts if its logit is this near the best
 _FULL_BUDGET, _HALVING = 6, 2  # up to this stock, and how many more cards halve the budget
 _STEP = 2.5  # logits for a unit of payoff in one world
@@ -59,7 +59,7 @@ class Search(BatchedAgent):
     ) -> None:
         self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
         self.rollouts = whole_number("rollouts", rollouts, 8, 100_000)
-        self.depth = whole_number("depth", _DEPTH if depth is None else depth, 1, 1000)
+        self.depth = None if depth is None else whole_number("depth", depth, 1, 1000)
         self.prior = _prior(policy, network)
         if isinstance(self.prior, PlainPolicy):
             if depth is not None:
@@ -142,8 +142,11 @@ class Search(BatchedAgent):
 
     def _evidence(self, view: View, worlds: States, actions: Array) -> Array:
         """In logits, with a mean of 0, so that no move that was left out can overtake the best."""
-        totals = lambda_returns(self.prior, view, worlds, actions, self.depth).sum(1)
+        totals = lambda_returns(self.prior, view, worlds, actions, self._depth(view)).sum(1)
         return _STEP * (totals - totals.mean())
+
+    def _depth(self, view: View) -> int:
+        return self.depth or max(_LEAST_DEPTH, _DEPTH_PER_SEAT * view.rules.players)
 
     def _finish(self, view: View, actions: Array, logits: Array) -> _Verdict:
         """Proven wins, or else what fares best against the policy without being a proven loss."""
