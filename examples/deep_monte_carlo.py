@@ -34,7 +34,7 @@ class DeepMonteCarlo(Algorithm):
         return [buffer[random.choice(len(buffer), len(new), replace=False)] for new in rollouts]
 
     def loss(self, batch, output):
-        action_loss = (batch.played(output.logits) - batch.returns).square().mean()
-        value_loss = (output.values - batch.returns).square().mean()  # for `search`
+        action_loss = batch.mean((batch.played(output.logits) - batch.returns).square())
+        value_loss = batch.mean((output.values - batch.returns).square())  # for `search`
         loss = action_loss + self.config.value_weight * value_loss
         return loss, {"action_loss": action_loss, "value_loss": value_loss}

@@ -24,6 +24,14 @@ def test_version_1_resumes(here):
     assert durak_agents.train(out=here, resume=True, steps=before + 1).steps > before
 
 
+def test_version_1_keeps_the_opponents_that_its_aliases_stood_for(here):
+    saved = torch.load(STORED)
+    saved["config"]["opponents"] = ["ppo", "search,rollouts=8", "search,policy=a", "ppo-v1", "ppos"]
+    torch.save(saved, "old.pt")
+    pinned = "ppo-v1", "search-v1,rollouts=8", "search,policy=a", "ppo-v1", "ppos"
+    assert durak_agents.load("old.pt").config.opponents == pinned
+
+
 def flipped(data):
     middle = data.index(b"data/0") + 200
     return data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]

@@ -123,6 +123,19 @@ def test_shampoo_divides_each_singular_value_by_its_square():
     assert matrix.flatten().tolist() == pytest.approx([0, 2 * size, 0, -size, 0, 0], rel=0.01)
 
 
+@pytest.mark.parametrize("kind", ["shampoo", "muon", "adam"])
+def test_a_matrix_whose_gradient_stops_comes_to_rest(kind):
+    matrix, places = torch.zeros(8, 8, requires_grad=True), []
+    gradients = torch.randn(20, 8, 8, generator=torch.Generator().manual_seed(0)) / 100
+    with Hardware(TrainConfig(precision="fp32", threads=1)) as hardware:
+        optimizer = Optimizer([matrix], kind, hardware)
+        for matrix.grad in [*gradients, *torch.zeros(600, 8, 8)]:
+            optimizer.step(0.005)
+            places.append(matrix.detach().clone())
+    assert torch.allclose(places[300], places[-1], atol=1e-4)
+    assert 0 < places[-1].abs().max() < 1
+
+
 @pytest.mark.parametrize("learning", [False, True])
 def test_a_rectified_layer_is_the_same_in_rollouts_and_in_learning(learning):
     inputs, weight = torch.tensor([[1.0, 2.0]]).bfloat16(), torch.tensor([[1.0, 1.0], [1.0, -2.0]])

@@ -188,12 +188,32 @@ class Scripted:
 
 @pytest.mark.kernels
 @pytest.mark.parametrize(
-    ("third", "expected"), [([], -0.5 * (1 - 0.15**0.5) + 0.25 * 0.15**0.5), (["AC AD"], 0.25)]
+    ("third", "depth", "expected"),
+    [
+        ([], 2, -0.5 * (1 - 0.15**0.5) + 0.25 * 0.15**0.5),
+        (["AC AD"], 2, 0.25),
+        (["AC AD"], 1, 0.25),  # it goes on to the seat's first value
+    ],
 )
-def test_a_lambda_return_weighs_the_values_that_tell_of_the_seat(third, expected):
+def test_a_lambda_return_weighs_the_values_that_tell_of_the_seat(third, depth, expected):
     game = position("7D 9C 9H KC", "9D TD 6H 8C", *third)
     world, lead = from_bytes(game.kernel_state.tobytes()), [game.rules.action_id("attack 7D")]
-    assert lambda_returns(Scripted(), game.view(0), world, lead, 2) == pytest.approx(expected)
+    assert lambda_returns(Scripted(), game.view(0), world, lead, depth) == pytest.approx(expected)
+
+
+class Cheapest:
+    def act(self, view):
+        return durak_agents.load("lowest").act(view)
+
+    def policy(self, view):
+        return np.arange(len(view.rules.moves)) == view.rules.action_id(self.act(view))
+
+
+def test_a_policy_without_values_is_judged_by_payoffs_alone():
+    game = position("7D AS", "9D")
+    world = from_bytes(game.kernel_state.tobytes())
+    leads = np.array([game.rules.action_id(f"attack {card}") for card in ("AS", "7D")])
+    assert Search(Cheapest())._evidence(game.view(0), world, leads).tolist() == [2.5, -2.5]
 
 
 def test_it_thinks_only_near_the_end(ppo):

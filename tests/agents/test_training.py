@@ -157,6 +157,21 @@ def test_init_adds_features_and_a_critic_to_an_old_network_which_plays_as_before
     )
 
 
+def test_a_config_object_adds_to_init_and_takes_nothing_away(here):
+    config = durak_agents.TrainConfig(steps=1, games=8, eval_deals=0)
+    runs = [durak_agents.train(config, init=name, progress=False) for name in ("ppo-v1", "ppo-v2")]
+    shapes = [(run.agent.config.features, run.agent.config.critic_width) for run in runs]
+    assert shapes == [(2, 64), (2, 128)]
+
+
+def test_a_critic_of_another_width_keeps_the_guess_at_the_rivals_cards(here):
+    quick = {"steps": 1, "games": 8, "eval_deals": 0, "progress": False}
+    narrow = durak_agents.train(init="ppo", critic_width=8, learning_rate=1e-9, **quick).agent
+    view = Game(seed=0, leader=0).view(0)
+    before = durak_agents.load("ppo").rival_odds(view)
+    assert narrow.rival_odds(view) == pytest.approx(before, rel=1e-3)
+
+
 def test_a_network_of_ones_own_trains_and_loads_when_named(here):
     (here / "mine.py").write_text(
         "import torch\n"

@@ -75,14 +75,14 @@ class _Shampoo:
         self.roots: list[Tensor] = []
 
     def direction(self, gradient: Tensor, momentum: Tensor) -> Tensor:
-        """With a mean square of 1, once it is warm."""
+        """With a mean square of 1, once it is warm. It fades if the gradient stops."""
         self.steps += 1
         for moment, side in zip(self.moments, (gradient, gradient.T), strict=True):
             moment.addmm_(side, side.T, beta=self.MEMORY)
         if self.steps % self.PERIOD == 0 or self.steps in (1, 2, 4, 8, 16):
             self.roots = [self._inverse_root(moment) for moment in self.moments]
         white = self.roots[0] @ momentum @ self.roots[1]
-        return white * (min(self.steps / self.WARM_UP, 1) / (white.square().mean().sqrt() + 1e-30))
+        return white * (min(self.steps / self.WARM_UP, 1) / (white.square().mean().sqrt() + 1e-8))
 
     def _inverse_root(self, moment: Tensor) -> Tensor:
         scaled = moment / (moment.diagonal().mean() + 1e-30)

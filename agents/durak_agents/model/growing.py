@@ -16,8 +16,8 @@ def inherit(network: Network, trained: Network) -> None:
     """New inputs get weights of 0, and a critic of another width keeps its fresh ones."""
     weights, fresh = trained.state_dict(), network.state_dict()
     if trained.shape.critic_width != network.shape.critic_width:
-        weights = {name: each for name, each in weights.items() if "all_seeing." not in name}
-        weights |= {name: each for name, each in fresh.items() if "all_seeing." in name}
+        kept = [name for name in weights if "all_seeing." not in name or ".guess." in name]
+        weights = fresh | {name: weights[name] for name in kept if name in fresh}
     if trained.shape.features < network.shape.features:
         for name, places in {
             "trunk.situation.weight": _places_in_version_2(trained.shape),

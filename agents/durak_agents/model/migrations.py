@@ -5,6 +5,7 @@ from typing import Any
 
 VERSION = 2
 _METHOD_OF_VERSION_1 = {"algorithm": "ppo", "critic_width": 0, "keep_by": "size", "stall_cost": 0.0}
+_ALIAS = re.compile(r"^(ppo|search)(?=,|$)(?!.*policy)", re.IGNORECASE)  # since moved on
 
 
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
@@ -23,5 +24,6 @@ def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
         "algorithm": [{"modules": {}, "memory": {}}],
         "source": {"past": list(map(renamed, saved["training"]["past"]))},
     }
-    config = saved["config"] | _METHOD_OF_VERSION_1
+    opponents = [_ALIAS.sub(r"\1-v1", spec) for spec in saved["config"]["opponents"]]
+    config = saved["config"] | _METHOD_OF_VERSION_1 | {"opponents": opponents}
     return saved | {"config": config, "weights": renamed(saved["weights"]), "training": training}

@@ -14,7 +14,7 @@ from durak_agents.model.checkpoint import load_policy
 from durak_agents.model.policy import Policy
 from durak_agents.model.shipped import shipped_policy
 from durak_agents.search.beliefs import holding_odds, sample_worlds
-from durak_agents.search.rollouts import TO_THE_END, lambda_returns
+from durak_agents.search.rollouts import TO_THE_END, lambda_returns, rollout_payoffs
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.guide import Guide, PlainPolicy, guide_of
 from durak_env.batch.views import Views
@@ -142,7 +142,8 @@ class Search(BatchedAgent):
 
     def _evidence(self, view: View, worlds: States, actions: Array) -> Array:
         """In logits, with a mean of 0, so that no move that was left out can overtake the best."""
-        totals = lambda_returns(self.prior, view, worlds, actions, self._depth(view)).sum(1)
+        returns = rollout_payoffs if isinstance(self.prior, PlainPolicy) else lambda_returns
+        totals = returns(self.prior, view, worlds, actions, self._depth(view)).sum(1)
         return _STEP * (totals - totals.mean())
 
     def _depth(self, view: View) -> int:

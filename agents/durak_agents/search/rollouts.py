@@ -1,5 +1,7 @@
 """What moves are worth, by playing a policy on in sampled worlds."""
 
+import itertools
+
 import numpy as np
 
 from durak_agents.search.repeats import distinct
@@ -42,7 +44,8 @@ def lambda_returns(policy: Guide, view: View, worlds: States, actions: Array, de
     """As `rollout_payoffs`, with less noise: a mean of all the values along each rollout.
 
     Their weights fade geometrically. What is left goes to the payoff or, after `depth` decisions,
-    to the latest value. A mover is passed over unless its payoff fixes this seat's.
+    to the latest value; a rollout that has none by then goes on to its first. A mover is passed
+    over unless its payoff fixes this seat's.
     """
     seat, past, games = view.seat, Views.of([view]), _begun(worlds, actions)
     latest, total, left = (
@@ -51,7 +54,9 @@ def lambda_returns(policy: Guide, view: View, worlds: States, actions: Array, de
         np.ones(len(games)),
     )
     running = _undecided(games, games.all, seat, latest)
-    for step in range(1, depth + 1):
+    for step in itertools.count(1):
+        if step > depth:
+            running = running[left[running] == 1]
         if not len(running):
             break
         moves, values = policy.decide(_views(policy, games, running, past))

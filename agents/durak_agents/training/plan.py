@@ -83,13 +83,14 @@ def _new_config(request: Request, parts: Ingredients) -> TrainConfig:
     if not parts.init:
         return request.settle(inherited=inherited)
     shape = {name: parts.init.settings[name] for name in SHAPE}
+    is_built_in = not parts.init.settings["network"]
     for name in SHAPE:
-        if request.names(name) and (wanted := getattr(asked, name)) != shape[name]:
-            grows = name == "critic_width" or (name == "features" and wanted > shape[name])
-            if grows and not parts.init.settings["network"]:
-                shape[name] = wanted
-            else:
-                warnings.warn(f"{name} stays {shape[name]}, as in {asked.init}", stacklevel=1)
+        wanted, named = getattr(asked, name), request.names(name)
+        gains = {"features": wanted > shape[name], "critic_width": named or not shape[name]}
+        if gains.get(name) and (named or name in request.spelt_out) and is_built_in:
+            shape[name] = wanted
+        elif named and wanted != shape[name]:
+            warnings.warn(f"{name} stays {shape[name]}, as in {asked.init}", stacklevel=1)
     request = request.then(**shape, network=parts.init.settings["network"])
     return request.settle(_FINE_TUNING, inherited=inherited)
 
@@ -173,8 +174,10 @@ def _against(
         (entrant.name,),
         1,
     ):
+        met = " and ".join(saved.settings["opponents"]) or "itself"
         raise ValueError(
-            f"{config.out} is not a response to {entrant.name}; start from it with --init"
+            f"{config.out} is not a response to {entrant.name}; start from it with --init. "
+            f"It was trained against {met}"
         )
     config = config.replace(opponents=entrant.name, opponent_share=1, snapshot_share=0)
     if not entrant.built_in and not entrant.spec:
@@ -188,6 +191,12 @@ def _checked(recorded: Recorded, network: Network) -> Recorded:
         raise ValueError(f"imitate: these games have {decks}")
     if "history" in network.reads and not recorded.has_history:
         raise ValueError(f"imitate: {name_of(network)} reads the history, which only records hold")
+    if FEATURES[network.shape.features].history and not recorded.has_history:
+        warnings.warn(
+            "imitate: a data set has no history, so the network learns without the evidence that "
+            "it will play with; give records, or use features = 1",
+            stacklevel=1,
+        )
     if "hidden" in network.reads:
         warnings.warn(
             "imitation sees no hidden cards: critic and losses are not trained", stacklevel=1

@@ -84,7 +84,7 @@ def mean_worth(view: State, cards: CardSet) -> int:
 
 @kernel
 def stalled(view: State) -> int:
-    """By how much the bouts outnumber the discards: 0 unless cards are going to and fro."""
+    """By how much the bouts outnumber the discards, which grows as cards go to and fro."""
     return min(max(view.bouts_played - count(view.discards), 0), _MOST_STALLED)
 
 
