@@ -67,13 +67,15 @@ def search() -> None:
 
 
 def search_tables() -> None:
-    for players, games in (2, 200), (4, 300), (6, 360):
+    for players, games in (2, 400), (4, 400), (6, 480):
         play("search", "ppo", games, Rules(players))
 
 
 def exploitability() -> None:
-    """One search, with each policy as its guide and its victim."""
-    play("search,policy=ppo-v1", "ppo-v1", 200, Rules())
+    """Two searches that know their victim's policy. `search_tables` has `search` against `ppo`."""
+    play("search,policy=ppo-v1", "ppo-v1", 400, Rules())
+    for victim in "ppo", "ppo-v1":
+        print(durak_agents.exploit(victim, local=True, deals=100, seed=FRESH_SEED), flush=True)
 
 
 def thinking_time() -> None:
