@@ -157,6 +157,15 @@ def test_init_adds_features_and_a_critic_to_an_old_network_which_plays_as_before
     )
 
 
+@pytest.mark.parametrize(
+    ("words", "way_out"),
+    [(["--init", "ppo-v1", "--deck-size", 52], "add --features 2"), (["--resume", "."], "--out")],
+)
+def test_a_refused_start_names_the_flag_that_is_missing(durak, here, words, way_out):
+    status, _, err = durak("train", *words)
+    assert (status, way_out in err) == (2, True)
+
+
 def test_a_config_object_adds_to_init_and_takes_nothing_away(here):
     config = durak_agents.TrainConfig(steps=1, games=8, eval_deals=0)
     runs = [durak_agents.train(config, init=name, progress=False) for name in ("ppo-v1", "ppo-v2")]

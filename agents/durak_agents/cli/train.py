@@ -23,6 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.config and Path(args.config).is_dir():
+        raise ValueError(f"{args.config} is a folder, not a recipe; name a run's folder with --out")
     settings = flags.given(args, _SETTINGS) | flags.rule_flags(args)
     if not args.resume:  # refuse a mistake before the seconds that torch takes to load
         Request.of(args.config, settings).settle()

@@ -99,8 +99,11 @@ def _new_network(config: TrainConfig, init: Policy | None) -> Network:
     if not init:
         return new_network(config.to_dict())
     if config.network or not FEATURES[config.features].any_deck:
-        with located("init"):
+        try:
             init.check_deck(config.deck_size)
+        except ValueError as error:
+            way_out = "" if config.network else "; or add --features 2, so that it can learn"
+            raise ValueError(f"init: {error}{way_out}") from None
     network = new_network(config.to_dict())
     with blaming(f"init: loading {init.name} for these rules"):
         inherit(network, init.network)
