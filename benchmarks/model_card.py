@@ -50,10 +50,10 @@ def habits() -> None:
 
 
 def train_specialists() -> None:
-    """The default recipe at one table, for three minutes' worth of steps. The runs are kept."""
+    """The default recipe at one table, for three minutes. The runs are kept."""
     for name, rules in SPECIAL_TABLES.items():
         if not (out := Path("runs", f"specialist-{name}")).exists():
-            durak_agents.train(out=out, rules=rules, steps=20_000_000, eval_deals=0, progress=False)
+            durak_agents.train(out=out, rules=rules, eval_deals=0, progress=False)
 
 
 def specialists() -> None:

@@ -23,7 +23,7 @@ from durak_agents.learning.selfplay import Surroundings
 from durak_agents.model.checkpoint import new_network
 from durak_agents.training.ingredients import new_algorithm
 
-RECIPE = Path(__file__).parent.parent / "configs" / "first-release.toml"
+RECIPE = Path(__file__).parent.parent / "configs" / "quick-start.toml"
 clock = time.perf_counter
 
 
