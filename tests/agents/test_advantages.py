@@ -88,13 +88,16 @@ def test_a_truncation_pays_0_and_is_not_bootstrapped():
     assert set(returns) == {0}
 
 
-def test_a_turn_costs_as_much_as_the_bouts_outnumber_the_discards():
-    rules, shape = Rules(), Shape(36, 8, 2, 8, features=2)
-    config = TrainConfig(width=8, move_width=8, critic_width=0, gae_lambda=0, keep=1)
+@pytest.mark.parametrize(
+    ("deck", "asked", "cost"), [(36, 0.25, 0.25), (36, None, 0), (52, None, 3e-4), (52, 0, 0)]
+)
+def test_a_turn_costs_as_much_as_the_bouts_outnumber_the_discards(deck, asked, cost):
+    rules, shape = Rules(deck_size=deck), Shape(deck, 8, 2, 8, features=2)
+    config = TrainConfig(rules=rules, width=8, move_width=8, critic_width=0, gae_lambda=0, keep=1)
     network = new_network(config.to_dict())
     torch.nn.init.zeros_(network.value.bias)
     actor = Actor(Games([rules], 64, 0, True), [], np.full(64, SELF_PLAY), torch.device("cpu"))
-    turns, _ = actor.collect(PPO(network, config.replace(stall_cost=0.25)), 12, seed=0)
+    turns, _ = actor.collect(PPO(network, config.replace(stall_cost=asked)), 12, seed=0)
     stalled = turns.seen.situations[:, shape.situation_layout["stalled"]][:, 0] / 2
     assert stalled.max() > 2
-    assert turns.returns.tolist() == (-0.25 * stalled).tolist()
+    assert turns.returns.tolist() == (-cost * stalled).tolist()

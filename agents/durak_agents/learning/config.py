@@ -127,8 +127,8 @@ class TrainConfig:
     """share of games that begin from one of `starts`"""
     reward: Annotated[str | None, _Code] = None
     """your own reward, as module:function, in place of the payoff"""
-    stall_cost: Weight = 0.0
-    """taken from the reward at each turn, for each bout by which bouts outnumber discards"""
+    stall_cost: Weight | None = None
+    """a turn's cost for each bout by which bouts outnumber discards; 3e-4 at 52 cards, else 0"""
 
     # The network
     width: Size = 128

@@ -38,6 +38,8 @@ from durak_env.util.seeds import stream
 
 SELF_PLAY = -1  # in place of an opponent's index
 NO_TURN = -1
+# With a long stock a new network can sink into endless games, whose values confirm themselves.
+_STALL_COST_AT_52 = 3e-4
 
 
 class Ledger:
@@ -209,8 +211,10 @@ class Actor:
             self.shaper.views, self.shaper.actions = saved["shaper"]
 
 
-def _costs(views: Views, stall_cost: float) -> Array | float:
+def _costs(views: Views, stall_cost: float | None) -> Array | float:
     """The reward for being in these views at all."""
+    if stall_cost is None:
+        stall_cost = _STALL_COST_AT_52 if views.deck_size == 52 else 0.0
     return stall_cost and -stall_cost * stalled_bouts(views.states)
 
 
