@@ -136,11 +136,10 @@ def test_another_deck_gets_the_command_that_trains_one(durak):
     assert f"durak train {table}\n" in durak("match", "ppo-v1", "lowest", *table.split())[2]
 
 
-def test_it_overrules_a_weak_policy_before_the_endgame(trained):
-    weak = f"{trained.folder},temperature=0"
-    result = durak_agents.match(
-        f"search,policy={trained.folder},rollouts=64,nodes=1", weak, deals=12
-    )
+def test_it_overrules_a_weak_policy_before_the_endgame():
+    weak = DATA / "checkpoint-v2.pt"  # stored, since a run's weights differ from CPU to CPU
+    search = f"search,policy={weak},rollouts=64,nodes=1"
+    result = durak_agents.match(search, f"{weak},temperature=0", deals=12)
     assert result.durak_rate < 0.35
 
 
