@@ -1,4 +1,4 @@
-"""Prints the results in docs/ppo.md, a line at a time. All parts take about an hour on a core."""
+"""Prints the results in docs/ppo.md, line by line. All parts take two hours on a slow core."""
 
 import argparse
 import itertools
@@ -72,10 +72,8 @@ def search_tables() -> None:
 
 
 def exploitability() -> None:
-    """Two searches that know their victim's policy. `search_tables` has `search` against `ppo`."""
+    """A search that knows its victim's policy. `search_tables` has the same against `ppo`."""
     play("search,policy=ppo-v1", "ppo-v1", 400, Rules())
-    for victim in "ppo", "ppo-v1":
-        print(durak_agents.exploit(victim, local=True, deals=100, seed=FRESH_SEED), flush=True)
 
 
 def thinking_time() -> None:
