@@ -33,7 +33,7 @@ _MAKERS = {
     "search-v2": "durak_agents.search.search_v2:SearchV2",
     "search-v3": "durak_agents.search.search_v3:SearchV3",
 }
-_SHIPPED = "durak_agents.model.shipped:shipped_policy"
+_SHIPPED = "durak_agents.model.checkpoint:shipped_policy"
 _TRAINED = "durak_agents.model.checkpoint:load_policy"
 _EXPORTED = "durak_agents.model.onnx_policy:load_onnx"
 _CHAT = "durak_agents.bots.chat:Chat"

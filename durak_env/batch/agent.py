@@ -158,7 +158,7 @@ class UserAgent(BatchedAgent):
         actions: list[int] = []
         try:
             for view, slot, serial in zip(views, slots.tolist(), serials.tolist(), strict=True):
-                actions.append(legal_choice(view, self._seated(slot, serial, view.seat).act(view)))
+                actions.append(legal_choice(view, self._copy_at(slot, serial, view.seat).act(view)))
         except _FAILURES as error:
             _fail(error, len(actions))
         return np.array(actions, np.int64)
@@ -167,7 +167,7 @@ class UserAgent(BatchedAgent):
         one_game = np.zeros(len(views), np.int64)
         return action_array(self.act_in(views, one_game, one_game), len(views))
 
-    def _seated(self, slot: int, serial: int, seat: int) -> Any:
+    def _copy_at(self, slot: int, serial: int, seat: int) -> Any:
         if not self.remembers:
             return self.agent
         if self.copies.get((slot, seat), (None,))[0] != serial:
@@ -243,37 +243,34 @@ def checked_actions(agent: BatchedAgent, views: Views, slots: Array, serials: Ar
     return actions
 
 
-class Player:
-    """An agent seated at a batch of games."""
+def seated(agent: BatchedAgent, seed: int) -> BatchedAgent:
+    """A twin that has forgotten all games, and draws from this seed."""
+    twin = agent.twin()
+    twin.reset(seed)
+    return twin
 
-    def __init__(self, agent: Agent, seed: int, name: str | None = None) -> None:
-        self.agent = adapt(agent)
-        self.name = name or self.agent.name
-        self.agent.reset(seed)
 
-    def reseed(self, seed: int) -> None:
-        self.agent.reseed(seed)
+def actions_in(games: Games, which: Array, agent: BatchedAgent) -> Array:
+    """The agent's legal action id in each of these games. Raises AgentError if it fails."""
+    try:
+        return _asked(games, which, agent)
+    except Failure as failure:
+        game = which[_culprit(games, which, agent) if failure.row is None else failure.row]
+        place = f"deal {games.deals[game]}, move {games.lengths[game] + 1}"
+        message = f"agent {agent.name} (seat {games.to_move[game]}, {place}) {failure}"
+        cause = failure.__cause__ or failure
+        raise AgentError(message, games.record(game), failure.cause) from cause
 
-    def act(self, games: Games, which: Array) -> Array:
-        """A legal action id for each of these games. Raises AgentError if the agent fails."""
+
+def _asked(games: Games, which: Array, agent: BatchedAgent) -> Array:
+    return checked_actions(agent, games.views(which), which, games.serials[which])
+
+
+def _culprit(games: Games, which: Array, agent: BatchedAgent) -> int:
+    """The first of these games on which a batch fails by itself, if there is one."""
+    for row in range(len(which) if len(which) > 1 else 0):
         try:
-            return self._act(games, which)
-        except Failure as failure:
-            game = which[self._culprit(games, which) if failure.row is None else failure.row]
-            place = f"deal {games.deals[game]}, move {games.lengths[game] + 1}"
-            message = f"agent {self.name} (seat {games.to_move[game]}, {place}) {failure}"
-            raise AgentError(message, games.record(game), failure.cause) from (
-                failure.__cause__ or failure
-            )
-
-    def _act(self, games: Games, which: Array) -> Array:
-        return checked_actions(self.agent, games.views(which), which, games.serials[which])
-
-    def _culprit(self, games: Games, which: Array) -> int:
-        """The first of these games on which a batch fails by itself, if there is one."""
-        for row in range(len(which) if len(which) > 1 else 0):
-            try:
-                self._act(games, which[row : row + 1])
-            except Failure:
-                return row
-        return 0
+            _asked(games, which[row : row + 1], agent)
+        except Failure:
+            return row
+    return 0

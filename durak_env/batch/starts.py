@@ -44,7 +44,7 @@ class Starts:
             self._by_rules.setdefault(game.rules, []).append(index)
 
     @property
-    def tables(self) -> list[Rules]:
+    def rule_sets(self) -> list[Rules]:
         return list(self._by_rules)
 
     def pick(self, rules: Sequence[Rules], key: int, numbers: Array) -> Array:

@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from durak_env.batch.agent import Agent, Player, UsersPolicy, adapt, checked_actions, reset_agent
+from durak_env.batch.agent import (
+    Agent,
+    UsersPolicy,
+    actions_in,
+    adapt,
+    checked_actions,
+    reset_agent,
+    seated,
+)
 from durak_env.batch.batched import BatchedAgent, Failure, certain, to_move
 from durak_env.batch.games import Games
 from durak_env.batch.views import Views
@@ -48,7 +56,7 @@ class _Questioned(BatchedAgent):
         self._read_in_endgames = not self._agent.slow  # a batch's histories cannot be watched
         self.name, self.slow, self.careful = agent.name, self._agent.slow, True
         self.temperature = self._agent.temperature
-        self._try(Player(self._agent.twin(), 0), Games([rules], _TRIAL_GAMES, 0, True))
+        self._try(seated(self._agent, 0), Games([rules], _TRIAL_GAMES, 0, True))
 
     @property
     def manner(self) -> str:
@@ -85,13 +93,13 @@ class _Questioned(BatchedAgent):
             return self._agent.act_batch(views)
         return self.evaluate(views)[0].argmax(1)
 
-    def _try(self, player: Player, games: Games) -> None:
+    def _try(self, player: BatchedAgent, games: Games) -> None:
         """Compare its moves in whole games with its answers to the same views out of context."""
         games.deal(games.all)
         for _ in range(_TRIAL_TURNS):
             if not len(running := np.flatnonzero(games.to_move >= 0)):
                 return
-            views, actions = games.views(running), player.act(games, running)
+            views, actions = games.views(running), actions_in(games, running, player)
             answers = self.evaluate(views)[0]
             if not self._agent.has_policy:
                 self._compare(answers, certain(actions, views), views)

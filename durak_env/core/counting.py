@@ -16,10 +16,14 @@ _CHOOSE = np.array([[math.comb(n, k) for k in range(53)] for n in range(53)], np
 
 
 @kernel
-def rival_of(view: State) -> Rival:
+def rival_seat(view: State) -> int:
     """The defender or, for the defender, the next holder."""
-    seat = next_holder(view, view.viewer) if view.phase == DEFEND else view.defender
-    hidden = unseen(view)
+    return next_holder(view, view.viewer) if view.phase == DEFEND else view.defender
+
+
+@kernel
+def rival_of(view: State) -> Rival:
+    seat, hidden = rival_seat(view), unseen(view)
     if seat == NOBODY:
         return NO_CARDS, hidden, 0
     unknown = view.hand_sizes[seat] - count(view.hands[seat])

@@ -102,7 +102,7 @@ def _fingerprint(module: str) -> str:
     Numba's own key covers only the caller's file, so it would miss a change in a callee.
     """
     names = vars(sys.modules[module])
-    digest = hashlib.sha256(f"bounds checks: {_settings.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(repr((_settings.BOUNDSCHECK, _settings.OPT)).encode())
     digest.update(repr([each for each in names.values() if type(each) in (int, float)]).encode())
     for source in [*sorted(Path(__file__).parent.glob("*.py")), Path(names.get("__file__", ""))]:
         digest.update(source.read_bytes())

@@ -11,9 +11,7 @@ from durak_env.batch.starts import check_start
 from durak_env.core.jit import Array
 from durak_env.core.observe import observe_all, observe_seat
 from durak_env.core.state import STATE
-from durak_env.envs.forfeit import forfeit
-from durak_env.envs.options import reset_options, rules_from_keywords
-from durak_env.envs.spaces import observation_space
+from durak_env.envs.common import forfeit, observation_space, reset_options, rules_from_keywords
 from durak_env.game.game import Game, numbered_deck
 from durak_env.game.observation import observation_size, observation_version, state_size
 from durak_env.game.states import copy_of, scratch

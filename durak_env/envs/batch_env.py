@@ -13,7 +13,7 @@ from durak_env.batch.views import Views
 from durak_env.core import batch
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
-from durak_env.envs.options import reset_options, starting_games
+from durak_env.envs.common import reset_options, starting_games
 from durak_env.game.game import Game
 from durak_env.game.observation import observation_size, observation_version, state_size
 from durak_env.game.states import scratch
@@ -61,18 +61,18 @@ class BatchEnv:
         starts: Game | Sequence[Game] | None = None,
     ) -> None:
         self.rules = Rules() if rules is None else rules
-        self._tables = list(self.rules) if isinstance(self.rules, list | tuple) else [self.rules]
-        self._games = Games(self._tables, num_games, seed, skip_forced)
-        if len({each.deck_size for each in self._tables}) != 1:
+        self._rule_sets = list(self.rules) if isinstance(self.rules, list | tuple) else [self.rules]
+        self._games = Games(self._rule_sets, num_games, seed, skip_forced)
+        if len({each.deck_size for each in self._rule_sets}) != 1:
             raise ValueError("the games of one batch must have one deck size")
         self._games.starts = None if starts is None else self._read_starts(starts)
         self._games.deal(self._games.all)
         self._started, self._lock = False, Lock()
-        self._layout = self._tables[0].deck_size, observation_version(*self._tables)
+        self._layout = self._rule_sets[0].deck_size, observation_version(*self._rule_sets)
         self.num_games = games = len(self._games)
         self._arrays: dict[str, tuple[tuple[int, ...], Any]] = {
             "observation": ((games, observation_size(*self._layout)), np.float32),
-            "action_mask": ((games, len(self._tables[0].moves)), np.int8),
+            "action_mask": ((games, len(self._rule_sets[0].moves)), np.int8),
             "seat": ((games,), np.int64),
             "rewards": ((games, self._games.seats), np.float32),
             "terminated": ((games,), np.bool_),
@@ -93,7 +93,7 @@ class BatchEnv:
         given = starting_games(reset_options(options, ["game"]).get("game"), self._games.rules)
         with self._lock:
             if seed is not None:
-                games = Games(self._tables, self.num_games, seed, self._games.skip_forced)
+                games = Games(self._rule_sets, self.num_games, seed, self._games.skip_forced)
                 self._games, games.starts = games, self._games.starts
             if seed is not None or self._started:
                 self._games.deal(self._games.all)
@@ -131,9 +131,9 @@ class BatchEnv:
     def _read_starts(self, starts: Game | Sequence[Game]) -> Starts:
         games = list(starts) if isinstance(starts, Iterable) else [starts]
         for game in games:
-            check_start(game, self._tables)
+            check_start(game, self._rule_sets)
         covered = {game.rules for game in games}
-        for rules in self._tables:
+        for rules in self._rule_sets:
             if rules not in covered:
                 raise ValueError(f"starts holds no game with {rules}")
         return Starts(games)

@@ -13,11 +13,15 @@ from durak_env.art.rendering import RENDERING, Renderer
 from durak_env.batch.games import action_array
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
+from durak_env.envs.common import (
+    observation_space,
+    reset_options,
+    rules_from_keywords,
+    starting_games,
+)
 from durak_env.envs.infos import Info, marked, of_one_game
 from durak_env.envs.opponents import Opponent
-from durak_env.envs.options import reset_options, rules_from_keywords, starting_games
 from durak_env.envs.solo import SoloGames
-from durak_env.envs.spaces import observation_space
 from durak_env.game.game import Game
 from durak_env.game.refusals import meant_action
 from durak_env.game.view import View

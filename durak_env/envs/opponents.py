@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from durak_env.batch.agent import Agent, Player, adapt
+from durak_env.batch.agent import Agent, adapt, seated
 from durak_env.batch.batched import BatchedAgent, RandomAgent
 from durak_env.core.jit import Array
 from durak_env.notation.rules import Rules
@@ -67,18 +67,18 @@ class Chance:
     def __init__(self, seed: int, first_lineup: int) -> None:
         self.key, self.random = stream(seed, "deals"), np.random.default_rng(stream(seed, "seats"))
         self._seed, self._first, self._dealt = seed, first_lineup, 0
-        self._players: dict[int, list[Player]] = {}
+        self._players: dict[int, Lineup] = {}
 
     def next_deals(self, count: int) -> Array:
         self._dealt += count
         return np.arange(self._dealt - count, self._dealt)
 
-    def players(self, number: int, lineup: Lineup) -> list[Player]:
+    def players(self, number: int, lineup: Lineup) -> Lineup:
         """The line-up with this number. An agent that is seated again draws anew."""
         if number not in self._players:
             again = [] if number == self._first else [number - self._first]
             self._players[number] = [
-                Player(agent.twin(), stream(self._seed, "agents", place, *again))
+                seated(agent, stream(self._seed, "agents", place, *again))
                 for place, agent in enumerate(lineup)
             ]
         return self._players[number]

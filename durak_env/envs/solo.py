@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from durak_env.batch.agent import actions_in
 from durak_env.batch.games import Games, action_array
 from durak_env.core.batch import first_illegal
 from durak_env.core.jit import Array
-from durak_env.envs.forfeit import forfeit
+from durak_env.envs.common import forfeit
 from durak_env.envs.opponents import Chance, Lineup, Opponent, read_pool
 from durak_env.game.game import Game
 from durak_env.game.refusals import legal_action
@@ -210,18 +211,16 @@ class SoloGames:
 
     def _answer(self, number: int, place: int, which: Array) -> None:
         """Play one agent's moves: in one batch, unless they depend on seeds that differ."""
-        games, lineup = self.games, self._lineups[number]
-        player, one_seed = (
-            self._chances[_SHARED].players(number, lineup)[place],
-            len(self._chances) == 1,
-        )
-        if one_seed or not player.agent.has_drawn():
-            actions = player.act(games, which)
-            if one_seed or not player.agent.has_drawn():  # which its first random move shows
+        games, lineup, one_seed = self.games, self._lineups[number], len(self._chances) == 1
+        player = self._chances[_SHARED].players(number, lineup)[place]
+        if one_seed or not player.has_drawn():
+            actions = actions_in(games, which, player)
+            if one_seed or not player.has_drawn():  # which its first random move shows
                 games.play(which, actions)
                 return
         for owner, rows in _groups(self._chance_of, which):
-            games.play(rows, self._chances[owner].players(number, lineup)[place].act(games, rows))
+            own = self._chances[owner].players(number, lineup)[place]
+            games.play(rows, actions_in(games, rows, own))
 
 
 def _groups(labels: Array, which: Array) -> Iterator[tuple[int, Array]]:

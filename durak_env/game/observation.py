@@ -10,9 +10,9 @@ from durak_env.notation.rules import LATER_OPTIONS, SINCE, Rules, format_version
 _NUMBERS = {1: NUMBERS, 2: NUMBERS | APPENDED}  # by version
 
 
-def observation_version(*tables: Rules) -> int:
+def observation_version(*rule_sets: Rules) -> int:
     """The lowest version that describes all these tables: 1 for hands of six and no teams."""
-    return format_version(*tables)
+    return format_version(*rule_sets)
 
 
 def version_of_states(states: States) -> int:

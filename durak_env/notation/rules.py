@@ -118,13 +118,9 @@ class Rules:
     def __str__(self) -> str:
         """The number of players, the nearest preset, and the options that differ from it."""
 
-        def changes(preset: str) -> list[str]:
-            usual = Rules.preset(preset)
-            names = [name for name in OPTIONS[1:] if getattr(self, name) != getattr(usual, name)]
-            return [f"{name}={getattr(self, name)}".lower() for name in names]
-
-        preset = min(PRESETS, key=lambda name: len(changes(name)))
-        return ", ".join([f"{self.players} players", f"{preset} rules", *changes(preset)])
+        preset, changes = nearest_preset(self)
+        listed = (f"{name}={value}".lower() for name, value in changes.items())
+        return ", ".join([f"{self.players} players", f"{preset} rules", *listed])
 
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
@@ -132,10 +128,30 @@ SINCE: dict[str, int] = {field.name: field.metadata["since"] for field in datacl
 LATER_OPTIONS = {name: getattr(Rules, name) for name in OPTIONS if SINCE[name] > 1}  # with defaults
 
 
-def format_version(*tables: Rules) -> int:
+def nearest_preset(rules: Rules) -> tuple[str, dict[str, Any]]:
+    """Its name, and the options other than `players` in which these rules differ from it."""
+    changes = {name: _changes(Rules.preset(name, players=rules.players), rules) for name in PRESETS}
+    return min(changes.items(), key=lambda pair: len(pair[1]))
+
+
+def as_flags(rules: Rules) -> list[str]:
+    """What a command needs to play by these rules."""
+    flags = []
+    for name, value in _changes(Rules(), rules).items():
+        word = name.replace("_", "-")
+        switch = f"--{word}" if value else f"--no-{word}"
+        flags.append(switch if isinstance(value, bool) else f"--{word} {value}")
+    return flags
+
+
+def _changes(usual: Rules, rules: Rules) -> dict[str, Any]:
+    return {name: value for name, value in vars(rules).items() if value != getattr(usual, name)}
+
+
+def format_version(*rule_sets: Rules) -> int:
     """The oldest version of records and observations that has every option these tables use."""
     version = 1
-    for rules in tables:
+    for rules in rule_sets:
         for name, default in LATER_OPTIONS.items():
             if getattr(rules, name) != default:
                 version = max(version, SINCE[name])

@@ -3,7 +3,7 @@ import collections
 import pytest
 
 from durak_agents import TrainConfig
-from durak_agents.model.tables import share_out
+from durak_agents.model.mixes import share_out
 from durak_agents.runs.request import Request
 from durak_env import Rules
 from tests.helpers import DATA, ROOT

@@ -7,7 +7,7 @@ from durak_agents.model.features import evidence, hidden, v2
 from durak_agents.model.features.hidden import describe_hidden
 from durak_agents.model.inputs import hidden_in, seen_in
 from durak_env import Game, Views
-from durak_env.batch.unobserve import views_of_observations
+from durak_env.batch.stored import views_of_observations
 from tests.helpers import any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.kernels

@@ -15,9 +15,9 @@ import pytest
 from scipy.stats import norm
 
 from durak_agents import league, match
-from durak_agents.arena.match_store import locked
 from durak_agents.arena.stats import SequentialTest
 from durak_agents.registry import ALIASES, files_of
+from durak_agents.util.folders import locked
 from durak_env import AgentError, Record, Rules
 
 PYTHON = shlex.quote(sys.executable)

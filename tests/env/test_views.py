@@ -6,7 +6,7 @@ from hypothesis import given
 
 from durak_env import BatchEnv, Game, Rules, Views
 from durak_env.batch.batched import RandomAgent
-from durak_env.batch.replay import replayed
+from durak_env.batch.stored import replayed
 from tests.helpers import any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.kernels

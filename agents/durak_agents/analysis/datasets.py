@@ -14,7 +14,7 @@ import numpy as np
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.util.progress import Bar
 from durak_env.batch.batched import BatchedAgent
-from durak_env.batch.replay import replayed
+from durak_env.batch.stored import replayed
 from durak_env.batch.views import Views
 from durak_env.core.batch import write_observations
 from durak_env.core.jit import Array
@@ -106,7 +106,7 @@ def dataset(
         store = _Store(file, folder)
         for part in parts:
             store.add(part, games / part.games_done if part.games_done else 1)
-        if not store.tables:
+        if not store.rule_sets:
             raise ValueError("there are no records")
         if target and folder and store.size() > _LARGE:
             return save_in_pieces(target, store.pieces())  # type: ignore[return-value]
@@ -121,7 +121,7 @@ class _Store:
     """The decisions so far. Their views go to `file`, which is on disk if there is a `folder`."""
 
     def __init__(self, file: IO[bytes], folder: str | None) -> None:
-        self.tables: set[Rules] = set()
+        self.rule_sets: set[Rules] = set()
         self._file, self._folder = file, folder
         self._columns: list[dict[str, Array]] = []
         self._rows = self._checked = self._column_bytes = 0
@@ -129,11 +129,11 @@ class _Store:
 
     def add(self, part: _Part, growth: float) -> None:
         """Keep a part, if there is room for `growth` times all that has come."""
-        if part.rules not in self.tables:
-            self.tables.add(part.rules)
-            if len({rules.deck_size for rules in self.tables}) > 1:
+        if part.rules not in self.rule_sets:
+            self.rule_sets.add(part.rules)
+            if len({rules.deck_size for rules in self.rule_sets}) > 1:
                 raise ValueError("the records of one data set must have one deck size")
-            width = observation_size(part.rules.deck_size, observation_version(*self.tables))
+            width = observation_size(part.rules.deck_size, observation_version(*self.rule_sets))
             self._widths = width, len(part.rules.moves)
         self._rows += len(part.views)
         self._column_bytes += sum(column.nbytes for column in part.columns.values())
@@ -251,7 +251,7 @@ def _guides(chunk: Chunk) -> list[BatchedAgent | None]:
     """What gives each entrant's probabilities. Only an opponent may lack them."""
     guides = []
     for number, entrant in enumerate(chunk.lineup.entrants):
-        agent = entrant.player(stream(chunk.seed, "policy", chunk.deals.start, number)).agent
+        agent = entrant.player(stream(chunk.seed, "policy", chunk.deals.start, number))
         guides.append(agent.guide() if agent.has_policy or number == 0 else None)
     return guides
 

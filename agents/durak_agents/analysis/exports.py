@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from durak_agents.model.mixes import share_out, shares_of, spelt_out
 from durak_agents.model.onnx_policy import Header, OnnxPolicy, sealed
-from durak_agents.model.tables import share_out, spelt_out, weighted_tables
 from durak_agents.model.trained import TrainedAgent
 from durak_agents.registry import load
 from durak_env.batch.agent import agent_name
@@ -98,10 +98,10 @@ def _policy_of(agent: Any, target: Path) -> Any:
 
 def self_play(policy: TrainedAgent, games: int, turns: int, seed: int = 0) -> Iterator[Views]:
     """Each turn's views, a deck at a time, as the policy samples moves under its own rules."""
-    tables = share_out(weighted_tables(policy.settings["rules"]), games, seed)
+    rule_sets = share_out(shares_of(policy.settings["rules"]), games, seed)
     random = np.random.default_rng(seed)
-    for deck_size in sorted({rules.deck_size for rules in tables}):
-        these = [rules for rules in tables if rules.deck_size == deck_size]
+    for deck_size in sorted({rules.deck_size for rules in rule_sets}):
+        these = [rules for rules in rule_sets if rules.deck_size == deck_size]
         env = BatchEnv(these, len(these), seed, skip_forced=True)
         env.reset()
         for _ in range(turns):

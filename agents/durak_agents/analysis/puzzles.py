@@ -122,7 +122,7 @@ def puzzles(
         return PuzzleResult(entrant.name, seed, questions[: len(moves)], moves, dict(player.counts))
 
     with Bar("puzzles", progress) as bar, prints_to_stderr(), one_torch_thread(), seeded_globals(0):
-        player = entrant.player(0).agent
+        player = entrant.player(0)
         try:
             for start in range(0, count, size):
                 moves += _answers(player, questions[start : start + size], start)

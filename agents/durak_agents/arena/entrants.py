@@ -21,10 +21,10 @@ from durak_agents.registry import (
     spec_of,
 )
 from durak_agents.util.blame import blaming
-from durak_agents.util.fingerprints import of_file
 from durak_agents.util.imports import Folders, forget, module_file, parts_of
 from durak_agents.util.isolation import prints_to_stderr
-from durak_env.batch.agent import Player, UserAgent
+from durak_agents.util.reports import checksum_of
+from durak_env.batch.agent import UserAgent, adapt, seated
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
 from durak_env.game.game import Game
@@ -66,7 +66,7 @@ class Entrant:
             return cls(spec, None, spec, _checksum(spec))
         if isinstance(agent, UserAgent):
             file = getattr(sys.modules.get(type(given).__module__), "__file__", None) or ""
-            return cls(agent.name, agent, None, of_file(file) if Path(file).is_file() else "")
+            return cls(agent.name, agent, None, checksum_of(file) if Path(file).is_file() else "")
         return cls(agent.name, agent, None, agent.checksum)
 
     @classmethod
@@ -85,7 +85,7 @@ class Entrant:
             return entrant
         if entrant.quick or (entrant.built_in and not timed):
             with contextlib.suppress(ValueError):  # it will fail in play too, and forfeit
-                warm_up(rules, entrant.player(0).agent)  # or compiling would count as its time
+                warm_up(rules, entrant.player(0))  # or compiling would count as its time
             return entrant
         return entrant.in_a_host(rules)
 
@@ -125,11 +125,14 @@ class Entrant:
         """Whether it is another program."""
         return bool(self.command) and not self.pickled
 
-    def player(self, seed: int, apart: bool = False) -> Player:
+    def player(self, seed: int, apart: bool = False) -> BatchedAgent:
         """With `apart`, a user's object is copied, so that it shares no memory with another."""
         if self.spec:
-            return Player(load(self.spec, seed), seed, self.name)
-        return Player(self.agent.apart() if apart else self.agent.twin(), seed, self.name)
+            player = seated(adapt(load(self.spec, seed)), seed)
+        else:
+            player = seated(self.agent.apart() if apart else self.agent, seed)
+        player.name = self.name
+        return player
 
     def program(self, move_seconds: float | None) -> Program:
         """A process for an entrant with a `command`."""
@@ -154,7 +157,7 @@ def warm_up(rules: Rules, agent: BatchedAgent | None = None) -> None:
 
 def _checksum(spec: str) -> str:
     """SHA-256 of the one file that a spec names, or of the checksums of several."""
-    each = "".join(map(of_file, files_of(spec)))
+    each = "".join(map(checksum_of, files_of(spec)))
     return each if len(each) <= 64 else hashlib.sha256(each.encode()).hexdigest()
 
 

@@ -2,9 +2,7 @@
 
 import contextlib
 import dataclasses
-import importlib.metadata
 import itertools
-import platform
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,17 +12,17 @@ import numpy as np
 
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.lineup import MAX_DEALS, Lineup
-from durak_agents.arena.match_store import LeagueStore, SavedMatch, locked, write_json
+from durak_agents.arena.match_store import LeagueStore, SavedMatch
 from durak_agents.arena.matches import Match, first_to_differ
 from durak_agents.arena.ratings import nash, rate
 from durak_agents.arena.referee import Conduct, Terms, save_examples
 from durak_agents.arena.results import MatchResult
 from durak_agents.registry import AgentLike, code_in, command_of, pinned, spec_of, split_spec
-from durak_agents.util.folders import snapshots_in
+from durak_agents.util.folders import locked, snapshots_in
 from durak_agents.util.imports import forget
 from durak_agents.util.progress import Bar
-from durak_agents.util.sheets import write_csv
-from durak_agents.util.version import __version__
+from durak_agents.util.reports import write_csv, write_json
+from durak_agents.util.version import __version__, versions
 from durak_env.core.jit import Array
 from durak_env.game.states import side_count
 from durak_env.notation.rules import Rules, checked_rules
@@ -119,7 +117,7 @@ class League:
             yield self.agents[row], *rates[:row], None, *rates[row + 1 :]
 
     def to_dict(self) -> dict[str, Any]:
-        first, libraries = self.matches[0].to_dict(), ("numba", "numpy", "torch")
+        first = self.matches[0].to_dict()
         return {
             "agents": self.agents,
             "ratings": self.ratings.tolist(),
@@ -131,8 +129,7 @@ class League:
             "checksums": self.checksums,
             "specs": self.specs,
             "forfeits": {each.name: each.forfeits.total() for each in self.conduct},
-            "versions": {"durak-rl": __version__, "python": platform.python_version()}
-            | {name: importlib.metadata.version(name) for name in libraries},
+            "versions": versions(),
         }
 
     def __repr__(self) -> str:

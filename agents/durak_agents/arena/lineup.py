@@ -27,7 +27,8 @@ from durak_agents.util.isolation import (
 )
 from durak_agents.util.processes import end_with, side_by_side
 from durak_agents.util.progress import Bar
-from durak_env.batch.agent import Player
+from durak_env.batch.agent import actions_in, seated
+from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games
 from durak_env.core.jit import Array
 from durak_env.game.record import Record
@@ -60,11 +61,7 @@ class Lineup:
         if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
             opponents = opponents[0]
         self.rules = rules = checked_rules(rules or Rules(players=max(len(opponents), 1) + 1))
-        if len(opponents) not in (1, rules.players - 1):
-            raise ValueError(
-                f"{len(opponents)} opponents do not fit a table of {rules.players}: "
-                "name one, or one for each other seat"
-            )
+        check_opponents(len(opponents), rules)
         self.entrants = [self.terms.entrant(each, rules) for each in (agent, *opponents)]
         users = self._users_agents()
         if would_clash(path for each in users for path in code_in(each.spec or "")):
@@ -239,6 +236,14 @@ class Lineup:
                 return self._run(job, seed, programs, deals)
 
 
+def check_opponents(count: int, rules: Rules) -> None:
+    if count not in (1, rules.players - 1):
+        raise ValueError(
+            f"{count} opponents do not fit a table of {rules.players}: "
+            "name one, or one for each other seat"
+        )
+
+
 @functools.cache
 def _import_afresh(spec: str, entered: float) -> None:
     """A worker outlives a match, and the code or the weights may have changed since."""
@@ -261,7 +266,7 @@ class Chunk:
         self.games.deal(self.games.all, numbers // rotations if lineup.duplicate else numbers)
         self.agent_seats = self.games.all % rotations
         self.referee = Referee(self.games, [each.name for each in lineup.entrants])
-        self.players: dict[tuple[int, int], Player] = {}  # by entrant and mate
+        self.players: dict[tuple[int, int], BatchedAgent] = {}  # by entrant and mate
 
     def entrants_at(self, which: Array, seats: Array) -> Array:
         """Who holds a seat in each of these games, as an index into `lineup.entrants`."""
@@ -281,10 +286,11 @@ class Chunk:
                 return
             singly = referee.wary
             for entrant, mate, which in self._movers(running[:1] if singly else running):
+                player = self._player(entrant, mate)
                 if self.lineup.terms.forfeit:
-                    which, actions = referee.ask(entrant, self._player(entrant, mate), which)
+                    which, actions = referee.ask(entrant, player, which)
                 else:
-                    actions = self._player(entrant, mate).act(games, which)
+                    actions = actions_in(games, which, player)
                 yield entrant, which, actions
                 games.play(which, actions)
             if singly:
@@ -308,12 +314,12 @@ class Chunk:
             elif theirs.any():
                 yield number, 0, running[theirs]
 
-    def _player(self, number: int, mate: int) -> Player:
+    def _player(self, number: int, mate: int) -> BatchedAgent:
         if (number, mate) not in self.players:
             entrant = self.lineup.entrants[number]
             seed = stream(self.seed, "agents", self.deals.start, number + mate * self.games.seats)
             self.players[number, mate] = (
-                Player(self._programs.get(entrant, number, mate), seed)
+                seated(self._programs.get(entrant, number, mate), seed)
                 if entrant.command
                 else entrant.player(seed, apart=self.lineup.rules.teams)
             )

@@ -5,17 +5,16 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import filelock
 import numpy as np
 
 from durak_agents.arena.referee import Conduct
 from durak_agents.arena.results import MatchResult
+from durak_agents.util.reports import write_json
 from durak_env.core.jit import Array
-from durak_env.util.files import AnyPath, check_version, user_path, writing
+from durak_env.util.files import check_version
 
 _DAMAGE = ValueError, LookupError, TypeError
 Trace = list[list[int]]  # for each turn in a chunk of deals: the entrant, and its moves' hash
@@ -115,8 +114,7 @@ class LeagueStore:
 
     def save(self, agents: object, result: MatchResult, trace: Trace) -> None:
         data = result.to_dict() | {"outcomes": result.outcomes.tolist(), "trace": trace}
-        with writing(self._path(agents)) as file:
-            file.write(json.dumps(data).encode())
+        write_json(self._path(agents), data, indent=None)
 
     def find(self, agents: object) -> SavedMatch | None:
         path = self._path(agents)
@@ -135,21 +133,3 @@ class LeagueStore:
 
 def _digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:16]
-
-
-@contextlib.contextmanager
-def locked(out: AnyPath) -> Iterator[Path]:
-    """Make the folder, and be its one writer. The system frees the lock if the process dies."""
-    folder = user_path(out)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(f"another process is writing to {out}") from None
-    with lock:
-        yield folder
-
-
-def write_json(path: Path, data: object) -> None:
-    with writing(path) as file:
-        file.write(json.dumps(data, indent=1).encode())

@@ -13,12 +13,14 @@ import numpy as np
 
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.lineup import MAX_DEALS, Chunk, Finished, Lineup
-from durak_agents.arena.match_store import Journal, Part, Trace, locked, write_json
+from durak_agents.arena.match_store import Journal, Part, Trace
 from durak_agents.arena.referee import Conduct, Terms
 from durak_agents.arena.results import MatchResult, percent
 from durak_agents.arena.stats import SequentialTest
 from durak_agents.registry import AgentLike, identity
+from durak_agents.util.folders import locked
 from durak_agents.util.progress import Bar
+from durak_agents.util.reports import write_json
 from durak_env.core.payoff import durak_shares
 from durak_env.game.states import side_count
 from durak_env.notation.rules import Rules
@@ -261,6 +263,6 @@ def _play(chunk: Chunk, keep_records: bool) -> Part:
     lines = (f"{chunk.record(game).to_json()}\n" for game in range(len(states)) if keep_records)
     counts = [collections.Counter[str]() for _ in chunk.lineup.entrants]
     for (entrant, _), player in chunk.players.items():
-        counts[entrant].update(player.agent.counts)
+        counts[entrant].update(player.counts)
     by_deal, conduct = outcomes.reshape(len(chunk.deals), -1), chunk.referee.conduct
     return Part(by_deal, draws, truncated, "".join(lines), conduct, [*map(dict, counts)], trace)

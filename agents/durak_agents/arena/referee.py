@@ -18,7 +18,8 @@ import numpy as np
 from durak_agents.arena.entrants import Entrant
 from durak_agents.bots.program import Program
 from durak_agents.registry import AgentLike
-from durak_env.batch.agent import AgentError, Player
+from durak_env.batch.agent import AgentError, actions_in
+from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games
 from durak_env.core.jit import Array
 from durak_env.core.state import NOBODY, OVER
@@ -155,7 +156,7 @@ class Referee:
         if self._games.to_move[game] < 0 and not self._forfeited[game]:
             self._strikes.clear()
 
-    def ask(self, entrant: int, player: Player, which: Array) -> tuple[Array, Array]:
+    def ask(self, entrant: int, player: BatchedAgent, which: Array) -> tuple[Array, Array]:
         """The games in which the player has moved, up to its first failure, and its moves."""
         actions: list[int] = []
         conduct = self.conduct[entrant]
@@ -175,15 +176,15 @@ class Referee:
         self._forfeited[which] = True
         self.conduct[entrant].forfeits[cause] += len(which)
 
-    def _timed(self, player: Player, which: Array) -> Iterator[tuple[int, float]]:
+    def _timed(self, player: BatchedAgent, which: Array) -> Iterator[tuple[int, float]]:
         """Each action with its time, until an AgentError for the next game."""
-        if isinstance(player.agent, Program):
+        if isinstance(player, Program):
             for game in which[:, None]:
-                yield player.act(self._games, game)[0], player.agent.seconds
+                yield actions_in(self._games, game, player)[0], player.seconds
             return
         started = time.perf_counter()
         try:
-            actions = player.act(self._games, which)
+            actions = actions_in(self._games, which, player)
         except AgentError:
             if len(which) == 1:
                 raise
@@ -193,13 +194,13 @@ class Referee:
             seconds = (time.perf_counter() - started) / len(which)
             yield from zip(actions.tolist(), itertools.repeat(seconds))
 
-    def _punish(self, entrant: int, player: Player, game: Array, error: AgentError) -> None:
+    def _punish(self, entrant: int, player: BatchedAgent, game: Array, error: AgentError) -> None:
         cause = error.cause
         self.forfeit(entrant, game, self._games.to_move[game], cause)
         self.conduct[entrant].add(Conduct("", examples=[Forfeit(cause, str(error), error.record)]))
-        if not isinstance(player.agent, Program) or player.agent.running:
+        if not isinstance(player, Program) or player.running:
             self._strikes[entrant] += 1
-        elif cause == "timeout" and not player.agent.seconds:  # at the greeting
+        elif cause == "timeout" and not player.seconds:  # at the greeting
             self._strikes[entrant] += STRIKES_TO_WITHDRAW
         else:
             self._strikes[entrant] += _STRIKES_FOR_A_RESTART

@@ -18,9 +18,8 @@ def interval(samples: Array, low: float = 0.0, high: float = 1.0) -> tuple[float
     samples of 0 and 1 it is the Clopper-Pearson interval; for many samples, the normal one.
     """
     scaled = (np.asarray(samples, np.float64) - low) / (high - low)
-    return low + (high - low) * _bound(scaled, 0, 0.025), low + (high - low) * _bound(
-        scaled, 1, 0.975
-    )
+    lower, upper = _bound(scaled, 0, 0.025), _bound(scaled, 1, 0.975)
+    return low + (high - low) * lower, low + (high - low) * upper
 
 
 def _bound(samples: Array, worst: float, quantile: float) -> float:

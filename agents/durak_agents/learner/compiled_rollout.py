@@ -12,6 +12,7 @@ from durak_agents.learner.late_starts import Batch, TrainingGames, replace_finis
 from durak_agents.learner.ledger import NO_TURN, Ledger
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
+from durak_agents.model.arrays import Shape
 from durak_agents.model.compiled.forward import Space, judge, part_of
 from durak_agents.model.compiled.inputs import Inputs, describe, erase, most_rows, new_inputs
 from durak_agents.model.compiled.linear import Layers
@@ -20,7 +21,6 @@ from durak_agents.model.decisions import Decisions, Hidden
 from durak_agents.model.features import hidden
 from durak_agents.model.features.hidden import describe_all_hidden, hidden_size
 from durak_agents.model.features.parts import columns, stalled
-from durak_agents.model.inputs import Shape
 from durak_agents.model.sampling import sample, to_probabilities
 from durak_env.core.batch import LONGEST_STEP, play_games
 from durak_env.core.chance import subkey

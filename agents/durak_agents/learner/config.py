@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from durak_agents.model.tables import weighted_tables
+from durak_agents.model.mixes import shares_of
 from durak_agents.util.imports import name_for
 from durak_env.notation.rules import OPTIONS, PRESETS, Rules
 from durak_env.util.checks import known_keys, located
@@ -253,7 +253,7 @@ class TrainConfig:
     @functools.cached_property
     def tables(self) -> dict[Rules, float]:
         """Every rule set of the run, with its share of the games."""
-        return weighted_tables(self.rules)
+        return shares_of(self.rules)
 
     @property
     def deck_size(self) -> int:

@@ -17,8 +17,7 @@ from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
 from durak_agents.model.features import FEATURES
 from durak_agents.model.network import Network, encode, name_of
-from durak_env.batch.replay import replayed
-from durak_env.batch.unobserve import views_of_observations
+from durak_env.batch.stored import replayed, views_of_observations
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.record import Record
@@ -82,7 +81,7 @@ class Recorded:
                 "imitation sees no hidden cards: critic and losses are not trained", stacklevel=1
             )
 
-    def tables(self) -> list[Rules]:
+    def rule_sets(self) -> list[Rules]:
         """The rules of its games, judged by a sample of them."""
         states = self.views.states
         return list(dict.fromkeys(map(rules_of, states[:: len(states) // 4096 + 1])))

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from durak_agents.learner.advantages import advantages_of
 from durak_agents.learner.algorithm import Algorithm
 from durak_agents.learner.compiled_rollout import CompiledRollout
 from durak_agents.learner.hardware import full_precision
 from durak_agents.learner.late_starts import TrainingGames
-from durak_agents.learner.ledger import NO_TURN, Ledger
+from durak_agents.learner.ledger import NO_TURN, Ledger, advantages_of
 from durak_agents.learner.selection import by_chance, by_size
 from durak_agents.learner.shaping import Shaper
 from durak_agents.learner.tally import Tally
@@ -32,7 +31,8 @@ from durak_agents.model.network import (
 from durak_agents.model.policy import Policy
 from durak_agents.model.sampling import sample
 from durak_agents.util.blame import blaming
-from durak_env.batch.agent import Player
+from durak_env.batch.agent import actions_in
+from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
 from durak_env.core.chance import subkey
 from durak_env.core.jit import Array
@@ -52,7 +52,7 @@ class Actor:
     def __init__(
         self,
         games: TrainingGames,
-        opponents: Sequence[Player],
+        opponents: Sequence[BatchedAgent],
         against: Array,
         device: torch.device,
         shaper: Shaper | None = None,
@@ -132,9 +132,9 @@ class Actor:
         movers = np.where(games.to_move % sides == games.deals % sides, SELF_PLAY, self.against)
         for index, opponent in enumerate(self.opponents):
             if len(which := np.flatnonzero(movers == index)):
-                ours = isinstance(opponent.agent, Policy)
+                ours = isinstance(opponent, Policy)
                 with contextlib.nullcontext() if ours else full_precision():
-                    actions[which] = opponent.act(games, which)
+                    actions[which] = actions_in(games, which, opponent)
         return np.flatnonzero(movers == SELF_PLAY)
 
     def _choose(
@@ -181,11 +181,9 @@ class Actor:
     def _settle(self, ledger: Ledger, algorithm: Algorithm, tally: Tally, seed: int) -> Turns:
         """A share of the turns whose advantage is known. Those that must wait are kept."""
         turns, config = Turns.join(ledger.parts), algorithm.config
-        seats, rewards, values = (
-            ledger.seats[: ledger.count],
-            ledger.rewards,
-            turns.values.cpu().numpy(),
-        )
+        seats = ledger.seats[: ledger.count]
+        rewards = ledger.rewards
+        values = turns.values.cpu().numpy()
         advantages, waiting = advantages_of(
             seats, values, rewards, ledger.ended, config.gae_lambda, algorithm.whole_games
         )

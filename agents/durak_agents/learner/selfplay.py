@@ -19,10 +19,11 @@ from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
 from durak_agents.model.checkpoint import weights_of
 from durak_agents.model.compiled.network import compile_if_possible
+from durak_agents.model.mixes import share_out
 from durak_agents.model.policy import Policy
-from durak_agents.model.tables import share_out
 from durak_agents.util.version import __version__
-from durak_env.batch.agent import Player
+from durak_env.batch.agent import seated
+from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.starts import Starts
 from durak_env.core.state import STATE
 from durak_env.util.seeds import stream
@@ -38,7 +39,7 @@ _SHAPING_THE_GAMES = (
 class Surroundings:
     """What a run's games have that its config only names."""
 
-    opponents: Sequence[Callable[[int], Player]] = ()  # from a seed; each actor gets its own
+    opponents: Sequence[Callable[[int], BatchedAgent]] = ()  # from a seed, one for each actor
     reward: Callable[[Transitions], Any] | None = None
     starts: Starts | None = None
 
@@ -119,18 +120,18 @@ class SelfPlay:
         opponents = list(surroundings.opponents)
         shares = [config.opponent_share / len(opponents) for _ in opponents]
         if config.snapshot_share:
-            opponents.append(lambda seed: Player(self._rival.twin(), seed))
+            opponents.append(lambda seed: seated(self._rival, seed))
             shares.append(config.snapshot_share)
         places = (np.arange(config.games) + 0.5) / config.games
         against = np.cumsum(shares).searchsorted(places)
         against[against == len(shares)] = SELF_PLAY
-        tables = share_out(config.tables, config.games, stream(config.seed, "tables"))
+        rule_sets = share_out(config.tables, config.games, stream(config.seed, "tables"))
 
         actors = []
         for block in range(blocks):
             mine = slice(self._cluster.rank + ranks * block, None, ranks * blocks)
             late_shares = config.late_share * (against[mine] == SELF_PLAY)
-            games = TrainingGames(tables[mine], seeds(block), late_shares)
+            games = TrainingGames(rule_sets[mine], seeds(block), late_shares)
             games.starts = surroundings.starts
             players = [opponent(seeds(block)) for opponent in opponents]
             shaper = Shaper(surroundings.reward, len(games)) if surroundings.reward else None

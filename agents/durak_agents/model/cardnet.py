@@ -6,10 +6,10 @@ This is its definition. On a CPU, the kernels in `compiled/` play and train it.
 import torch
 from torch import Tensor, nn
 
+from durak_agents.model.arrays import Shape
 from durak_agents.model.decisions import Decisions
 from durak_agents.model.features.cards import BY_GROUP, BY_STRENGTH, CARD, GROUPS, relations
 from durak_agents.model.features.parts import ONE
-from durak_agents.model.inputs import Shape
 from durak_agents.model.network import Output
 from durak_agents.model.scorer import MoveScorer, ResidualTrunk
 

@@ -13,14 +13,16 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from durak_agents.model import SHIPPED
+from durak_agents.model.arrays import Shape
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.features import FEATURES
-from durak_agents.model.inputs import SHAPE, Shape
+from durak_agents.model.inputs import SHAPE
 from durak_agents.model.migrations import VERSION, migrated
+from durak_agents.model.mixes import decks_in, values_of
 from durak_agents.model.network import Network, build
 from durak_agents.model.policy import Policy
 from durak_agents.model.scorer import MoveScorer
-from durak_agents.model.tables import decks_in, values_of
 from durak_agents.util.folders import LATEST, snapshots_in
 from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
@@ -136,9 +138,9 @@ def shape_of(settings: Mapping[str, Any]) -> Shape:
     kinds = itertools.product(
         *(values_of(name, settings["rules"]) for name in ("hand_size", "teams"))
     )
-    tables = [Rules(4, 52, hand_size=hand_size, teams=teams) for hand_size, teams in kinds]
+    rule_sets = [Rules(4, 52, hand_size=hand_size, teams=teams) for hand_size, teams in kinds]
     sizes = {name: whole_number(name, settings[name], 0) for name in SHAPE}
-    return Shape(deck_size, **sizes, observation_version=observation_version(*tables))
+    return Shape(deck_size, **sizes, observation_version=observation_version(*rule_sets))
 
 
 def load_policy(path: Path, temperature: float = 0.0, network: str | None = None) -> Policy:
@@ -147,4 +149,10 @@ def load_policy(path: Path, temperature: float = 0.0, network: str | None = None
         settings = checkpoint.settings | {"network": network}
         policy = Policy(checkpoint.network(network), settings, str(path), temperature)
     policy.checksum = checkpoint.checksum
+    return policy
+
+
+def shipped_policy(name: str, temperature: float = 0.0) -> Policy:
+    policy = load_policy(Path(__file__).with_name(SHIPPED[name]), temperature)
+    policy.name = name
     return policy

@@ -5,9 +5,9 @@ A critic that sees them (as in PerfectDou; Yang et al., 2022) does not credit lu
 
 from torch import Tensor, nn
 
+from durak_agents.model.arrays import Shape
 from durak_agents.model.features.hidden import HANDS, RANK, hidden_size
 from durak_agents.model.features.parts import ONE
-from durak_agents.model.inputs import Shape
 from durak_agents.model.layers import Blocks, FeatureLayer, padded, relu_
 from durak_env.core.cards import RANKS, SUITS
 

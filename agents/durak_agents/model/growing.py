@@ -3,9 +3,9 @@
 import numpy as np
 from torch import Tensor
 
+from durak_agents.model.arrays import Shape
 from durak_agents.model.features import v1, v2
 from durak_agents.model.features.parts import sizes_of
-from durak_agents.model.inputs import Shape
 from durak_agents.model.network import Network
 from durak_env.core.cards import SUITS
 from durak_env.core.jit import Array

@@ -5,8 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import torch
 
-from durak_agents.model.arrays import Shape as Shape
-from durak_agents.model.arrays import seen_arrays
+from durak_agents.model.arrays import Shape, seen_arrays
 from durak_agents.model.decisions import Decisions, Hidden
 from durak_agents.model.features.hidden import describe_hidden
 from durak_env.batch.views import Views

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from durak_agents.model.arrays import Shape
 from durak_agents.model.decisions import Decisions, Hidden
-from durak_agents.model.inputs import INPUTS, Shape, hidden_in, seen_in
+from durak_agents.model.inputs import INPUTS, hidden_in, seen_in
 from durak_agents.model.sampling import to_probabilities
 from durak_agents.util.blame import NotFinite, blaming
 from durak_env.batch.batched import to_move

@@ -10,7 +10,7 @@ from scipy.special import expit
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.network import Compiled, kept_compiled
 from durak_agents.model.decisions import Decisions
-from durak_agents.model.features.parts import rival_seat, suit_places
+from durak_agents.model.features.parts import suit_places
 from durak_agents.model.inputs import SHAPE
 from durak_agents.model.network import (
     Network,
@@ -27,7 +27,7 @@ from durak_agents.util.imports import name_for
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
 from durak_env.core.cards import SUITS
-from durak_env.core.counting import rival_of
+from durak_env.core.counting import rival_of, rival_seat
 from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS, NOBODY
 from durak_env.game.observation import observation_version

@@ -4,10 +4,10 @@ import dataclasses
 
 from torch import Tensor, nn
 
+from durak_agents.model.arrays import Shape
 from durak_agents.model.critic import AllSeeing
 from durak_agents.model.decisions import Decisions, Hidden
 from durak_agents.model.features import FEATURES
-from durak_agents.model.inputs import Shape
 from durak_agents.model.layers import Blocks, FeatureLayer, padded, rectified, relu_
 from durak_agents.model.network import Network, Output, shaped
 

@@ -3,21 +3,21 @@
 import abc
 import math
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from durak_agents.model.arrays import Shape
 from durak_agents.model.features import FEATURES
+from durak_agents.model.mixes import decks_in, is_among
 from durak_agents.model.sampling import most_likely, sample
-from durak_agents.model.tables import decks_in, is_among
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
-from durak_env.notation.rules import Rules
+from durak_env.notation.rules import Rules, as_flags
 
 
 class Thoughts(NamedTuple):
@@ -128,16 +128,9 @@ class TrainedAgent(BatchedAgent):
     def check_deck(self, deck_size: int, rules: Rules | None = None) -> None:
         if deck_size not in self._decks:
             known = " or ".join(map(str, self._decks))
-            flags = " ".join([f"--deck-size {deck_size}", *_flags(rules or Rules())])
+            others = (each for each in as_flags(rules or Rules()) if "--deck-size" not in each)
+            flags = " ".join([f"--deck-size {deck_size}", *others])
             raise ValueError(
                 f"it was trained with {known} cards and cannot play with "
                 f"{deck_size}; train one that can: durak train {flags}"
             )
-
-
-def _flags(rules: Rules) -> Iterator[str]:
-    """For the options, other than the deck, that are not at their defaults."""
-    for name, value in vars(rules).items():
-        if name != "deck_size" and value != getattr(Rules(), name):
-            word = name.replace("_", "-")
-            yield f"--{word}" if value is True else f"--{word} {value}" if value else f"--no-{word}"

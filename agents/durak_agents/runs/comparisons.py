@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from durak_agents.analysis.plots import plot_curves
 from durak_agents.learner.config import TrainConfig
 from durak_agents.runs import studies
-from durak_agents.runs.callbacks import Callback
+from durak_agents.runs.monitor import Callback
 from durak_agents.runs.request import Request
 from durak_agents.util.folders import free_folder
-from durak_agents.util.sheets import write_csv
+from durak_agents.util.reports import write_csv
 from durak_env.util.checks import located
 from durak_env.util.files import AnyPath
 

@@ -20,8 +20,8 @@ from durak_agents.model.network import Network, name_of, output_of
 from durak_agents.model.policy import Policy
 from durak_agents.registry import load, split_spec
 from durak_agents.util.blame import blaming
-from durak_agents.util.fingerprints import of_file
 from durak_agents.util.imports import import_named
+from durak_agents.util.reports import checksum_of
 from durak_env.batch.starts import Starts
 from durak_env.game.game import Game
 from durak_env.game.position_file import load_position
@@ -84,12 +84,12 @@ def checksums(config: TrainConfig, init: Policy | None, starts: Starts | None) -
     elif init:  # it has no file, or may have changed since it was loaded
         found["init"] = _sha256(repr([each.tolist() for each in init.network.parameters()]))
     if config.imitate:
-        found["imitate"] = " ".join(of_file(path) for path, _ in _imitated(config))
+        found["imitate"] = " ".join(checksum_of(path) for path, _ in _imitated(config))
     if starts:
         found["starts"] = _sha256("\n".join(repr(g.record().to_json()) for g in starts.games))
     for name, spec in own_code(config).items():
         with contextlib.suppress(TypeError, OSError):  # a notebook's code has no file
-            found[name] = of_file(inspect.getfile(import_named(split_spec(spec)[0])))
+            found[name] = checksum_of(inspect.getfile(import_named(split_spec(spec)[0])))
     return found
 
 

@@ -13,23 +13,21 @@ from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.learner import Learner
 from durak_agents.model.checkpoint import Checkpoint, weights_of
-from durak_agents.runs.callbacks import Callback, goes_on
 from durak_agents.runs.ingredients import new_algorithm
 from durak_agents.runs.log import Log
 from durak_agents.runs.manifest import Manifest
-from durak_agents.runs.monitor import Monitor
+from durak_agents.runs.monitor import Callback, Monitor, goes_on
 from durak_agents.runs.plan import Plan
-from durak_agents.runs.run_folder import RunFolder
+from durak_agents.runs.run_folder import drop_snapshots_after, save_snapshot
+from durak_agents.util.folders import LATEST
 from durak_agents.util.progress import Bar
 
 
 class Loop:
     """Every rank runs one, and all stop together. Only rank 0 has the folder."""
 
-    def __init__(
-        self, plan: Plan, path: Path, folder: RunFolder | None, hardware: Hardware, cluster: Cluster
-    ) -> None:
-        self.config, self.folder = plan.config.replace(out=path), folder
+    def __init__(self, plan: Plan, path: Path, hardware: Hardware, cluster: Cluster) -> None:
+        self.config, self.folder = plan.config.replace(out=path), path if cluster.leads else None
         self.opponents, self.stopped_early = plan.opponents, False
         steps, self.seconds = (plan.saved.steps, plan.saved.seconds) if plan.saved else (0, 0.0)
         algorithm = new_algorithm(plan.network, self.config)
@@ -54,8 +52,8 @@ class Loop:
             self._save()
             monitor = None
             if self.folder:
-                self.folder.drop_snapshots_after(learner.steps)
-                log = Log(self.folder.path, learner.steps)
+                drop_snapshots_after(self.folder, learner.steps)
+                log = Log(self.folder, learner.steps)
                 monitor = Monitor(learner, self.opponents, log, bar, self.seconds)
             learner.source.warm_up()
             if monitor and not learner.steps and not caught:
@@ -96,15 +94,15 @@ class Loop:
         if snapshot_due:
             self.learner.source.remember()
             if self.folder:
-                self.folder.save_snapshot(self._checkpoint(None))
+                save_snapshot(self.folder, self._checkpoint(None))
         if last or snapshot_due or self.learner.steps // period > steps_before // period:
             self._save()
 
     def _save(self) -> None:
         training = self.learner.state_dict() | {"history": self._manifest.history(self.seconds)}
         if self.folder:
-            self.folder.save(self._checkpoint(training))
-            self._manifest.write(self.folder.path, self.seconds)
+            self._checkpoint(training).save(self.folder / LATEST)
+            self._manifest.write(self.folder, self.seconds)
 
     def _checkpoint(self, training: dict[str, Any] | None) -> Checkpoint:
         weights, steps = weights_of(self.learner.network), self.learner.steps

@@ -1,8 +1,6 @@
 """`run.json`: what a paper's appendix needs to say of a run. It is written, and never read."""
 
 import datetime
-import importlib.metadata
-import json
 import platform
 from pathlib import Path
 from typing import Any
@@ -12,12 +10,12 @@ import torch
 
 from durak_agents.learner.learner import Learner
 from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.model.mixes import spelt_out
 from durak_agents.model.network import name_of
-from durak_agents.model.tables import spelt_out
 from durak_agents.runs.ingredients import algorithm_of
 from durak_agents.runs.plan import Plan, saved_history
-from durak_agents.util.version import __version__
-from durak_env.util.files import writing
+from durak_agents.util.reports import write_json
+from durak_agents.util.version import versions
 
 NAME = "run.json"
 
@@ -36,7 +34,7 @@ class Manifest:
         self._stage = {
             "began": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "hardware": _hardware(learner),
-            "versions": _versions(),
+            "versions": versions(),
         }
 
     def history(self, seconds: float) -> dict[str, Any]:
@@ -71,20 +69,14 @@ class Manifest:
                 "seconds": seconds,
                 "core_hours": sum(stage.get("core_hours", 0) for stage in stages),
             },
-            "stages": [  # each with the settings that have changed since
-                stage
-                | {
-                    "settings": {
-                        k: v for k, v in stage.get("settings", {}).items() if v != settings[k]
-                    }
-                }
-                for stage in stages
-            ],
+            "stages": [_with_changes_only(stage, settings) for stage in stages],
         }
-        with writing(folder / NAME) as file:
-            file.write(
-                f"{json.dumps(content, indent=2, ensure_ascii=False, default=repr)}\n".encode()
-            )
+        write_json(folder / NAME, content)
+
+
+def _with_changes_only(stage: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    then = stage.get("settings", {})
+    return stage | {"settings": {name: then[name] for name in then if then[name] != now[name]}}
 
 
 def release_of(saved: Checkpoint) -> str | None:
@@ -104,8 +96,3 @@ def _hardware(learner: Learner) -> dict[str, Any]:
         "ranks": learner.cluster.ranks,
         "system": f"{platform.system()} {platform.machine()}",
     }
-
-
-def _versions() -> dict[str, str]:
-    libraries = {name: importlib.metadata.version(name) for name in ("numba", "numpy", "torch")}
-    return {"durak-rl": __version__, "python": platform.python_version()} | libraries

@@ -22,7 +22,7 @@ from durak_agents.runs import ingredients
 from durak_agents.runs.ingredients import algorithm_of
 from durak_agents.runs.memory import check_memory
 from durak_agents.runs.request import Request
-from durak_agents.runs.strength import exact_tables
+from durak_agents.runs.strength import exact_rules
 from durak_agents.util.imports import short_name
 from durak_env.batch.starts import Starts
 from durak_env.notation.rules import OPTIONS
@@ -67,9 +67,9 @@ def new_plan(request: Request, target: Any = None) -> Plan:
         implied["algorithm"] = "imitation"
         if not recorded.has_history:
             implied["features"] = 1
-    tables = recorded.tables() if recorded else starts.tables if starts else []
-    if tables and not request.names("rules", "preset", *OPTIONS):
-        implied["rules"] = tables
+    rule_sets = recorded.rule_sets() if recorded else starts.rule_sets if starts else []
+    if rule_sets and not request.names("rules", "preset", *OPTIONS):
+        implied["rules"] = rule_sets
     implied |= algorithm_of(request.over(implied).algorithm)[0].defaults
     if init:
         request = request.then(**_shape_after(init, request, request.over(implied)))
@@ -181,7 +181,7 @@ def _plan(
         if (config.threads or 1) > 1:
             warnings.warn("threads is 1 against an object of your own", stacklevel=1)
         config = config.replace(threads=1)  # it is not asked from two threads at once
-    for rules in starts.tables if starts else ():
+    for rules in starts.rule_sets if starts else ():
         if rules not in config.tables:
             raise ValueError(f"starts: a position has {rules}, which is not among this run's rules")
     if recorded:
@@ -257,7 +257,7 @@ def _check(config: TrainConfig, request: Request, target: Any) -> None:
     if target is not None and len(config.tables) > 1:
         raise ValueError("a best response is measured at one table, so its rules cannot be a mix")
     check_memory(config)
-    exact_tables(config)
+    exact_rules(config)
 
 
 def _check_code_is_named(config: TrainConfig, request: Request) -> None:

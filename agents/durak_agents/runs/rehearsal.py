@@ -21,12 +21,12 @@ from durak_agents.runs.ingredients import new_algorithm, own_code
 from durak_agents.runs.log import summarise
 from durak_agents.runs.plan import Plan
 from durak_agents.util.isolation import seeded_globals
+from durak_agents.util.reports import write_json
 from durak_agents.util.version import __version__
 from durak_env.util.checks import located
-from durak_env.util.files import writing
 
 NAME = "rehearsal.json"
-_GAMES, _MOST_TABLES = 16, 128
+_GAMES, _MOST_RULE_SETS = 16, 128
 _SETTINGS = {
     "rollout_steps": 256,  # long enough for games to end, since most rewards come only then
     **{"seed": 0, "snapshot_share": 0, "epochs": 1, "minibatches": 4, "optimizer": "adam"},
@@ -51,10 +51,10 @@ class Rehearsal:
         if not code:
             return None
         # Tables and opponents get even shares, so that a rare one is met too.
-        tables, opponents = list(plan.config.tables), len(plan.opponents)
+        rule_sets, opponents = list(plan.config.tables), len(plan.opponents)
         config = plan.config.replace(
-            rules=tables,
-            games=max(_GAMES, 2 * opponents, min(len(tables), _MOST_TABLES)),
+            rules=rule_sets,
+            games=max(_GAMES, 2 * opponents, min(len(rule_sets), _MOST_RULE_SETS)),
             opponent_share=0.5 if opponents else 0,
             **_SETTINGS,
         )
@@ -73,8 +73,7 @@ class Rehearsal:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        with writing(folder / NAME) as file:
-            file.write(json.dumps({"durak-rl": __version__, "numbers": self.numbers}).encode())
+        write_json(folder / NAME, {"durak-rl": __version__, "numbers": self.numbers})
 
     def check(self, folder: Path) -> None:
         """Refuse a study whose own rehearsal came out otherwise."""

@@ -11,12 +11,12 @@ from durak_agents.learner.config import TrainConfig
 from durak_agents.learner.hardware import Hardware
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.model.policy import Policy
-from durak_agents.runs.callbacks import Callback
 from durak_agents.runs.loop import Loop
+from durak_agents.runs.monitor import Callback
 from durak_agents.runs.plan import new_plan, resumed_plan
 from durak_agents.runs.request import Request
 from durak_agents.runs.result import Run
-from durak_agents.runs.run_folder import RunFolder
+from durak_agents.runs.run_folder import run_folder
 from durak_agents.util.folders import LATEST, free_folder
 from durak_env.util.files import AnyPath
 
@@ -85,18 +85,17 @@ def carry_out(
         # Only rank 0 sees the folder. A new one is made last, once nothing can be refused.
         folder = saved = None
         if resume and cluster.leads:
-            folder = stack.enter_context(RunFolder.existing(out))
-            saved = Checkpoint.load(folder.path)
+            folder = stack.enter_context(run_folder(out, resume))
+            saved = Checkpoint.load(folder)
         saved = cluster.gather(saved)[0]
         plan = resumed_plan(request, saved, target) if saved else new_plan(request, target)
         hardware = stack.enter_context(Hardware(plan.config, cluster.ranks))
         if not resume and cluster.leads:
-            folder = stack.enter_context(
-                RunFolder(Path(out or free_folder("run" if target is None else "exploit")))
-            )
-        path = Path(str(cluster.gather(folder and folder.path)[0]))
+            kind = "run" if target is None else "exploit"
+            folder = stack.enter_context(run_folder(out or free_folder(kind), resume))
+        path = Path(str(cluster.gather(folder)[0]))
 
-        loop = Loop(plan, path, folder, hardware, cluster)
+        loop = Loop(plan, path, hardware, cluster)
         with _pointing_to_checkpoint(path), keeping_evidence():
             stopped_by = loop.run(progress and cluster.leads, callback)
     agent = Policy(plan.network.cpu(), loop.config.to_dict(), str(path))

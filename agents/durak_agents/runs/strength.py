@@ -21,23 +21,21 @@ _YARDSTICKS = ("random", "lowest", "ppo-v1")
 class Strength:
     def __init__(self, config: TrainConfig, opponents: Iterable[Entrant], workers: int) -> None:
         self._config, self._workers = config, workers
-        self._exact = exact_tables(config)
+        self._exact = exact_rules(config)
         self._matches: dict[str, tuple[Entrant, Rules]] = {}
-        tables = main_tables(config) if config.eval_deals else []
-        for opponent in (*map(Entrant.of, _YARDSTICKS), *opponents) if tables else ():
+        rule_sets = main_rules(config) if config.eval_deals else []
+        for opponent in (*map(Entrant.of, _YARDSTICKS), *opponents) if rule_sets else ():
             name = re.sub(r"[\W_]+", "-", opponent.name)
-            for rules in tables:
+            for rules in rule_sets:
                 if name != "ppo-v1" or _made_for_ppo_v1(rules):
-                    self._matches[f"durak_rate/{name}{_suffix(rules, tables)}"] = opponent, rules
+                    self._matches[f"durak_rate/{name}{_suffix(rules, rule_sets)}"] = opponent, rules
 
     def measure(self, network: Network) -> dict[str, float]:
         config, rates = self._config, {}
         if next(network.parameters()).is_cuda:  # matches have small batches, and maybe processes
             network = copy.deepcopy(network).cpu()
-        policy, seed = (
-            Policy(network, config.to_dict(), "policy"),
-            stream(config.seed, "evaluation"),
-        )
+        policy = Policy(network, config.to_dict(), "policy")
+        seed = stream(config.seed, "evaluation")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "ppo-v1 was not trained")
             for tag, (opponent, rules) in self._matches.items():
@@ -54,16 +52,16 @@ class Strength:
         return rates
 
 
-def exact_tables(config: TrainConfig) -> list[Rules]:
+def exact_rules(config: TrainConfig) -> list[Rules]:
     """The tables on which exploitability is measured. Raises if one is out of reach."""
-    tables = main_tables(config) if config.eval_exact else []
+    rule_sets = main_rules(config) if config.eval_exact else []
     with located("eval_exact"):
-        for rules in tables:
+        for rules in rule_sets:
             check_reach(rules)
-    return tables
+    return rule_sets
 
 
-def main_tables(config: TrainConfig) -> list[Rules]:
+def main_rules(config: TrainConfig) -> list[Rules]:
     """For each deck, number of players and use of teams, the rules that a run trains on most."""
     heaviest: dict[tuple[int, bool, int], Rules] = {}
     for rules in sorted(config.tables, key=lambda rules: -config.tables[rules]):
@@ -71,11 +69,12 @@ def main_tables(config: TrainConfig) -> list[Rules]:
     return [heaviest[kind] for kind in sorted(heaviest)]
 
 
-def _suffix(rules: Rules, tables: list[Rules]) -> str:
+def _suffix(rules: Rules, rule_sets: list[Rules]) -> str:
     """What tells this table from the others."""
-    if len(tables) == 1:
+    if len(rule_sets) == 1:
         return ""
-    cards = f"_{rules.deck_size}_cards" if len({each.deck_size for each in tables}) > 1 else ""
+    decks = {each.deck_size for each in rule_sets}
+    cards = f"_{rules.deck_size}_cards" if len(decks) > 1 else ""
     return f"_{rules.players}_players{'_in_teams' if rules.teams else ''}{cards}"
 
 

@@ -14,8 +14,8 @@ from scipy.special import stdtrit
 from durak_agents.analysis.plots import plot_curves
 from durak_agents.learner.config import TrainConfig
 from durak_agents.model.checkpoint import Checkpoint
-from durak_agents.runs.callbacks import Callback
 from durak_agents.runs.manifest import release_of
+from durak_agents.runs.monitor import Callback
 from durak_agents.runs.plan import Plan, new_plan, saved_history, with_stored_aliases
 from durak_agents.runs.rehearsal import Rehearsal
 from durak_agents.runs.request import Request

@@ -51,11 +51,9 @@ def lambda_returns(
     over unless its payoff fixes this seat's.
     """
     seat, past, games = view.seat, Views.of([view]), _begun(worlds, actions)
-    latest, total, left = (
-        np.zeros(len(games), np.float32),
-        np.zeros(len(games)),
-        np.ones(len(games)),
-    )
+    latest = np.zeros(len(games), np.float32)
+    total = np.zeros(len(games))
+    left = np.ones(len(games))
     running = _undecided(games, games.all, seat, latest)
     for step in itertools.count(1):
         if step > depth:

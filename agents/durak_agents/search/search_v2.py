@@ -9,9 +9,8 @@ import numpy as np
 from scipy.special import softmax
 
 from durak_agents.model import SHIPPED
-from durak_agents.model.checkpoint import load_policy
+from durak_agents.model.checkpoint import load_policy, shipped_policy
 from durak_agents.model.policy import Policy
-from durak_agents.model.shipped import shipped_policy
 from durak_agents.search.beliefs import holding_odds, sample_worlds
 from durak_agents.search.rollouts import TO_THE_END, lambda_returns, rollout_payoffs
 from durak_agents.search.solver import MAX_NODES, Solver, is_endgame, open_cards

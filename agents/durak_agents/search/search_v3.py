@@ -8,7 +8,8 @@ import numpy as np
 from durak_agents.model.policy import steady
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.search_v2 import SearchV2
-from durak_agents.search.tree import Tree, is_open
+from durak_agents.search.solver import is_open
+from durak_agents.search.tree import Tree
 from durak_env.batch.agent import Agent
 from durak_env.core.jit import Array
 from durak_env.core.payoff import durak_chance, sides

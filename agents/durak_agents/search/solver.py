@@ -7,7 +7,8 @@ import numpy as np
 
 from durak_agents.search import proof
 from durak_env.core.hidden import redeal
-from durak_env.core.state import NOBODY, OVER
+from durak_env.core.jit import kernel
+from durak_env.core.state import NOBODY, OVER, State
 from durak_env.game.game import Game
 from durak_env.game.states import Row, copy_of, from_bytes, legal_ids, scratch
 from durak_env.game.view import View
@@ -73,12 +74,18 @@ def best_first(values: dict[Move, str]) -> list[Move]:
     return sorted(values, key=lambda move: -WORTH.get(values[move], -0.5))
 
 
+@kernel
+def is_open(state: State) -> bool:
+    """Whether two seats are left, and each can tell what the other holds and will draw."""
+    others = -state.hand_sizes[state.attacker] - state.hand_sizes[state.defender]
+    for seat in range(state.players):
+        others += state.hand_sizes[seat]
+    return not others and state.stock_size <= (1 if state.players == 2 else 0)
+
+
 def is_endgame(state: Row) -> bool:
-    """Whether nothing is hidden: no stock, and no cards outside the bout's two seats."""
-    if state["phase"] == OVER or state["stock_size"]:
-        return False
-    sizes, pair = state["hand_sizes"], (state["attacker"], state["defender"])
-    return bool(sizes.sum() == sizes[pair[0]] + sizes[pair[1]])
+    """Whether a running game is open, and has no stock."""
+    return state["phase"] != OVER and not state["stock_size"] and is_open(state)
 
 
 def open_cards(view: Row) -> Row:

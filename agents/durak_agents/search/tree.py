@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from durak_agents.search import proof
+from durak_agents.search.solver import is_open
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
 from durak_env.core.cards import holds, only
@@ -132,15 +133,6 @@ class Tree:
             answers = chances.astype(np.float32, copy=False), values
         self._played += size
         return lanes["result"].reshape(len(actions), -1)
-
-
-@kernel
-def is_open(state: State) -> bool:
-    """Whether two seats are left, and each can tell what the other holds and will draw."""
-    others = -state.hand_sizes[state.attacker] - state.hand_sizes[state.defender]
-    for seat in range(state.players):
-        others += state.hand_sizes[seat]
-    return not others and state.stock_size <= (1 if state.players == 2 else 0)
 
 
 @kernel

@@ -38,7 +38,7 @@ class Bots:
         """A new agent for one seat of one game."""
         if name not in self._entrants:
             raise unknown("bot", name, self.names)
-        return adapt(self._entrants[name].player(secrets.randbits(63)).agent, rules)
+        return adapt(self._entrants[name].player(secrets.randbits(63)), rules)
 
     def adviser(self, rules: Rules) -> BatchedAgent | None:
         """The first agent with a policy that can play under these rules."""

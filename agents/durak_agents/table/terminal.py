@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 
 from durak_agents.arena.entrants import Entrant
+from durak_agents.arena.lineup import check_opponents
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import objection
 from durak_agents.table.wording import describe, refusal
@@ -27,10 +28,10 @@ def play(opponents: Sequence[str], rules: Rules, seed: int | None, hints: bool) 
     """Play from seat 0 until the game ends or the player leaves."""
     named = [Entrant.of(spec, rules) for spec in opponents]
     bots = Bots(named)
-    others = _others(named or [Entrant.of(bots.default(rules), rules)], rules)
-    agents = {
-        seat: each.player(stream(seed, "seat", seat)).agent for seat, each in enumerate(others, 1)
-    }
+    others = named or [Entrant.of(bots.default(rules), rules)]
+    check_opponents(len(others), rules)
+    others = others * ((rules.players - 1) // len(others))
+    agents = {seat: each.player(stream(seed, "seat", seat)) for seat, each in enumerate(others, 1)}
     names, game = ("you", *(each.name for each in others)), Game(rules, seed)
     partners = "".join(f", with seat {seat} ({names[seat]})" for seat in game.side(YOU)[1:])
     print(f"{describe(rules)}. You are seat {YOU}{partners}.\n{_HELP}")
@@ -48,16 +49,6 @@ def play(opponents: Sequence[str], rules: Rules, seed: int | None, hints: bool) 
             print(f"seat {seat} ({names[seat]}): {game.history[-1][1]}")
         print(f"\n{game}")
     return dataclasses.replace(game.record(), players=names)
-
-
-def _others(named: list[Entrant], rules: Rules) -> list[Entrant]:
-    """Who sits in seats 1 and up."""
-    if len(named) not in (1, rules.players - 1):
-        raise ValueError(
-            f"{len(named)} opponents do not fit a table of {rules.players}: "
-            "name one, or one for each other seat"
-        )
-    return named * (rules.players - 1) if len(named) == 1 else named
 
 
 def _ask(view: View, bots: Bots, hints: bool) -> Move:

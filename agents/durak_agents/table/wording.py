@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from durak_env.notation.rules import OPTIONS, PRESETS, Rules
+from durak_env.notation.rules import Rules, nearest_preset
 
 LABELS = {
     "deck_size": "Cards in the deck",
@@ -49,12 +49,9 @@ _PHRASES: dict[str, Any] = {
 def describe(rules: Rules) -> str:
     """The number of players, the nearest preset, and how these rules differ from it."""
 
-    def changes(preset: str) -> list[str]:
-        usual, chosen = vars(Rules.preset(preset)), vars(rules)
-        return [_phrase(name, chosen[name]) for name in OPTIONS[1:] if chosen[name] != usual[name]]
-
-    preset = min(PRESETS, key=lambda name: len(changes(name)))
-    return ", ".join([f"{rules.players} players", f"{preset} rules", *changes(preset)])
+    preset, changes = nearest_preset(rules)
+    phrases = (_phrase(name, value) for name, value in changes.items())
+    return ", ".join([f"{rules.players} players", f"{preset} rules", *phrases])
 
 
 def refusal(error: Exception | None) -> str:

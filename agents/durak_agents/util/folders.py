@@ -1,9 +1,27 @@
 """Where results go, and what a run's folder holds."""
 
-import itertools
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
+
+from durak_env.util.files import AnyPath, user_path
+
 LATEST = "checkpoint.pt"
+
+
+@contextlib.contextmanager
+def locked(out: AnyPath) -> Iterator[Path]:
+    """Make the folder, and be its one writer. The system frees the lock if the process dies."""
+    folder = user_path(out)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another process is writing to {out}") from None
+    with lock:
+        yield folder
 
 
 def snapshot_path(folder: Path, steps: int) -> Path:
@@ -19,11 +37,9 @@ def snapshots_in(folder: Path) -> dict[int, Path]:
 def free_folder(kind: str) -> Path:
     """Make and return the first runs/KIND-N that does not exist."""
     Path("runs").mkdir(exist_ok=True)
-    for number in itertools.count(1):
-        folder = Path("runs", f"{kind}-{number}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        return folder
-    raise AssertionError
+    number = 1
+    while True:
+        with contextlib.suppress(FileExistsError):
+            (folder := Path("runs", f"{kind}-{number}")).mkdir()
+            return folder
+        number += 1

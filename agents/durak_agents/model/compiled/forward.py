@@ -130,12 +130,10 @@ def forward(layers: Layers, seen: Seen, space: Space) -> None:
     now = 0
     for at in range(0, len(layers.table) - TELL, LAYER_SIZE):
         trunk, before = space.trunks[now][:decisions], space.cards[now]
-        heard, inner, sums, step = (
-            space.heard[now],
-            space.inner[now],
-            space.sums[now],
-            space.steps[now],
-        )
+        heard = space.heard[now]
+        inner = space.inner[now]
+        sums = space.sums[now]
+        step = space.steps[now]
         now = min(now + 1, len(space.trunks) - 1)
         apply(layers, at + TELL, trunk, nothing, space.told, False, work)
         _spread(space.told, seen.card_counts, inner)
@@ -161,12 +159,10 @@ def forward(layers: Layers, seen: Seen, space: Space) -> None:
 @kernel
 def _correct(critic: Layers, trunk: Array, hidden: Array, space: Space) -> None:
     """Write what the hidden cards add to each value in `space.values`."""
-    work, nothing, both, step = (
-        space.work,
-        trunk[:0],
-        space.critic[0][: len(trunk)],
-        space.critic[1],
-    )
+    work = space.work
+    nothing = trunk[:0]
+    both = space.critic[0][: len(trunk)]
+    step = space.critic[1]
     _widen(hidden, space.hidden)
     apply(critic, HIDDEN, space.hidden[: len(trunk)], nothing, both, False, work)
     apply(critic, SEEN, trunk, both, both, True, work)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from durak_agents.model.arrays import Shape
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.backward import Learning, differentiate
 from durak_agents.model.compiled.forward import BLOCK, TOTALS, Seen, Space, judge
@@ -25,7 +26,6 @@ from durak_agents.model.compiled.vectors import LANES, ROWS
 from durak_agents.model.decisions import Decisions
 from durak_agents.model.features.cards import CARD, GROUPS
 from durak_agents.model.features.hidden import hidden_size
-from durak_agents.model.inputs import Shape
 from durak_agents.model.network import Network, Output
 from durak_agents.model.trained import Thoughts
 from durak_env.batch.views import Views
@@ -39,14 +39,11 @@ def compile_if_possible(network: Network) -> "Compiled | None":
     """For a `CardNet` on the CPU. A subclass or a hook may compute anything, so needs torch."""
     if type(network) is not CardNet or not network.value.weight.is_cpu:
         return None
-    return (
-        None
-        if any(_tables_of(network, "_forward_hooks", "_forward_pre_hooks"))
-        else Compiled(network)
-    )
+    hooks = _registries(network, "_forward_hooks", "_forward_pre_hooks")
+    return None if any(hooks) else Compiled(network)
 
 
-def _tables_of(network: Network, *names: str) -> list[dict[Any, Any]]:
+def _registries(network: Network, *names: str) -> list[dict[Any, Any]]:
     """Where torch keeps each module's hooks, layers or weights, which is quick to read."""
     return [vars(module)[name] for module in network.modules() for name in names]
 
@@ -72,7 +69,7 @@ class Compiled:
         self.layers = pack(self._arrays)
         self._all_seeing = network.all_seeing if shape.critic_width else None
         self._parameters = [each for module in self._modules for each in module.parameters()]
-        self._tables = _tables_of(network, "_modules", "_parameters", "_forward_hooks")
+        self._registries = _registries(network, "_modules", "_parameters", "_forward_hooks")
         self._tracked = [each for each in self._parameters if not each.is_inference()]
         self._sampled = [each for pair in self._arrays for each in pair if each is not None]
         self._marks, self._threads = self._current_marks(), threading.local()
@@ -84,7 +81,7 @@ class Compiled:
     def _current_marks(self) -> list[Any]:
         """torch counts changes in place, but not those through `.data`: so also sample each."""
         return [
-            [id(each) for table in self._tables for each in table.values()],
+            [id(each) for held in self._registries for each in held.values()],
             [(each._version, each.data_ptr()) for each in self._tracked],  # noqa: SLF001
             [each.item(0) for each in self._sampled],
         ]

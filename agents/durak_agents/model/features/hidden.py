@@ -10,7 +10,6 @@ from durak_agents.model.features.parts import (
     columns,
     mean_worth,
     record_of,
-    rival_seat,
     suit_places,
 )
 from durak_env.core.cards import (
@@ -23,7 +22,7 @@ from durak_env.core.cards import (
     ranks_in,
     same_ranks,
 )
-from durak_env.core.counting import beatable, rival_of
+from durak_env.core.counting import beatable, rival_of, rival_seat
 from durak_env.core.hidden import censor
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import MAX_SEATS, STATE, State, States, seat_after, trumps
@@ -121,14 +120,10 @@ def _describe_ranks(state: State, view: State, out: Array) -> None:
         later |= only(state.stock[state.stock_size - 1 - depth])
         soon = later if depth < _SOON else soon
     later ^= soon
-    threats, plain_threats = (
-        theirs & ~beatable(state, hand),
-        theirs & ~beatable(state, hand & plain),
-    )
-    winners, plain_winners = (
-        hand & ~beatable(state, theirs),
-        hand & ~beatable(state, theirs & plain),
-    )
+    threats = theirs & ~beatable(state, hand)
+    plain_threats = theirs & ~beatable(state, hand & plain)
+    winners = hand & ~beatable(state, theirs)
+    plain_winners = hand & ~beatable(state, theirs & plain)
 
     for index in range(state.deck_size // SUITS):
         rank, at = RANKS - 1 - index, out[index]

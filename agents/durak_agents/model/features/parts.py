@@ -20,7 +20,7 @@ from durak_env.core.cards import (
 )
 from durak_env.core.counting import Rival, chance_of
 from durak_env.core.jit import Array, kernel
-from durak_env.core.state import DEFEND, State, States, next_holder, trumps
+from durak_env.core.state import State, States, trumps
 from durak_env.notation.cards import RANK_LETTERS
 
 ONE = 16  # features are bytes, in sixteenths
@@ -99,11 +99,6 @@ def stalled_bouts(states: States) -> Array:
 def _write_stalled(states: States, out: Array) -> None:
     for row in range(len(states)):
         out[row] = stalled(states[row])
-
-
-@kernel
-def rival_seat(view: State) -> int:
-    return next_holder(view, view.viewer) if view.phase == DEFEND else view.defender
 
 
 @kernel

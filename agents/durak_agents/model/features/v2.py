@@ -22,7 +22,6 @@ from durak_agents.model.features.parts import (
     columns,
     mean_worth,
     record_of,
-    rival_seat,
     sizes_of,
     stalled,
     suit_places,
@@ -47,7 +46,7 @@ from durak_env.core.cards import (
     same_ranks,
     suit_of,
 )
-from durak_env.core.counting import Rival, beatable, rival_of
+from durak_env.core.counting import Rival, beatable, rival_of, rival_seat
 from durak_env.core.jit import Array, kernel
 from durak_env.core.payoff import same_side
 from durak_env.core.state import MAX_SEATS, State, States, face_up, seat_after, trumps

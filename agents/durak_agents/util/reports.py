@@ -1,10 +1,18 @@
-"""CSV files that open as they should in a spreadsheet."""
+"""Results as files: JSON, CSV that opens as it should in a spreadsheet, and checksums."""
 
 import csv
+import hashlib
 import io
+import json
 from collections.abc import Iterable
+from pathlib import Path
 
 from durak_env.util.files import AnyPath, writing
+
+
+def write_json(path: AnyPath, data: object, indent: int | None = 2) -> None:
+    with writing(path) as file:
+        file.write(f"{json.dumps(data, indent=indent, default=repr)}\n".encode())
 
 
 def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
@@ -18,3 +26,8 @@ def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
 def _inert(cell: object) -> object:
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if risky else cell
+
+
+def checksum_of(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

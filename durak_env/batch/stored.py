@@ -1,12 +1,17 @@
-"""From observations back to views, so that any network can learn from a data set."""
+"""From stored games back to views: from a record, or from the observations of a data set."""
+
+import dataclasses
 
 import numpy as np
 
 from durak_env.batch.views import Views
 from durak_env.core.batch import write_observations
 from durak_env.core.jit import Array
+from durak_env.core.log import one_game
 from durak_env.core.state import MAX_SEATS, NOBODY, STATE
 from durak_env.game.observation import layout_of, observation_size
+from durak_env.game.position import Position
+from durak_env.game.record import Record, play_through
 from durak_env.notation.rules import DECK_SIZES, Rules, deck_of
 
 _SEATS = ("to_move", "opener", "attacker", "defender", "phase")
@@ -61,10 +66,8 @@ def _read(size: int, layout: dict[str, slice], observations: Array, out: Array) 
     for name in ("table", "unbeaten", "discards"):
         out[name] = cards(part[name])
     out["players"], out["deck_size"] = np.count_nonzero(part["seated"], axis=1), size
-    out["attack_limit"], out["first_bout_limit"] = (
-        whole("attack_limit", 52),
-        whole("first_bout_limit", 6),
-    )
+    out["attack_limit"] = whole("attack_limit", 52)
+    out["first_bout_limit"] = whole("first_bout_limit", 6)
     out["hand_size"] = whole("hand_size", 12) if "hand_size" in part else Rules.hand_size
     out["teams"] = whole("teams", 1) if "teams" in part else Rules.teams
     out["max_bouts"], out["durak"] = Rules.max_bouts, NOBODY
@@ -76,10 +79,8 @@ def _read(size: int, layout: dict[str, slice], observations: Array, out: Array) 
     out["hands"] = cards(part["known"].reshape(len(out), MAX_SEATS, size))
     out["known"] = np.bitwise_or.reduce(out["hands"], axis=1)
     out["hands"][:, 0], out["hand_sizes"] = cards(part["hand"]), whole("hand_sizes", size)
-    out["trump"], out["stock_size"] = (
-        numbers[part["trumps"].argmax(1)] // 13,
-        whole("stock_size", size),
-    )
+    out["trump"] = numbers[part["trumps"].argmax(1)] // 13
+    out["stock_size"] = whole("stock_size", size)
     out["stock"][:, 0] = numbers[part["face_up"].argmax(1)] * (out["stock_size"] > 0)
 
     unbeaten = np.bitwise_count(out["unbeaten"]).astype(np.int64)
@@ -105,3 +106,23 @@ def _read(size: int, layout: dict[str, slice], observations: Array, out: Array) 
 def _refuse(faulty: Array) -> None:
     if faulty.any():
         raise ValueError("this holds an observation that no seat to move can have")
+
+
+def replayed(record: Record) -> tuple[Views, Array, Array]:
+    """The mover's view before every move, the action ids, and the final payoffs by seat.
+
+    Forced moves are included. The views share one move log, so their histories take linear time.
+    """
+    states, actions, payoffs = play_through(record)
+    moves = np.concatenate([_lead_in(record), np.stack([states["viewer"], actions], axis=1)])
+    log = one_game(moves[:, 0], moves[:, 1])
+    heads = np.arange(len(moves) - len(actions), len(moves))
+    return Views(states, lambda: (log, heads)), actions, payoffs
+
+
+def _lead_in(record: Record) -> Array:
+    """(moves, 2): the seat and action id of each move that belongs to a starting position."""
+    in_position = isinstance(record.start, Position)
+    history = dataclasses.replace(record, moves=()).replay().history if in_position else ()
+    pairs = [(seat, record.rules.action_id(move)) for seat, move in history]
+    return np.array(pairs, np.int64).reshape(-1, 2)

@@ -16,17 +16,17 @@ from durak_env.util.checks import known_keys
 # Options by name, `preset` among them. A list stands for each of its values in equal shares.
 Mix: TypeAlias = Mapping[str, Any]
 
-MAX_TABLES = 100_000
+MAX_RULE_SETS = 100_000
 
 
-def weighted_tables(mixes: Sequence[Mix]) -> dict[Rules, float]:
+def shares_of(mixes: Sequence[Mix]) -> dict[Rules, float]:
     """Every rule set of the mixes, with its share of the games."""
     weights: dict[Rules, float] = {}
     combinations = sum(
         math.prod(len(set(map(repr, _listed(v)))) for v in mix.values()) for mix in mixes
     )
-    if combinations > MAX_TABLES:
-        raise ValueError(f"a run is limited to {MAX_TABLES:,} rule sets, not {combinations:,}")
+    if combinations > MAX_RULE_SETS:
+        raise ValueError(f"a run is limited to {MAX_RULE_SETS:,} rule sets, not {combinations:,}")
     for mix in mixes:
         known_keys(mix, ("preset", "weight", *OPTIONS), "option")
         weight = mix.get("weight", 1)
@@ -97,11 +97,11 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def share_out(tables: Mapping[Rules, float], games: int, seed: int) -> list[Rules]:
+def share_out(rule_sets: Mapping[Rules, float], games: int, seed: int) -> list[Rules]:
     """The rules for each of `games` games, in random order, as near their shares as can be."""
     random = np.random.default_rng(seed)
-    rules = list(tables)
+    rules = list(rule_sets)
     order = random.permutation(len(rules))
-    bounds = np.array(list(tables.values()))[order].cumsum()
+    bounds = np.array(list(rule_sets.values()))[order].cumsum()
     picks = order[bounds.searchsorted((np.arange(games) + 0.5) / games)]
     return [rules[pick] for pick in random.permutation(picks)]
