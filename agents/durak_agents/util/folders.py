@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-
 from durak_env.util.files import AnyPath, user_path
 
 LATEST = "checkpoint.pt"
@@ -14,6 +12,8 @@ LATEST = "checkpoint.pt"
 @contextlib.contextmanager
 def locked(out: AnyPath) -> Iterator[Path]:
     """Make the folder, and be its one writer. The system frees the lock if the process dies."""
+    import filelock  # which an install that only plays may lack
+
     folder = user_path(out)
     folder.mkdir(parents=True, exist_ok=True)
     try:
