@@ -101,5 +101,8 @@ def to_set(cards: Iterable[Card]) -> int:
 
 def from_set(cards: int) -> tuple[Card, ...]:
     """The cards of a bit mask, by suit and then by rank."""
-    mask = int(cards)
-    return tuple(card for card in CARDS if mask >> card.number & 1)
+    mask, found = int(cards), []
+    while mask:
+        found.append(CARDS[(mask & -mask).bit_length() - 1])
+        mask &= mask - 1
+    return tuple(found)

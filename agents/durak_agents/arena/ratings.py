@@ -14,15 +14,21 @@ _RESAMPLES = 1000
 
 
 def fit(pairs: Array, rates: Array, sides: int) -> Array:
-    """Ratings with mean 0, given each (agent, opponent) pair's durak rate, which is not 0 or 1."""
-    agents = np.eye(pairs.max() + 1)
-    design = agents[pairs[:, 1]] - agents[pairs[:, 0]]
-    strengths = np.zeros(len(agents))
+    """Ratings (..., agents) with mean 0, from (..., pairs) durak rates, none of which is 0 or 1.
+
+    `pairs` lists distinct (agent, opponent) pairs.
+    """
+    agents, (one, other) = np.eye(pairs.max() + 1), pairs.T
+    design = agents[other] - agents[one]
+    strengths = np.zeros((*rates.shape[:-1], len(agents)))
     for _ in range(200):  # Newton's method, with short steps
-        expected = expit(design @ strengths - np.log(sides - 1))
-        curvature = design.T * (expected * (1 - expected)) @ design + 1 / len(agents)
-        step = np.linalg.solve(curvature, design.T @ (rates - expected))
-        strengths += step / max(np.abs(step).max(), 1)
+        expected = expit(strengths @ design.T - np.log(sides - 1))
+        links = np.zeros((*strengths.shape, len(agents)))
+        links[..., one, other] = expected * (1 - expected)
+        links += links.swapaxes(-1, -2)
+        curvature = agents * links.sum(-1, keepdims=True) - links + 1 / len(agents)
+        step = np.linalg.solve(curvature, ((rates - expected) @ design)[..., None])[..., 0]
+        strengths += step / np.abs(step).max(-1, keepdims=True, initial=1)
         if np.abs(step).max() < 1e-9:
             break
     return ELO * strengths
@@ -36,18 +42,14 @@ def rate(pairs: Array, outcomes: Array, anchor: int | None, seed: int) -> tuple[
     """
     _, deals, sides = outcomes.shape
     by_deal, random = outcomes.mean(2), np.random.default_rng(seed)
-
-    def ratings(weights: Array, lost: Array | float, won: Array | float) -> Array:
-        fitted = fit(pairs, (by_deal @ weights + lost) / (weights.sum() + lost + won), sides)
-        return fitted if anchor is None else fitted - fitted[anchor]
-
-    resampled = [
-        ratings(
-            random.standard_exponential((deals,)), *random.gamma(0.5, size=(2, len(pairs))) + 1e-6
-        )
-        for _ in range(_RESAMPLES)
-    ]
-    return ratings(np.ones(deals), 0.5, 0.5), np.quantile(resampled, [0.025, 0.975], axis=0).T
+    samples = [(by_deal.sum(1) + 0.5) / (deals + 1)]  # as played, and then resampled
+    for _ in range(_RESAMPLES):
+        weights = random.standard_exponential((deals,))
+        lost, won = random.gamma(0.5, size=(2, len(pairs))) + 1e-6
+        samples.append((by_deal @ weights + lost) / (weights.sum() + lost + won))
+    fitted = np.vstack([fit(pairs, some, sides) for some in np.array_split(samples, 10)])
+    ratings = fitted if anchor is None else fitted - fitted[:, [anchor]]
+    return ratings[0], np.quantile(ratings[1:], [0.025, 0.975], axis=0).T
 
 
 def nash(table: Array) -> Array:
