@@ -11,12 +11,12 @@ _NUMBERS = {1: NUMBERS, 2: NUMBERS | APPENDED}  # by version
 
 
 def observation_version(*rule_sets: Rules) -> int:
-    """The lowest version that describes all these tables: 1 for hands of six and no teams."""
+    """The lowest version that describes all these rules: 1 for hands of six and no teams."""
     return format_version(*rule_sets)
 
 
 def version_of_states(states: States) -> int:
-    """The `observation_version` of the tables in an array of states or views."""
+    """The `observation_version` of the rules in an array of states or views."""
     used = (name for name, default in LATER_OPTIONS.items() if (states[name] != default).any())
     return max((SINCE[name] for name in used), default=1)
 

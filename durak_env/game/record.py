@@ -16,12 +16,18 @@ from durak_env.game.game import Game, Start, play_all
 from durak_env.game.position import Position, read_deck, read_leader, read_moves
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
-from durak_env.notation.rules import SINCE, Rules, action_ids, format_version, read_rules
+from durak_env.notation.rules import (
+    NEWEST_FORMAT,
+    SINCE,
+    Rules,
+    action_ids,
+    format_version,
+    read_rules,
+)
 from durak_env.util.checks import known_keys, located
 from durak_env.util.files import MAX_TEXT_BYTES, AnyPath, check_version, parse, reading, writing
 
 FORMAT = "durak-record"
-VERSION = max(SINCE.values())
 _KEYS = ("format", "version", "rules", "players", "deck", "leader", "position", "moves")
 
 
@@ -156,7 +162,7 @@ class Record:
     def _from_data(cls, data: Any) -> Self:
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise ValueError(f'this is not a game record: it lacks "format": "{FORMAT}"')
-        check_version(data, VERSION)
+        check_version(data, NEWEST_FORMAT)
         known_keys(data, _KEYS)
         players = data.get("players", [])
         seats = len(players) if isinstance(players, list) and players else 2

@@ -125,6 +125,7 @@ class Rules:
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
 SINCE: dict[str, int] = {field.name: field.metadata["since"] for field in dataclasses.fields(Rules)}
+NEWEST_FORMAT = max(SINCE.values())
 LATER_OPTIONS = {name: getattr(Rules, name) for name in OPTIONS if SINCE[name] > 1}  # with defaults
 
 
@@ -149,7 +150,7 @@ def _changes(usual: Rules, rules: Rules) -> dict[str, Any]:
 
 
 def format_version(*rule_sets: Rules) -> int:
-    """The oldest version of records and observations that has every option these tables use."""
+    """The oldest version of records and observations that has every option these rules use."""
     version = 1
     for rules in rule_sets:
         for name, default in LATER_OPTIONS.items():

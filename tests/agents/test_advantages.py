@@ -4,9 +4,8 @@ import torch
 
 from durak_agents import PPO, Shape, TrainConfig, Turns
 from durak_agents.learner.late_starts import TrainingGames
-from durak_agents.learner.ledger import advantages_of
+from durak_agents.learner.ledger import advantages_of, by_chance, by_size
 from durak_agents.learner.rollout import SELF_PLAY, Actor
-from durak_agents.learner.selection import by_chance, by_size
 from durak_agents.model.checkpoint import new_network
 from durak_env import Rules
 

@@ -446,3 +446,12 @@ def test_a_match_stops_once_the_answer_is_clear(durak):
 def test_a_wrong_flag_is_refused(durak, flags, cause):
     status, _, err = durak("match", "lowest", "random", *flags.split())
     assert (status, cause in err) == (2, True)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_bug_in_a_worker_shows_its_line_and_an_illegal_move_does_not(students, durak, workers):
+    words = "lowest", "--deals", 2, "--workers", workers
+    status, _, err = durak("match", "students:Brittle", *words)
+    assert (status, 'students.py", line 20, in act' in err) == (2, True)
+    status, _, err = durak("match", "students:Wordy,wrong=true", *words)
+    assert (status, "illegal move" in err, "Traceback" in err) == (2, True, False)

@@ -329,6 +329,11 @@ def test_ranks_on_the_cpu_never_ask_for_nccl(monkeypatch):
     assert backends == ["gloo"]
 
 
+def test_the_manifest_keeps_a_users_words_readable(here):
+    durak_agents.train(out="бот", steps=1, **SMALL)
+    assert '"out": "бот"' in (here / "бот/run.json").read_text("utf-8")
+
+
 def test_a_run_whose_games_go_nowhere_says_so(here):
     position = (DATA / "position-v1.toml").read_text()
     Path("stalled.toml").write_text(position.replace("bouts_played = 12", "bouts_played = 120"))

@@ -12,7 +12,7 @@ import numpy as np
 from durak_agents.model.mixes import share_out, shares_of, spelt_out
 from durak_agents.model.onnx_policy import Header, OnnxPolicy, sealed
 from durak_agents.model.trained import TrainedAgent
-from durak_agents.registry import load
+from durak_agents.registry import AgentLike, load
 from durak_env.batch.agent import agent_name
 from durak_env.batch.views import Views
 from durak_env.envs.batch_env import BatchEnv
@@ -41,7 +41,7 @@ class Agreement:
         )
 
 
-def export(agent: Any, path: AnyPath) -> Agreement:
+def export(agent: AgentLike, path: AnyPath) -> Agreement:
     """Write a trained policy to an ONNX file, which is an agent spec.
 
     Needs the extra `onnx`. A network that does not export faithfully is refused.
@@ -81,7 +81,7 @@ def export(agent: Any, path: AnyPath) -> Agreement:
     return found
 
 
-def _policy_of(agent: Any, target: Path) -> Any:
+def _policy_of(agent: AgentLike, target: Path) -> Any:
     policy = load(agent) if isinstance(agent, str | os.PathLike) else agent
     if not isinstance(policy, TrainedAgent) or isinstance(policy, OnnxPolicy):
         raise ValueError(

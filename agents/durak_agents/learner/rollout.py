@@ -12,8 +12,7 @@ from durak_agents.learner.algorithm import Algorithm
 from durak_agents.learner.compiled_rollout import CompiledRollout
 from durak_agents.learner.hardware import full_precision
 from durak_agents.learner.late_starts import TrainingGames
-from durak_agents.learner.ledger import NO_TURN, Ledger, advantages_of
-from durak_agents.learner.selection import by_chance, by_size
+from durak_agents.learner.ledger import NO_TURN, Ledger, advantages_of, by_chance, by_size
 from durak_agents.learner.shaping import Shaper
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns

@@ -1,4 +1,4 @@
-"""The games of one training process: their tables, their opponents, and an Actor for each block."""
+"""The games of one training process: their rules, their opponents, and an Actor for each block."""
 
 import copy
 import dataclasses

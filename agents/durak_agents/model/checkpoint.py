@@ -27,7 +27,7 @@ from durak_agents.util.folders import LATEST, snapshots_in
 from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
 from durak_env.game.observation import observation_version
-from durak_env.notation.rules import Rules
+from durak_env.notation.rules import NEWEST_FORMAT, Rules
 from durak_env.util.checks import located, whole_number
 from durak_env.util.files import check_version, writing
 
@@ -35,7 +35,7 @@ FORMAT = "durak-checkpoint"
 _CONTENT = ("weights", "steps", "seconds", "training")
 _VERSIONS = {
     "version": VERSION,
-    "observation_version": 2,
+    "observation_version": NEWEST_FORMAT,
     "features_version": max(FEATURES),
 }
 

@@ -79,7 +79,7 @@ def values_of(option: str, mixes: Sequence[Mix]) -> list[Any]:
 
 
 def is_among(rules: Rules, mixes: Sequence[Mix]) -> bool:
-    """Whether a mix has these rules, whatever `max_bouts` is. This lists none of its tables."""
+    """Whether a mix has these rules, whatever `max_bouts` is. This lists no rule set."""
     wanted = {
         name: str(value).lower() for name, value in vars(rules).items() if name != "max_bouts"
     }

@@ -19,6 +19,7 @@ from durak_env.batch.batched import to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.view import View
+from durak_env.notation.rules import NEWEST_FORMAT
 from durak_env.util.checks import located
 from durak_env.util.files import AnyPath, check_version, user_path
 
@@ -26,7 +27,7 @@ KEY = "durak"  # of the header, among the model's metadata
 OUTPUTS = ("logits", "values")
 _MADE_FOR = {"situations": "features", "moves": "features"}  # other inputs go by their own names
 _MADE_FOR |= dict.fromkeys(("card_counts", "card_places", "card_owners", "move_cards"), "cards")
-_NEWEST = {"version": 2, "features_version": max(FEATURES), "observation_version": 2}
+_NEWEST = {"version": 2, "features_version": max(FEATURES), "observation_version": NEWEST_FORMAT}
 _SEAL = b"\x32\x47sha256:"  # in protobuf: the model's doc_string, of 71 bytes
 
 

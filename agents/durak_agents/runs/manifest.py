@@ -71,7 +71,7 @@ class Manifest:
             },
             "stages": [_with_changes_only(stage, settings) for stage in stages],
         }
-        write_json(folder / NAME, content)
+        write_json(folder / NAME, content, default=repr)  # an option may be any object
 
 
 def _with_changes_only(stage: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from durak_agents.model.growing import inherit
 from durak_agents.model.inputs import SHAPE
 from durak_agents.model.network import Network
 from durak_agents.model.policy import Policy
-from durak_agents.registry import needs_import, pinned, split_spec
+from durak_agents.registry import AgentLike, needs_import, pinned, split_spec
 from durak_agents.runs import ingredients
 from durak_agents.runs.ingredients import algorithm_of
 from durak_agents.runs.memory import check_memory
@@ -47,7 +47,7 @@ class Plan:
     checksums: dict[str, str]  # of the user's code and files, by the setting that names them
 
 
-def new_plan(request: Request, target: Any = None) -> Plan:
+def new_plan(request: Request, target: AgentLike | None = None) -> Plan:
     """Settle a new run. What the user has not named follows from what they have.
 
     Args:
@@ -82,7 +82,7 @@ def new_plan(request: Request, target: Any = None) -> Plan:
     return _plan(config, request, network, recorded, starts, init=init)
 
 
-def resumed_plan(request: Request, saved: Checkpoint, target: Any = None) -> Plan:
+def resumed_plan(request: Request, saved: Checkpoint, target: AgentLike | None = None) -> Plan:
     """Settle a resumed run. What the user has not named is as it was stored.
 
     Args:
@@ -199,7 +199,7 @@ def _to_store(config: TrainConfig) -> TrainConfig:
     return config.replace(init=init, opponents=list(opponents))
 
 
-def _against(target: Any, request: Request) -> Request:
+def _against(target: AgentLike | None, request: Request) -> Request:
     if target is None:
         return request
     return request.then(opponents=[target], opponent_share=1, snapshot_share=0)
@@ -239,7 +239,7 @@ def _with_options_of(earlier: str, spec: str) -> str:
     return ",".join([name, *(f"{k}={v}" for k, v in (split_spec(earlier)[1] | options).items())])
 
 
-def _check(config: TrainConfig, request: Request, target: Any) -> None:
+def _check(config: TrainConfig, request: Request, target: AgentLike | None) -> None:
     """Refuse what would have no effect, or cannot be done."""
     kind, usual = algorithm_of(config.algorithm)[0], TrainConfig()
     if config.imitate and "records" not in kind.learns_from:

@@ -50,7 +50,7 @@ class Rehearsal:
             code.append("pool of opponents")
         if not code:
             return None
-        # Tables and opponents get even shares, so that a rare one is met too.
+        # Rule sets and opponents get even shares, so that a rare one is met too.
         rule_sets, opponents = list(plan.config.tables), len(plan.opponents)
         config = plan.config.replace(
             rules=rule_sets,

@@ -11,6 +11,7 @@ from durak_agents.learner.config import TrainConfig
 from durak_agents.learner.hardware import Hardware
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.model.policy import Policy
+from durak_agents.registry import AgentLike
 from durak_agents.runs.loop import Loop
 from durak_agents.runs.monitor import Callback
 from durak_agents.runs.plan import new_plan, resumed_plan
@@ -45,7 +46,7 @@ def train(
 
 
 def train_against(
-    target: Any,
+    target: AgentLike,
     config: TrainConfig | AnyPath | None,
     settings: dict[str, Any],
     *,
@@ -71,7 +72,7 @@ def carry_out(
     resume: bool,
     progress: bool,
     callback: Callback | None = None,
-    target: Any = None,
+    target: AgentLike | None = None,
 ) -> Run:
     """Settle a run, take its folder, and train.
 

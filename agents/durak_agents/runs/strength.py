@@ -53,7 +53,7 @@ class Strength:
 
 
 def exact_rules(config: TrainConfig) -> list[Rules]:
-    """The tables on which exploitability is measured. Raises if one is out of reach."""
+    """The rules under which exploitability is measured. Raises if one is out of reach."""
     rule_sets = main_rules(config) if config.eval_exact else []
     with located("eval_exact"):
         for rules in rule_sets:
@@ -70,7 +70,7 @@ def main_rules(config: TrainConfig) -> list[Rules]:
 
 
 def _suffix(rules: Rules, rule_sets: list[Rules]) -> str:
-    """What tells this table from the others."""
+    """What tells these rules from the others."""
     if len(rule_sets) == 1:
         return ""
     decks = {each.deck_size for each in rule_sets}

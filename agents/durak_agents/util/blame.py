@@ -39,7 +39,12 @@ def failure(code: str, error: BaseException) -> str:
 def arose_in_code(error: BaseException) -> bool:
     """Whether it needs a traceback. Bad input is what a `raise` refuses, outside a user's files."""
     slip = isinstance(error, ValueError) and not _raised_in(error)  # as from NumPy, or unpacking
-    return slip or _blames_code(error)
+    return slip or _blames_code(error) or vars(error).get("arose_in_code", False)
+
+
+def keep_blame(error: BaseException) -> None:
+    """Before it is sent to another process, which gets its traceback only as text."""
+    vars(error)["arose_in_code"] = arose_in_code(error)
 
 
 def _blames_code(error: BaseException | None) -> bool:

@@ -15,6 +15,8 @@ from typing import TypeVar
 
 import psutil
 
+from durak_agents.util.blame import keep_blame
+
 _LONGEST_LINE = 2**16
 _TICK = 0.02  # seconds between looks at a child
 # At the end of its input, it kills the process groups that it was last told of, and its own.
@@ -131,7 +133,7 @@ def side_by_side(
     if processes and workers == 1:  # for which joblib would use this process
         worker = ProcessPoolExecutor(1)
         try:
-            yield (worker.submit(task).result() for task in tasks)
+            yield (worker.submit(_outcome, task, catch=False).result() for task in tasks)
         finally:
             worker.shutdown(kill_workers=True)
         return
@@ -151,9 +153,10 @@ def _outcome(task: Callable[[], Result], catch: bool) -> Result | Exception:
     try:
         return task()
     except Exception as error:
-        if not catch:
-            raise
-        return error
+        if catch:
+            return error
+        keep_blame(error)
+        raise
 
 
 def _unless_error(outcome: Result | Exception) -> Result:

@@ -6,13 +6,16 @@ import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from durak_env.util.files import AnyPath, writing
 
 
-def write_json(path: AnyPath, data: object, indent: int | None = 2) -> None:
+def write_json(path: AnyPath, data: object, indent: int | None = 2, default: Any = None) -> None:
+    """`indent` and `default` are as for `json.dumps`."""
+    text = json.dumps(data, ensure_ascii=False, indent=indent, default=default)
     with writing(path) as file:
-        file.write(f"{json.dumps(data, indent=indent, default=repr)}\n".encode())
+        file.write(f"{text}\n".encode(errors="backslashreplace"))  # a file's name may be no text
 
 
 def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
