@@ -280,6 +280,7 @@ def test_one_network_trains_on_several_decks_and_goes_on_with_another(here):
         f"durak_rate/lowest_{table}_cards"
         for table in ("2_players_24", "2_players_52", "4_players_in_teams_36")
     }
+    assert " lowest --players 4 --teams\n" in run.advice()  # the commonest of its rules
     view = Game(Rules(deck_size=24), seed=0, leader=0).view(0)
     narrower = durak_agents.train(
         init=run.folder, deck_size=24, steps=1, learning_rate=1e-9, **SMALL

@@ -12,7 +12,6 @@ from durak_agents.model.policy import Policy
 from durak_agents.registry import needs_import
 from durak_agents.runs.ingredients import own_code
 from durak_agents.runs.log import read_curves
-from durak_agents.runs.strength import main_rules
 from durak_agents.util.folders import LATEST
 from durak_env.core.jit import Array
 from durak_env.notation.rules import as_flags
@@ -84,8 +83,9 @@ class Run:
                 again += f" --opponents {shlex.join(config.opponents)}"
             lines.append(f"go on:       {durak} train --resume --out {folder}{again}")
         spec = folder + (f",network={shlex.quote(config.network)}" if config.network else "")
-        table = "".join(f" {each}" for each in as_flags(main_rules(config)[0]))
-        lines.append(f"measure it:  {durak} match {spec} lowest{table}")
+        commonest = max(config.tables, key=config.tables.__getitem__)
+        flags = "".join(f" {each}" for each in as_flags(commonest))
+        lines.append(f"measure it:  {durak} match {spec} lowest{flags}")
         lines.append(f"its curves:  {tensorboard} --logdir {folder}")
         return "\n".join(lines)
 
