@@ -84,7 +84,7 @@ def compute(runs: list[Path]) -> None:
             paths.append(path)
     results = [play(path, OLD, 20_000) for path in paths]
     title = f"{NEW} in training, with 95% intervals"
-    plot("compute", steps, results, title, xlim=(0, None), ylim=(0.4, 0.52))
+    plot("compute", steps, results, title, xlim=(0, None), ylim=(0.38, 0.52))
 
 
 def search() -> None:
