@@ -21,8 +21,6 @@ from durak_env.core.state import (
     trumps,
 )
 
-OBSERVATION_VERSION = 1  # of every table with hands of six and no teams
-
 # The parts in order, each with its number of card planes, or of numbers. Seats are counted
 # clockwise from the observer and padded to six. docs/observation.md says what each part means.
 PLANES = {
