@@ -168,9 +168,7 @@ def test_the_file_is_a_spec_for_matches_hints_and_search(bot):
     assert ours.outcomes.tolist() == theirs.outcomes.tolist()
     warm, reference = (durak_agents.load(f"{each},temperature=2") for each in (bot, "ppo-v1"))
     assert warm.policy(opening()) == pytest.approx(reference.policy(opening()), abs=1e-5)
-    ours, theirs = (
-        durak_agents.load(f"search,policy={each},budget=400") for each in (bot, "ppo-v1")
-    )
+    ours, theirs = (durak_agents.load(f"search,policy={each}") for each in (bot, "ppo-v1"))
     assert ours.act(opening()) == theirs.act(opening())
     ours, theirs = (durak_agents.hint(opening(), each) for each in (bot, "ppo-v1"))
     assert ours.moves == pytest.approx(theirs.moves, abs=1e-5)

@@ -11,6 +11,7 @@ from durak_env.core.jit import Array
 
 ELO = 400 / np.log(10)
 _RESAMPLES = 1000
+_BATCHES = 10  # in which they are fitted, since each needs a few (agents, agents) matrices
 
 
 def fit(pairs: Array, rates: Array, sides: int) -> Array:
@@ -47,7 +48,7 @@ def rate(pairs: Array, outcomes: Array, anchor: int | None, seed: int) -> tuple[
         weights = random.standard_exponential((deals,))
         lost, won = random.gamma(0.5, size=(2, len(pairs))) + 1e-6
         samples.append((by_deal @ weights + lost) / (weights.sum() + lost + won))
-    fitted = np.vstack([fit(pairs, some, sides) for some in np.array_split(samples, 10)])
+    fitted = np.vstack([fit(pairs, some, sides) for some in np.array_split(samples, _BATCHES)])
     ratings = fitted if anchor is None else fitted - fitted[:, [anchor]]
     return ratings[0], np.quantile(ratings[1:], [0.025, 0.975], axis=0).T
 
