@@ -24,7 +24,7 @@ from durak_agents.model.onnx_policy import KEY, load_onnx
 from durak_agents.model.policy import Policy
 from durak_env import Game, Rules
 from examples.hand_reader import HandReader
-from tests.helpers import ROOT
+from tests.helpers import ROOT, position
 
 PAGE = (ROOT / "docs/export.md").read_text()
 FEATURES_PAGE = (ROOT / "docs/features.md").read_text()
@@ -169,7 +169,9 @@ def test_the_file_is_a_spec_for_matches_hints_and_search(bot):
     warm, reference = (durak_agents.load(f"{each},temperature=2") for each in (bot, "ppo-v1"))
     assert warm.policy(opening()) == pytest.approx(reference.policy(opening()), abs=1e-5)
     ours, theirs = (durak_agents.load(f"search,policy={each}") for each in (bot, "ppo-v1"))
-    assert ours.act(opening()) == theirs.act(opening())
+    late = position("7D 7C 9H", "9D TD 6H", stock="AC KC 6S").view(0)
+    assert ours.policy(late) == pytest.approx(theirs.policy(late), abs=0.05)
+    assert ours.policy(late) != pytest.approx(ours.prior.policy(late), abs=0.05)
     ours, theirs = (durak_agents.hint(opening(), each) for each in (bot, "ppo-v1"))
     assert ours.moves == pytest.approx(theirs.moves, abs=1e-5)
 
