@@ -18,7 +18,7 @@ from durak_env import Game, Rules
 FRESH_SEED = 2034  # no training or tuning uses it
 IMAGES = Path(__file__).parent.parent / "docs/images"
 NEW, OLD = "ppo-v3", "ppo-v2"
-BUDGETS = {250: 1000, 1000: 1000, 4000: 1000, 16_000: 500}  # and the games with each
+BUDGETS = {400: 1000, 1600: 1000, 6400: 1000, 25_600: 400}  # and the games with each
 
 
 def play(agent: str | Path, opponent: str, games: int, rules: Rules | None = None) -> MatchResult:
@@ -89,7 +89,7 @@ def compute(runs: list[Path]) -> None:
 
 def search() -> None:
     play("search-v3", "search-v2", 1000)
-    play("search-v3,budget=16000", "search-v3", 600)
+    play("search-v3,budget=25600", "search-v3", 600)
 
 
 def search_tables() -> None:

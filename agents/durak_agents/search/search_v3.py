@@ -34,7 +34,7 @@ class SearchV3(SearchV2):
     def __init__(
         self,
         policy: Agent | str = "ppo-v3",
-        budget: int = 4000,
+        budget: int = 6400,
         network: str | None = None,
         seed: int | None = 0,
     ) -> None:
