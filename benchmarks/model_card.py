@@ -1,4 +1,7 @@
-"""Prints the results in docs/ppo.md, and draws its plots. All parts take about two core-hours."""
+"""Prints the results in docs/ppo.md, and redraws its plots, in about two core-hours.
+
+The plot of strength against compute needs the training runs, so only --stages draws it.
+"""
 
 import argparse
 import itertools
@@ -33,12 +36,12 @@ def play(agent: str | Path, opponent: str, games: int, rules: Rules | None = Non
     return result
 
 
-def plot(name: str, places: list[float], results: list[MatchResult], title: str, **axis) -> None:
+def plot(out: Path, places: list[float], results: list[MatchResult], title: str, **axis) -> None:
     rates, bounds = [each.durak_rate for each in results], [each.ci95 for each in results]
     curve = np.array(places), np.array(rates), np.transpose(bounds)
-    figure = plot_curves({name: curve}, f"durak_rate/{results[0].opponents[0]}", title)
+    figure = plot_curves({title: curve}, f"durak_rate/{results[0].opponents[0]}", title)
     figure.axes[0].set(**axis)
-    figure.savefig(IMAGES / f"{name}.png", dpi=150)
+    figure.savefig(out, dpi=150)
 
 
 def tables() -> None:
@@ -74,7 +77,7 @@ def league() -> None:
     played.plot_cross_table().savefig(IMAGES / "cross-table.png", dpi=150)
 
 
-def compute(runs: list[Path]) -> None:
+def compute(runs: list[Path], out: Path) -> None:
     """Each stage is a folder with snapshots, or a file with its last weights."""
     steps, paths = [], []
     for run in runs:
@@ -83,8 +86,9 @@ def compute(runs: list[Path]) -> None:
             steps.append(before + Checkpoint.load(path).steps)
             paths.append(path)
     results = [play(path, OLD, 20_000) for path in paths]
-    title = f"{NEW} in training, with 95% intervals"
-    plot("compute", steps, results, title, xlim=(0, None), ylim=(0.38, 0.52))
+    rates = [0.5, *(each.durak_rate for each in results)]
+    limits = {"xlim": (0, None), "ylim": (min(rates) - 0.02, max(rates) + 0.02)}
+    plot(out, steps, results, "Strength in training, with 95% intervals", **limits)
 
 
 def search() -> None:
@@ -100,8 +104,8 @@ def search_tables() -> None:
 def budgets() -> None:
     results = [play(f"search-v3,budget={each}", NEW, games) for each, games in BUDGETS.items()]
     ticks = {"xticks": list(BUDGETS), "xticklabels": [f"{each:,}" for each in BUDGETS]}
-    title = "search-v3 by its budget, with 95% intervals"
-    plot("budget", list(BUDGETS), results, title, xlabel="budget", xscale="log", **ticks)
+    title, out = "search-v3 by its budget, with 95% intervals", IMAGES / "budget.png"
+    plot(out, list(BUDGETS), results, title, xlabel="budget", xscale="log", **ticks)
 
 
 def thinking_time() -> None:
@@ -145,9 +149,12 @@ if __name__ == "__main__":
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     choice.add_argument("--stages", nargs="+", type=Path, help="plot these runs' strength instead")
+    parser.add_argument("--out", type=Path, help="the file for the plot of --stages")
     args = parser.parse_args()
+    if bool(args.stages) != bool(args.out):
+        parser.error("--stages and --out go together")
     if args.stages:
-        compute(args.stages)
+        compute(args.stages, args.out)
     else:
         for name in args.only:
             parts[name]()
