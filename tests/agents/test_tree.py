@@ -57,6 +57,19 @@ def test_it_keeps_any_win_that_the_solver_proves_within_its_budget(stock):
     assert wins > 10
 
 
+def test_a_lost_endgame_gets_no_tree_but_traps_for_the_policy(monkeypatch):
+    monkeypatch.delattr(Tree, "returns")
+    policy, wins = durak_agents.load("ppo-v1"), []
+    lost = [game for game in endgames(150, 4) if Solver().value(game.kernel_state, 0) == "loss"]
+    for agent in policy, SearchV3("ppo-v1"):
+        games = [game.copy() for game in lost]
+        for game in games:
+            while not game.over:
+                game.play((policy if game.to_move else agent).act(game.view(game.to_move)))
+        wins.append(sum(game.durak == 1 for game in games))
+    assert wins[1] > wins[0] + 3
+
+
 def test_rollouts_find_what_the_solver_knows_whatever_the_policy_likes():
     policy, errors = SearchV3(Perverse()).prior, []
     for game in endgames(12, 3):

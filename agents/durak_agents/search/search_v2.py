@@ -48,6 +48,7 @@ class SearchV2(BatchedAgent):
     slow = has_policy = True
     manner = ""  # its policy(view) is itself the outcome of chance
     _is_solvable = staticmethod(is_endgame)
+    _searches_the_unsolved = False  # an endgame beyond the solver, as it does any other position
 
     def __init__(
         self,
@@ -173,6 +174,8 @@ class SearchV2(BatchedAgent):
         actions = actions if (values == "loss").all() else actions[values != "loss"]
         if len(actions) == 1:
             return _Verdict(actions, np.zeros(1))
+        if self._searches_the_unsolved and "unknown" in values:
+            return _Verdict(actions, self._improved(view, actions, logits[actions]))
         world = from_bytes(state.tobytes())
         return _Verdict(actions, self._unsolved(view, world, actions, logits[actions]))
 

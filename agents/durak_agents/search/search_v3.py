@@ -6,30 +6,31 @@ Beliefs and proven wins are as in `search-v2`, which is frozen too.
 import numpy as np
 
 from durak_agents.model.policy import steady
-from durak_agents.search.beliefs import sample_worlds
+from durak_agents.search.beliefs import NO_EVIDENCE, sample_worlds
 from durak_agents.search.search_v2 import SearchV2
 from durak_agents.search.solver import is_open
 from durak_agents.search.tree import Tree
 from durak_env.batch.agent import Agent
 from durak_env.core.jit import Array
 from durak_env.core.payoff import durak_chance, sides
-from durak_env.core.state import States
 from durak_env.game.view import View
 from durak_env.util.checks import whole_number
 
-_DEPTH_PER_SEAT, _WITHOUT_VALUES = 8, 100  # decisions in a rollout; the second nearly always ends
+_DEPTH_PER_SEAT, _WITHOUT_VALUES = 6, 100  # decisions in a rollout; the second nearly always ends
 _MOST_MOVES, _PLAUSIBLE = 8, 3.0  # how far below the best logit each doubling of the budget reaches
 _FULL_BUDGET, _HALVING = 6, 2.5  # up to this stock, and how many more cards halve the budget
 _LEAST_BUDGET, _FIRST_ROLLOUTS = 300, 48
-_STEP = 14.0  # logits for a unit of payoff in one world
-_CLOSE = 2.0  # a move is dropped when it is this many standard deviations behind
+_STEP = 50.0  # logits for a unit of payoff in one world
+_KEPT = 0.7  # of a round's weight, at each later round, whose rollouts play better
+_DRIFT = 0.15  # the payoff by which a move may yet gain on the best, with all the budget left
 
 
 class SearchV3(SearchV2):
-    """`budget` is about how many positions the policy may be asked about for a move."""
+    """`budget` is about the most positions that the policy is asked about for a move."""
 
     name = "search-v3"
     _is_solvable = staticmethod(is_open)
+    _searches_the_unsolved = True
 
     def __init__(
         self,
@@ -39,11 +40,8 @@ class SearchV3(SearchV2):
         seed: int | None = 0,
     ) -> None:
         self.budget = whole_number("budget", budget, 100, 100_000)
-        pasts = max(self.budget // 20, 8)  # here `rollouts` only sizes the guess at who holds what
-        super().__init__(policy, rollouts=pasts, nodes=16 * self.budget, network=network, seed=seed)
-
-    def _unsolved(self, view: View, world: States, actions: Array, logits: Array) -> Array:
-        return self._improved(view, actions, logits)
+        rollouts = max(self.budget // 20, 8)  # to guess who holds what, and to set traps when lost
+        super().__init__(policy, rollouts, nodes=16 * self.budget, network=network, seed=seed)
 
     def _improved(self, view: View, actions: Array, logits: Array) -> Array:
         """Play the moves out in ever more worlds, and drop each as it falls clearly behind."""
@@ -53,21 +51,25 @@ class SearchV3(SearchV2):
         if len(tried) == 1 or budget < min(_LEAST_BUDGET, self.budget / 4):
             return logits
         depth = view.rules.players * (_DEPTH_PER_SEAT if self.prior.has_values else _WITHOUT_VALUES)
-        tree, odds = Tree(steady(self.prior), view, depth, int(budget)), self._odds(view)
-        found = np.zeros((len(tried), 0))  # (moves, worlds)
+        tree = Tree(steady(self.prior), view, depth, int(budget))
+        odds = NO_EVIDENCE if is_open(view.kernel_state) else self._odds(view)
+        gaps = logits - logits[0]  # from the best move; one that is dropped keeps its last
+        found, weights = np.zeros((len(tried), 0)), np.zeros(0)  # (moves, worlds), (worlds,)
         count = least = max(min(_FIRST_ROLLOUTS, int(budget / depth)) // len(tried), 1)
         while True:
             worlds = sample_worlds(view.kernel_state, count, self._next_key(), odds)
-            before, done = tree.work, found.shape[1] + count
-            returns = tree.returns(worlds, actions[tried], self._next_key())
-            logits[tried] += _STEP * (returns - returns.mean(0)).sum(1)
-            found = np.hstack([found, returns])
-            close = _still_close(logits[tried], found)
+            before = tree.work
+            found = np.hstack([found, tree.returns(worlds, actions[tried], self._next_key())])
+            weights = np.append(_KEPT * weights, np.ones(count))
+            scores = logits[tried] + _STEP * found @ weights
+            gaps[tried] = scores - scores.max()
+            left = max(1 - tree.work / budget, 0)
+            close = -gaps[tried] <= _margins(found - found[scores.argmax()], weights, left)
             tried, found = tried[close], found[close]
-            affordable = (budget - tree.work) * count / (tree.work - before)
-            if len(tried) == 1 or affordable < done / 8:
-                return logits
-            count = min(max(least, done // 2), int(affordable) + 1)
+            affordable = left * budget * count / (tree.work - before)
+            if len(tried) == 1 or affordable < len(weights) / 8:
+                return gaps
+            count = min(max(least, len(weights) // 2), int(affordable) + 1)
 
     def _share(self, view: View) -> float:
         """Of the budget: less far from the end, and less in a game that is nearly decided."""
@@ -78,8 +80,7 @@ class SearchV3(SearchV2):
         return self.budget * 0.5**early * doubt
 
 
-def _still_close(logits: Array, found: Array) -> Array:
-    """Whether luck could explain each move's distance from the best."""
-    best = logits.argmax()
-    variance = (found - found[best]).var(1) * found.shape[1] + 0.5  # a few worlds may all agree
-    return logits + _CLOSE * _STEP * np.sqrt(variance) >= logits[best]
+def _margins(differences: Array, weights: Array, left: float) -> Array:
+    """The logits that each move may lie behind by luck, or make up as the tree learns."""
+    luck = np.sqrt(differences.var(1) * (weights @ weights) + 0.5)  # a few worlds may all agree
+    return _STEP * (luck + _DRIFT * weights.sum() * left**2)

@@ -39,7 +39,7 @@ Record: TypeAlias = Any  # an element of one of the arrays below
 
 _SOLVED_FOR_ONE = 40  # positions that the solver searches in the time of one for the network
 _EFFORT = 500  # positions for the solver, for each arrival at a node
-_CURIOSITY, _LEAST_CHANCE = 2.0, 0.1  # PUCT's constant, and what it adds to each move's chance
+_CURIOSITY, _LEAST_CHANCE = 1.5, 0.1  # PUCT's constant, and what it adds to each move's chance
 _TRUST = 6.0  # logits for a unit of payoff in one rollout, within the tree
 _LEFT_AT_THE_END = 0.15  # the share of a λ-return that comes from its last position
 _NEW, _ASKED, _JUDGED, _SOLVED = range(4)
