@@ -93,7 +93,7 @@ def compute(runs: list[Path], out: Path) -> None:
 
 def search() -> None:
     play("search-v3", "search-v2", 1000)
-    play("search-v3,budget=25600", "search-v3", 600)
+    play("search-v3,budget=25600", "search-v3", 1000)
 
 
 def search_tables() -> None:

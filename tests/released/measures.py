@@ -126,10 +126,10 @@ def probabilities(spec):
     ]
 
 
-def moves(spec):
+def moves(spec, tables=TABLES[:3]):
     """With a seed for each, so that one changed move cannot change the next."""
     agent, chosen = durak_agents.load(spec), []
-    for seed, view in enumerate(view for rules in TABLES[:3] for view in views(rules, every=1)):
+    for seed, view in enumerate(view for rules in tables for view in views(rules, every=1)):
         agent.reset(seed)
         chosen.append(agent.act(view))
     return chosen

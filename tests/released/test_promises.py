@@ -9,12 +9,14 @@ import pytest
 import durak_env
 from durak_env.game.observation import observation_version
 from durak_env.notation import rules
+from tests.helpers import DATA
 from tests.released import measures
 
 RELEASES = {
     path.stem: json.loads(path.read_text()) for path in Path(__file__).parent.glob("*.json")
 }
 FIRST, SECOND = RELEASES["4c68aa5"], RELEASES["f41fffc"]
+THIRD = json.loads((DATA / "players-v3.json").read_text())
 each_release = pytest.mark.parametrize("released", [FIRST, SECOND], ids=["4c68aa5", "f41fffc"])
 
 
@@ -61,17 +63,26 @@ def test_a_view_keeps_its_observation():
 
 
 @pytest.mark.filterwarnings("ignore:.*not trained on this table")
-@pytest.mark.parametrize("name", ["ppo-v1", "ppo-v2"])
+@pytest.mark.parametrize("name", ["ppo-v1", "ppo-v2", "ppo-v3"])
 def test_a_versioned_policy_keeps_its_probabilities(name):
-    for now, before in zip(measures.probabilities(name), (FIRST | SECOND)[name], strict=True):
+    released = (FIRST | SECOND | THIRD)[name]
+    for now, before in zip(measures.probabilities(name), released, strict=True):
         assert now == pytest.approx(before, abs=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore:.*not trained on this table")
-@pytest.mark.parametrize(("name", "released"), [("search-v1", FIRST), ("search-v2", SECOND)])
+@pytest.mark.parametrize(
+    ("name", "released"), [("search-v1", FIRST), ("search-v2", SECOND), ("search-v3", THIRD)]
+)
 def test_a_versioned_search_keeps_its_moves(name, released):
     pairs = zip(measures.moves(name), released["search"], strict=True)
     assert sum(now != before for now, before in pairs) <= 1  # another CPU may round a near tie
+
+
+def test_search_v3_keeps_its_moves_in_teams_and_with_a_small_deck():
+    tables = [durak_env.Rules(4, teams=True), durak_env.Rules(deck_size=24)]
+    pairs = zip(measures.moves("search-v3,budget=1600", tables), THIRD["elsewhere"], strict=True)
+    assert sum(now != before for now, before in pairs) <= 1
 
 
 @pytest.mark.parametrize("make", [durak_env.env, lambda: gymnasium.make("durak_env:Durak-v0")])
