@@ -123,7 +123,8 @@ def test_the_budget_sets_how_often_the_policy_is_asked(monkeypatch):
         work.clear()
         SearchV3(budget=budget).act_batch(views)
         most.append(max(work.values()) / budget)
-    assert 0.4 < min(most) <= max(most) < 1.5
+    assert 0.4 < most[0] < 2  # one round of rollouts can overrun a small budget
+    assert 0.4 < most[1] < 1.2
 
 
 def test_it_overrules_a_weak_policy_while_cards_are_hidden():
