@@ -15,6 +15,7 @@ import psutil
 import durak_agents
 from durak_agents.arena.results import percent
 from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.model.mixes import commonest
 
 FRESH_SEED = 2027  # for matches; no setting was tuned on it
 GAMES = {"random": 20_000, "lowest": 20_000, "pimc": 4_000}
@@ -53,8 +54,7 @@ def main() -> None:
                 f"seed {seed}: {saved.steps:,} steps in {saved.seconds:.0f} s; peak memory "
                 f"{max(memory[:half])} MB in the first half, {max(memory[half:])} MB in the second"
             )
-            shares = durak_agents.TrainConfig.from_dict(saved.settings).tables
-            rules = max(shares, key=shares.__getitem__)
+            rules = commonest(durak_agents.TrainConfig.from_dict(saved.settings).tables)
             for opponent, found in rates.items():
                 deals = GAMES[opponent] // rules.players
                 result = durak_agents.match(

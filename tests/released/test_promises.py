@@ -17,6 +17,7 @@ RELEASES = {
 }
 FIRST, SECOND = RELEASES["4c68aa5"], RELEASES["f41fffc"]
 THIRD = json.loads((DATA / "players-v3.json").read_text())
+TEAMS_AND_A_SMALL_DECK = [durak_env.Rules(4, teams=True), durak_env.Rules(deck_size=24)]
 each_release = pytest.mark.parametrize("released", [FIRST, SECOND], ids=["4c68aa5", "f41fffc"])
 
 
@@ -72,17 +73,17 @@ def test_a_versioned_policy_keeps_its_probabilities(name):
 
 @pytest.mark.filterwarnings("ignore:.*not trained on this table")
 @pytest.mark.parametrize(
-    ("name", "released"), [("search-v1", FIRST), ("search-v2", SECOND), ("search-v3", THIRD)]
+    ("spec", "tables", "released"),
+    [
+        ("search-v1", measures.TABLES[:3], FIRST["search"]),
+        ("search-v2", measures.TABLES[:3], SECOND["search"]),
+        ("search-v3", measures.TABLES[:3], THIRD["search"]),
+        ("search-v3,budget=1600", TEAMS_AND_A_SMALL_DECK, THIRD["elsewhere"]),
+    ],
 )
-def test_a_versioned_search_keeps_its_moves(name, released):
-    pairs = zip(measures.moves(name), released["search"], strict=True)
+def test_a_versioned_search_keeps_its_moves(spec, tables, released):
+    pairs = zip(measures.moves(spec, tables), released, strict=True)
     assert sum(now != before for now, before in pairs) <= 1  # another CPU may round a near tie
-
-
-def test_search_v3_keeps_its_moves_in_teams_and_with_a_small_deck():
-    tables = [durak_env.Rules(4, teams=True), durak_env.Rules(deck_size=24)]
-    pairs = zip(measures.moves("search-v3,budget=1600", tables), THIRD["elsewhere"], strict=True)
-    assert sum(now != before for now, before in pairs) <= 1
 
 
 @pytest.mark.parametrize("make", [durak_env.env, lambda: gymnasium.make("durak_env:Durak-v0")])

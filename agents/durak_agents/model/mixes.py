@@ -19,6 +19,11 @@ Mix: TypeAlias = Mapping[str, Any]
 MAX_RULE_SETS = 100_000
 
 
+def commonest(shares: dict[Rules, float]) -> Rules:
+    """The table with the largest share of the games, at which a run is measured by default."""
+    return max(shares, key=shares.__getitem__)
+
+
 def shares_of(mixes: Sequence[Mix]) -> dict[Rules, float]:
     """Every rule set of the mixes, with its share of the games."""
     weights: dict[Rules, float] = {}

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from durak_agents.model.mixes import commonest
 from durak_agents.model.policy import Policy
 from durak_agents.registry import needs_import
 from durak_agents.runs.ingredients import own_code
@@ -83,8 +84,7 @@ class Run:
                 again += f" --opponents {shlex.join(config.opponents)}"
             lines.append(f"go on:       {durak} train --resume --out {folder}{again}")
         spec = folder + (f",network={shlex.quote(config.network)}" if config.network else "")
-        commonest = max(config.tables, key=config.tables.__getitem__)
-        flags = "".join(f" {each}" for each in as_flags(commonest))
+        flags = "".join(f" {each}" for each in as_flags(commonest(config.tables)))
         lines.append(f"measure it:  {durak} match {spec} lowest{flags}")
         lines.append(f"its curves:  {tensorboard} --logdir {folder}")
         return "\n".join(lines)

@@ -7,8 +7,9 @@ import numpy as np
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import rollout_payoffs
 from durak_agents.search.search_v2 import SearchV2
+from durak_agents.search.solver import open_cards
 from durak_env.core.jit import Array
-from durak_env.core.state import States
+from durak_env.game.states import from_bytes
 from durak_env.game.view import View
 
 _ROLLOUTS = 128
@@ -59,6 +60,7 @@ class SearchV1(SearchV2):
         errors[0] = 0
         return gains.mean(1) - _CAUTION * errors
 
-    def _unsolved(self, view: View, world: States, actions: Array, logits: Array) -> Array:
+    def _tied(self, view: View, actions: Array, logits: Array) -> Array:
+        world = from_bytes(open_cards(view.kernel_state).tobytes())
         payoffs = rollout_payoffs(self.prior, view, world, actions, self._depth(view))[:, 0]
         return _STEP * self.rollouts * payoffs.astype(np.float64)

@@ -48,7 +48,6 @@ class SearchV2(BatchedAgent):
     slow = has_policy = True
     manner = ""  # its policy(view) is itself the outcome of chance
     _is_solvable = staticmethod(is_endgame)
-    _searches_the_unsolved = False  # an endgame beyond the solver, as it does any other position
 
     def __init__(
         self,
@@ -174,15 +173,18 @@ class SearchV2(BatchedAgent):
         actions = actions if (values == "loss").all() else actions[values != "loss"]
         if len(actions) == 1:
             return _Verdict(actions, np.zeros(1))
-        if self._searches_the_unsolved and "unknown" in values:
-            return _Verdict(actions, self._improved(view, actions, logits[actions]))
-        world = from_bytes(state.tobytes())
-        return _Verdict(actions, self._unsolved(view, world, actions, logits[actions]))
+        scores = self._unsolved if "unknown" in values else self._tied
+        return _Verdict(actions, scores(view, actions, logits[actions]))
 
-    def _unsolved(self, view: View, world: States, actions: Array, logits: Array) -> Array:
+    def _unsolved(self, view: View, actions: Array, logits: Array) -> Array:
+        """Scores for moves of an endgame that is too large for the solver."""
+        return self._tied(view, actions, logits)
+
+    def _tied(self, view: View, actions: Array, logits: Array) -> Array:
         """Scores for moves of an endgame that the solver does not tell apart."""
         count = max(self.rollouts // 8 // len(actions), 1)
-        return logits + self._evidence(view, from_bytes(world.tobytes() * count), actions)
+        worlds = from_bytes(open_cards(view.kernel_state).tobytes() * count)
+        return logits + self._evidence(view, worlds, actions)
 
 
 def _prior(policy: Agent | str, network: str | None) -> BatchedAgent:

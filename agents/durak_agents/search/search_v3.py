@@ -30,7 +30,6 @@ class SearchV3(SearchV2):
 
     name = "search-v3"
     _is_solvable = staticmethod(is_open)
-    _searches_the_unsolved = True
 
     def __init__(
         self,
@@ -70,6 +69,9 @@ class SearchV3(SearchV2):
             if len(tried) == 1 or affordable < len(weights) / 8:
                 return gaps
             count = min(max(least, len(weights) // 2), int(affordable) + 1)
+
+    def _unsolved(self, view: View, actions: Array, logits: Array) -> Array:
+        return self._improved(view, actions, logits)
 
     def _share(self, view: View) -> float:
         """Of the budget: less far from the end, and less in a game that is nearly decided."""
