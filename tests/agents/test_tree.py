@@ -57,6 +57,17 @@ def test_it_keeps_any_win_that_the_solver_proves_within_its_budget(stock):
     assert wins > 10
 
 
+def test_a_hard_move_does_not_keep_the_solver_from_an_easy_one():
+    search, easy = SearchV3(Perverse(), budget=400), collections.Counter()
+    for game in endgames(60, 6):
+        state, actions = game.kernel_state, np.array(legal_ids(game.kernel_state))
+        for action, found in zip(actions, search._values(state, actions), strict=True):
+            if (value := Solver(250).move_value(state, action)) != "unknown":
+                assert found == value
+                easy[value] += 1
+    assert min(easy["win"], easy["loss"]) > 5
+
+
 def test_a_lost_endgame_gets_no_tree_but_traps_for_the_policy(monkeypatch):
     monkeypatch.delattr(Tree, "returns")
     policy, wins = durak_agents.load("ppo-v1"), []

@@ -19,7 +19,7 @@ from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.core.state import States
-from durak_env.game.states import from_bytes, legal_ids
+from durak_env.game.states import Row, from_bytes, legal_ids
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
@@ -161,8 +161,8 @@ class SearchV2(BatchedAgent):
 
     def _finish(self, view: View, actions: Array, logits: Array) -> _Verdict:
         """Proven wins, or else what fares best against the policy without being a proven loss."""
-        state, solver = open_cards(view.kernel_state), Solver(self.nodes)
-        values = np.array([solver.move_value(state, action) for action in actions])
+        state = open_cards(view.kernel_state)
+        values = self._values(state, actions)
         if "win" in values:  # at random, since a fixed choice among wins could go round for ever
             wins = actions[values == "win"]
             return _Verdict(wins, np.log(np.exp(logits[wins]) + 0.05), drawn=True)
@@ -175,6 +175,10 @@ class SearchV2(BatchedAgent):
             return _Verdict(actions, np.zeros(1))
         scores = self._unsolved if "unknown" in values else self._tied
         return _Verdict(actions, scores(view, actions, logits[actions]))
+
+    def _values(self, state: Row, actions: Array) -> Array:
+        solver = Solver(self.nodes)
+        return np.array([solver.move_value(state, action) for action in actions])
 
     def _unsolved(self, view: View, actions: Array, logits: Array) -> Array:
         """Scores for moves of an endgame that is too large for the solver."""
@@ -195,5 +199,6 @@ def _prior(policy: Agent | str, network: str | None) -> BatchedAgent:
             raise ValueError("network= goes with a policy= that names your own checkpoint")
         return adapt(policy).guide() if is_agent else shipped_policy(word)
     if not path.exists():
-        raise ValueError(f"policy must be ppo, a checkpoint or a run's folder, not {policy}")
+        kinds = "ppo, a checkpoint, a run's folder, an .onnx file or module:Name"
+        raise ValueError(f"policy must be {kinds}, not {policy}")
     return load_policy(path, network=network)

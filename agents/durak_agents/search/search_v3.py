@@ -8,11 +8,12 @@ import numpy as np
 from durak_agents.model.policy import steady
 from durak_agents.search.beliefs import NO_EVIDENCE, sample_worlds
 from durak_agents.search.search_v2 import SearchV2
-from durak_agents.search.solver import is_open
+from durak_agents.search.solver import Solver, is_open
 from durak_agents.search.tree import Tree
 from durak_env.batch.agent import Agent
 from durak_env.core.jit import Array
 from durak_env.core.payoff import durak_chance, sides
+from durak_env.game.states import Row
 from durak_env.game.view import View
 from durak_env.util.checks import whole_number
 
@@ -69,6 +70,13 @@ class SearchV3(SearchV2):
             if len(tried) == 1 or affordable < len(weights) / 8:
                 return gaps
             count = min(max(least, len(weights) // 2), int(affordable) + 1)
+
+    def _values(self, state: Row, actions: Array) -> Array:
+        """With a short look of its own at each move that a harder one has left no nodes for."""
+        values, nodes = super()._values(state, actions), self.nodes // (4 * len(actions))
+        for index in np.flatnonzero(values == "unknown")[1:]:
+            values[index] = Solver(nodes).move_value(state, actions[index])
+        return values
 
     def _unsolved(self, view: View, actions: Array, logits: Array) -> Array:
         return self._improved(view, actions, logits)
