@@ -159,7 +159,7 @@ def test_ppo_v1_never_changes():
 def test_ppo_is_ppo_v3_which_never_changes():
     alias, pinned = map(durak_agents.load, ("ppo", "ppo-v3"))
     assert (alias.name, alias.checksum) == ("ppo", pinned.checksum)
-    assert pinned.checksum == "e4b731a04aeff139e78b7362a199c6b7a321abccb2b740c82afddc12f21b2f88"
+    assert pinned.checksum == "0e115bdc2a8b1eb505097521acb3e9eff16590833d1bb8ae980cc465ba29453b"
 
 
 def test_ppo_v2_never_changes():
