@@ -73,7 +73,8 @@ class SearchV3(SearchV2):
 
     def _values(self, state: Row, actions: Array) -> Array:
         """With a short look of its own at each move that a harder one has left no nodes for."""
-        values, nodes = super()._values(state, actions), self.nodes // (4 * len(actions))
+        values = super()._values(state, actions)
+        nodes = max(self.nodes // (4 * len(actions)), 1)
         for index in np.flatnonzero(values == "unknown")[1:]:
             values[index] = Solver(nodes).move_value(state, actions[index])
         return values
