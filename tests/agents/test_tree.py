@@ -16,7 +16,7 @@ from durak_agents.search.solver import WORTH, Solver
 from durak_agents.search.tree import Tree, _draw_from_below
 from durak_env import Game, Rules
 from durak_env.core.play import play
-from durak_env.game.states import legal_ids
+from durak_env.game.states import copy_of, legal_ids
 from tests.agents.test_search import Perverse
 from tests.helpers import DATA, any_rules, position, random_play, seeds
 
@@ -107,7 +107,7 @@ def test_drawing_from_below_changes_no_chance():
     game = position("7D 8H TH JH QH KH", "9D 6H AH TD JD QD", moves=moves[:1], stock=stock)
     plain, shifted = collections.Counter(), collections.Counter()
     for order in itertools.permutations(range(1, 5)):
-        state = game.kernel_state.copy()
+        state = copy_of(game.kernel_state)  # NumPy's copy leaves the padding bytes unset
         state["stock"][1:5] = state["stock"][list(order)]
         play(state, game.rules.action_id(moves[1]))
         while state["stock_size"] == 5:
