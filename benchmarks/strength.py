@@ -15,7 +15,7 @@ import psutil
 import durak_agents
 from durak_agents.arena.results import percent
 from durak_agents.model.checkpoint import Checkpoint
-from durak_agents.model.mixes import commonest
+from durak_env.notation.mixes import commonest
 
 FRESH_SEED = 2027  # for matches; no setting was tuned on it
 GAMES = {"random": 20_000, "lowest": 20_000, "pimc": 4_000}

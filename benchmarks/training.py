@@ -16,7 +16,7 @@ from durak_agents.learner import compiled_rollout
 from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.learner import Learner
-from durak_agents.learner.selfplay import Surroundings
+from durak_agents.learner.selfplay import GameSetup
 from durak_agents.model.checkpoint import new_network
 from durak_agents.model.compiled import network
 from durak_agents.runs.ingredients import new_algorithm
@@ -30,7 +30,7 @@ def warm_learner(iterations: int = 6, **settings: Any) -> Iterator[Learner]:
     config = TrainConfig.load(RECIPE).replace(**settings)
     with Hardware(config) as hardware:
         algorithm = new_algorithm(new_network(config.to_dict()), config)
-        learner = Learner(algorithm, Surroundings(), hardware, Cluster())
+        learner = Learner(algorithm, GameSetup(), hardware, Cluster())
         for _ in range(iterations):
             learner.iterate(0.5)
         yield learner

@@ -1,6 +1,5 @@
 # The public names. `__init__.py` reads this list, and imports each at its first use.
 from .algorithms.ppo import PPO as PPO
-from .analysis.datasets import dataset as dataset
 from .analysis.exports import export as export
 from .analysis.hints import hint as hint
 from .analysis.puzzle_sets import puzzle_set as puzzle_set
@@ -13,6 +12,7 @@ from .arena.mixture import Mixture as Mixture
 from .exploitability.exploits import exploit as exploit
 from .learner.algorithm import Algorithm as Algorithm
 from .learner.config import TrainConfig as TrainConfig
+from .learner.datasets import dataset as dataset
 from .learner.shaping import Transitions as Transitions
 from .learner.turns import Turns as Turns
 from .model.arrays import Shape as Shape

@@ -117,7 +117,7 @@ class UserAgent(BatchedAgent):
         self.slow = not hasattr(agent, "act_batch")
         self.remembers = self.slow and hasattr(agent, "reset")
         self.copies: dict[tuple[int, int], tuple[int, Any]] = {}  # (slot, seat): (serial, agent)
-        self.counts, self._seed = collections.Counter(), 0
+        self.counts, self.fallbacks, self._seed = collections.Counter(), set(), 0
 
     @property
     def reads_history(self) -> bool:
@@ -136,20 +136,20 @@ class UserAgent(BatchedAgent):
         if not self.remembers:
             reset_agent(self.agent, seed)
 
-    def has_drawn(self) -> bool:
+    def used_randomness(self) -> bool:
         return self.remembers
 
-    def apart(self) -> Self:
-        twin = self.twin()
+    def deep_copy(self) -> Self:
+        copied = self.copy()
         try:
-            twin.agent = copy.deepcopy(self.agent)
+            copied.agent = copy.deepcopy(self.agent)
         except Exception as error:
             raise ValueError(f"copying {self.name} {_failed(error)}") from error
-        return twin
+        return copied
 
-    def guide(self) -> BatchedAgent:
-        super().guide()  # which refuses an agent without a policy
-        own = self.apart() if hasattr(self.agent, "reset") else self
+    def as_policy(self) -> BatchedAgent:
+        super().as_policy()  # which refuses an agent without a policy
+        own = self.deep_copy() if hasattr(self.agent, "reset") else self
         return UsersPolicy(own.agent, self.name)
 
     def act_in(self, views: Views, slots: Array, serials: Array) -> Array:
@@ -243,11 +243,11 @@ def checked_actions(agent: BatchedAgent, views: Views, slots: Array, serials: Ar
     return actions
 
 
-def seated(agent: BatchedAgent, seed: int) -> BatchedAgent:
-    """A twin that has forgotten all games, and draws from this seed."""
-    twin = agent.twin()
-    twin.reset(seed)
-    return twin
+def fresh_copy(agent: BatchedAgent, seed: int) -> BatchedAgent:
+    """A copy that has forgotten all games, and draws from this seed."""
+    copied = agent.copy()
+    copied.reset(seed)
+    return copied
 
 
 def actions_in(games: Games, which: Array, agent: BatchedAgent) -> Array:

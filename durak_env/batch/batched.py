@@ -58,6 +58,7 @@ class BatchedAgent(abc.ABC):
 
     def __init__(self, seed: int | None = 0) -> None:
         self.counts: collections.Counter[str] = collections.Counter()  # for a match to report
+        self.fallbacks: set[int] = set()  # the `turns` at which a random move stood in for its own
         self.reset(seed)
 
     @property
@@ -107,31 +108,32 @@ class BatchedAgent(abc.ABC):
         """
         self._random = np.random.default_rng(stream(seed, "agent"))
         self._unused = self._random.bit_generator.state
+        self._turns_key = stream(seed, "turns")
 
     def reseed(self, seed: int) -> None:
         """As `reset`, but in the middle of games, which it goes on remembering."""
         self.reset(seed)
 
-    def has_drawn(self) -> bool:
+    def used_randomness(self) -> bool:
         """Whether its moves since `reset` may have depended on the seed."""
         return self._random.bit_generator.state != self._unused
 
-    def twin(self) -> Self:
+    def copy(self) -> Self:
         """A copy to `reset` and use elsewhere. If `built_in`, that may be in another thread."""
-        twin = copy.copy(self)
-        twin.counts = collections.Counter()
-        return twin
+        copied = copy.copy(self)
+        copied.counts, copied.fallbacks = collections.Counter(), set()
+        return copied
 
-    def apart(self) -> Self:
-        """A twin that shares not even a user's object with it, as a team-mate must not."""
-        return self.twin()
+    def deep_copy(self) -> Self:
+        """A copy that shares not even a user's object with it, as a team-mate must not."""
+        return self.copy()
 
-    def guide(self) -> "BatchedAgent":
-        """A twin that plays as `evaluate` says, for hints and rollouts."""
+    def as_policy(self) -> "BatchedAgent":
+        """A copy that plays as `evaluate` says, for hints and rollouts."""
         if not self.has_policy:
             advice = "use ppo, a run, or an agent with one"
             raise ValueError(f"{self.name} has no method policy(view); {advice}")
-        return self.twin()
+        return self.copy()
 
     def act(self, view: View) -> Move:
         """Choose a move.
@@ -185,6 +187,15 @@ class BatchedAgent(abc.ABC):
         """A fresh stream of random numbers for a kernel."""
         return int(self._random.integers(2**63))
 
+    def _draws(self, views: Views) -> tuple[int, Array]:
+        """A stream of random numbers, and for each view the index of its draw in that stream.
+
+        In a match, a turn's draw does not depend on which other games are being played.
+        """
+        if views.turns is None:
+            return self._next_key(), np.arange(len(views))
+        return self._turns_key, views.turns
+
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
 
@@ -215,11 +226,11 @@ class RandomAgent(BatchedAgent):
 
     def _choose(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)
-        _choose_at_random(views.states, self._next_key(), scratch(), actions)
+        _choose_at_random(views.states, *self._draws(views), scratch(), actions)
         return actions
 
 
 @kernel
-def _choose_at_random(views: States, key: int, legal: Array, out: Array) -> None:
+def _choose_at_random(views: States, key: int, draws: Array, legal: Array, out: Array) -> None:
     for row in range(len(views)):
-        out[row] = legal[below(legal_actions(views[row], legal), key, row)]
+        out[row] = legal[below(legal_actions(views[row], legal), key, draws[row])]

@@ -47,6 +47,7 @@ class Games:
         self.serials = np.zeros(count, np.int64)  # how many games were started before each
         self.deals = np.zeros(count, np.int64)  # the number of each game's deal
         self.lengths = np.zeros(count, np.int64)  # moves so far
+        self.numbers: Array | None = None  # of its games within a match, if they are of one
         self.starts: Starts | None = None  # positions that take the place of some deals
         self._origins = np.full(count, DEALT)  # which of them each game began from
         self._key = stream(seed, "deals")
@@ -135,7 +136,13 @@ class Games:
             self.states, which, self.to_move[which] if seats is None else seats, views
         )
         histories = self._log, self._heads[which]
-        return Views(views, lambda: histories, self.states)
+        found = Views(views, lambda: histories, self.states)
+        found.turns = self.turns(which)
+        return found
+
+    def turns(self, which: Array) -> Array | None:
+        """In a match: for the next move in each game, a number that no other turn has."""
+        return None if self.numbers is None else self.numbers[which] << 32 | self.lengths[which]
 
     def finished(self) -> Array:
         """The games that are over."""

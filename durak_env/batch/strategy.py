@@ -12,8 +12,8 @@ from durak_env.batch.agent import (
     actions_in,
     adapt,
     checked_actions,
+    fresh_copy,
     reset_agent,
-    seated,
 )
 from durak_env.batch.batched import BatchedAgent, Failure, certain, to_move
 from durak_env.batch.games import Games
@@ -27,7 +27,7 @@ _TRIAL_GAMES, _TRIAL_TURNS = 16, 24
 
 
 def strategy_of(agent: Agent, rules: Rules, careful: bool = True) -> BatchedAgent:
-    """A twin whose `probabilities` are those with which the agent really moves.
+    """A copy whose `probabilities` are those with which the agent really moves.
 
     Args:
         agent: `random`, a trained policy, any `policy(view)`, or deterministic play.
@@ -36,7 +36,7 @@ def strategy_of(agent: Agent, rules: Rules, careful: bool = True) -> BatchedAgen
     """
     known = adapt(agent, rules)
     if known.built_in and known.manner:
-        return known.twin()
+        return known.copy()
     if known.built_in or known.prior is not known or len(known.members) > 1:
         raise ValueError(f"{known.name} plays at random, by probabilities that it cannot state")
     questioned = _Questioned(known, rules)
@@ -50,13 +50,13 @@ class _Questioned(BatchedAgent):
     built_in = False
 
     def __init__(self, agent: BatchedAgent, rules: Rules) -> None:
-        self._agent = agent.guide() if agent.has_policy else agent.twin()
+        self._agent = agent.as_policy() if agent.has_policy else agent.copy()
         super().__init__()
         self._promised, self._seeds = not agent.reads_history, itertools.count(1)
         self._read_in_endgames = not self._agent.slow  # a batch's histories cannot be watched
         self.name, self.slow, self.careful = agent.name, self._agent.slow, True
         self.temperature = self._agent.temperature
-        self._try(seated(self._agent, 0), Games([rules], _TRIAL_GAMES, 0, True))
+        self._try(fresh_copy(self._agent, 0), Games([rules], _TRIAL_GAMES, 0, True))
 
     @property
     def manner(self) -> str:

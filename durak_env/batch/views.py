@@ -25,6 +25,8 @@ class Views:
     `states` is for kernels: the censored states, whose fields may change between releases.
     """
 
+    turns: Array | None = None  # in a match: for each view, a number that no other turn has
+
     def __init__(
         self,
         states: Array,
@@ -93,7 +95,9 @@ class Views:
         if not isinstance(index, int | np.integer):
             states = self.states.view(OPAQUE)[index].copy().view(STATE)
             chosen = heads[index].copy()
-            return Views(states, lambda: (log, chosen), self._like)
+            part = Views(states, lambda: (log, chosen), self._like)
+            part.turns = None if self.turns is None else self.turns[index].copy()
+            return part
         state = copy_of(self.states[index])
         rules = rules_of(state)
         history = functools.partial(read_history, rules, log, heads[index])

@@ -68,9 +68,9 @@ class OpenSpielAgent:
 
     def __deepcopy__(self, _: Any) -> Self:
         """Each seat of each game gets a memory of its own, and shares the bot or policy."""
-        twin = copy.copy(self)
-        twin._held, twin._chance = dict(self._held), copy.copy(self._chance)
-        return twin
+        copied = copy.copy(self)
+        copied._held, copied._chance = dict(self._held), copy.copy(self._chance)
+        return copied
 
 
 def _plays_this_seat(player: Any, state: DurakState) -> bool:

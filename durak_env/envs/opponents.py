@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from durak_env.batch.agent import Agent, adapt, seated
+from durak_env.batch.agent import Agent, adapt, fresh_copy
 from durak_env.batch.batched import BatchedAgent, RandomAgent
 from durak_env.core.jit import Array
 from durak_env.notation.rules import Rules
@@ -54,7 +54,7 @@ def _lineup(given: object, rules: Rules) -> Lineup:
     # Team-mates share no memory, so a user's object is copied for its second seat in a team.
     agents *= (rules.players - 1) // len(agents)
     return [
-        adapt(agent, rules).apart()
+        adapt(agent, rules).deep_copy()
         if any(agent is mate for mate in agents[place % 2 : place : 2])
         else adapt(agent, rules)
         for place, agent in enumerate(agents)
@@ -78,7 +78,7 @@ class Chance:
         if number not in self._players:
             again = [] if number == self._first else [number - self._first]
             self._players[number] = [
-                seated(agent, stream(self._seed, "agents", place, *again))
+                fresh_copy(agent, stream(self._seed, "agents", place, *again))
                 for place, agent in enumerate(lineup)
             ]
         return self._players[number]

@@ -213,9 +213,9 @@ class SoloGames:
         """Play one agent's moves: in one batch, unless they depend on seeds that differ."""
         games, lineup, one_seed = self.games, self._lineups[number], len(self._chances) == 1
         player = self._chances[_SHARED].players(number, lineup)[place]
-        if one_seed or not player.has_drawn():
+        if one_seed or not player.used_randomness():
             actions = actions_in(games, which, player)
-            if one_seed or not player.has_drawn():  # which its first random move shows
+            if one_seed or not player.used_randomness():  # which its first random move shows
                 games.play(which, actions)
                 return
         for owner, rows in _groups(self._chance_of, which):

@@ -151,11 +151,11 @@ class Game(Public):
 
     def copy(self) -> Self:
         """An independent game, with the same history."""
-        twin = type(self).__new__(type(self))
-        twin._rules, twin._start, twin._start_length = self._rules, self._start, self._start_length
-        twin._state, twin._history = copy_of(self._state), list(self._history)
-        twin._first_state, twin._leader = self._first_state, self._leader
-        return twin
+        copy = type(self).__new__(type(self))
+        copy._rules, copy._start, copy._start_length = self._rules, self._start, self._start_length
+        copy._state, copy._history = copy_of(self._state), list(self._history)
+        copy._first_state, copy._leader = self._first_state, self._leader
+        return copy
 
     __copy__ = copy
 

@@ -3,9 +3,9 @@ import collections
 import pytest
 
 from durak_agents import TrainConfig
-from durak_agents.model.mixes import share_out
 from durak_agents.runs.request import Request
 from durak_env import Rules
+from durak_env.notation.mixes import share_out
 from tests.helpers import DATA, ROOT
 
 

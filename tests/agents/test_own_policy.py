@@ -87,7 +87,7 @@ def test_a_faulty_policy_does_not_end_a_game_in_the_terminal(durak, here, monkey
 def test_moves_are_drawn_by_their_probabilities():
     game = Game(seed=0)
     view = game.view(game.to_move)
-    actions = adapt(Thrifty()).guide().act_batch([view] * 2000)
+    actions = adapt(Thrifty()).as_policy().act_batch([view] * 2000)
     shares = np.bincount(actions, minlength=len(view.rules.moves)) / len(actions)
     assert shares == pytest.approx(Thrifty().policy(view), abs=0.04)
 

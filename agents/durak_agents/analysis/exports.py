@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from durak_agents.model.mixes import share_out, shares_of, spelt_out
 from durak_agents.model.onnx_policy import Header, OnnxPolicy, sealed
 from durak_agents.model.trained import TrainedAgent
 from durak_agents.registry import AgentLike, load
 from durak_env.batch.agent import agent_name
 from durak_env.batch.views import Views
 from durak_env.envs.batch_env import BatchEnv
+from durak_env.notation.mixes import share_out, shares_of, spelt_out
 from durak_env.util.files import AnyPath, check_writable, user_path, writing
 
 _GAMES, _TURNS = 96, 104  # of the check: about 10,000 decisions, and most games to their end

@@ -83,7 +83,7 @@ def hint(position: Game | View, agent: AgentLike | None = None, seed: int = 0) -
     solved = _solved(view, moves)
     moves = best_first(solved) or moves
 
-    policy = policy.prior.twin()
+    policy = policy.prior.copy()
     # Greedy play would make every rollout of an endgame the same.
     policy.temperature = policy.temperature or 1.0
     payoffs = _payoffs(policy, view, moves, seed)
@@ -102,7 +102,7 @@ def hint(position: Game | View, agent: AgentLike | None = None, seed: int = 0) -
 
 def _guide(agent: AgentLike | None, rules: Rules) -> BatchedAgent | None:
     if agent is not None:
-        return agent_for(agent, rules).guide()
+        return agent_for(agent, rules).as_policy()
     shipped = agent_for("ppo")
     try:
         shipped.check_rules(rules)

@@ -113,7 +113,7 @@ class Engine:
         if spec := spec_of(source):
             for path in code_in(spec) if failed else ():
                 forget(path)
-        agent = adapt(load(spec, self._seed)) if spec else adapt(source).apart()
+        agent = adapt(load(spec, self._seed)) if spec else adapt(source).deep_copy()
         agent.reset(self._seed)
         if isinstance(agent, UserAgent) and isinstance(self._agent, UserAgent):
             agent.copies = self._agent.copies

@@ -24,7 +24,7 @@ from durak_agents.util.blame import blaming
 from durak_agents.util.imports import Folders, forget, module_file, parts_of
 from durak_agents.util.isolation import prints_to_stderr
 from durak_agents.util.reports import checksum_of
-from durak_env.batch.agent import UserAgent, adapt, seated
+from durak_env.batch.agent import UserAgent, adapt, fresh_copy
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
 from durak_env.game.game import Game
@@ -128,9 +128,9 @@ class Entrant:
     def player(self, seed: int, apart: bool = False) -> BatchedAgent:
         """With `apart`, a user's object is copied, so that it shares no memory with another."""
         if self.spec:
-            player = seated(adapt(load(self.spec, seed)), seed)
+            player = fresh_copy(adapt(load(self.spec, seed)), seed)
         else:
-            player = seated(self.agent.apart() if apart else self.agent, seed)
+            player = fresh_copy(self.agent.deep_copy() if apart else self.agent, seed)
         player.name = self.name
         return player
 

@@ -27,7 +27,7 @@ from durak_agents.util.isolation import (
 )
 from durak_agents.util.processes import end_with, side_by_side
 from durak_agents.util.progress import Bar
-from durak_env.batch.agent import actions_in, seated
+from durak_env.batch.agent import actions_in, fresh_copy
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games
 from durak_env.core.jit import Array
@@ -264,6 +264,7 @@ class Chunk:
         )
         numbers = deals.start * rotations + self.games.all
         self.games.deal(self.games.all, numbers // rotations if lineup.duplicate else numbers)
+        self.games.numbers = numbers
         self.agent_seats = self.games.all % rotations
         self.referee = Referee(self.games, [each.name for each in lineup.entrants])
         self.players: dict[tuple[int, int], BatchedAgent] = {}  # by entrant and mate
@@ -296,6 +297,12 @@ class Chunk:
             if singly:
                 referee.observe(running[0])
 
+    def chosen(self, entrant: int, which: Array) -> Array:
+        """Of the turns just yielded: whether each move is the entrant's own, and no fallback."""
+        players = (each for (number, _), each in self.players.items() if number == entrant)
+        fallbacks = [turn for each in players for turn in each.fallbacks]
+        return ~np.isin(self.games.views(which).turns, fallbacks)  # type: ignore[arg-type]
+
     def record(self, game: int) -> Record:
         names = np.roll(self.lineup.names, self.agent_seats[game]).tolist()
         return dataclasses.replace(self.games.record(game), players=tuple(names))
@@ -319,7 +326,7 @@ class Chunk:
             entrant = self.lineup.entrants[number]
             seed = stream(self.seed, "agents", self.deals.start, number + mate * self.games.seats)
             self.players[number, mate] = (
-                seated(self._programs.get(entrant, number, mate), seed)
+                fresh_copy(self._programs.get(entrant, number, mate), seed)
                 if entrant.command
                 else entrant.player(seed, apart=self.lineup.rules.teams)
             )

@@ -35,7 +35,7 @@ class Mixture(BatchedAgent):
         name: str | None = None,
     ) -> None:
         shares = [
-            (each.twin(), share * within)
+            (each.copy(), share * within)
             for given, share in _shares(members)
             for each, within in agent_for(given).members
         ]
@@ -63,24 +63,24 @@ class Mixture(BatchedAgent):
         self._key = stream(seed, "members")
         for number, each in enumerate(self.agents):
             each.reset(stream(seed, "member", number))
-            each.counts = self.counts
+            each.counts, each.fallbacks = self.counts, self.fallbacks
 
     def reseed(self, seed: int) -> None:
         for number, each in enumerate(self.agents):
             each.reseed(stream(seed, "member", number))
 
-    def has_drawn(self) -> bool:
+    def used_randomness(self) -> bool:
         return True
 
-    def twin(self) -> Self:
-        twin = super().twin()
-        twin.agents = [each.twin() for each in self.agents]
-        return twin
+    def copy(self) -> Self:
+        copied = super().copy()
+        copied.agents = [each.copy() for each in self.agents]
+        return copied
 
-    def apart(self) -> Self:
-        twin = super().twin()
-        twin.agents = [each.apart() for each in self.agents]
-        return twin
+    def deep_copy(self) -> Self:
+        copied = super().copy()
+        copied.agents = [each.deep_copy() for each in self.agents]
+        return copied
 
     def act_in(self, views: Views, slots: Array, serials: Array) -> Array:
         draws, actions = np.empty(len(views)), np.empty(len(views), np.int64)

@@ -84,14 +84,14 @@ class Program(BatchedAgent):
         self._rules: Rules | None = None
         self._histories: dict[int, History] = {}  # by game, so that each move is read once
 
-    def has_drawn(self) -> bool:
+    def used_randomness(self) -> bool:
         return False
 
-    def twin(self) -> Self:
+    def copy(self) -> Self:
         """One process serves them all."""
         return self
 
-    def apart(self) -> Self:
+    def deep_copy(self) -> Self:
         return type(self)(self.command, self.name)
 
     def act(self, view: View, game: int | None = None) -> Move:

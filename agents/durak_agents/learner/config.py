@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from durak_agents.model.mixes import shares_of
 from durak_agents.util.imports import name_for
+from durak_env.notation.mixes import shares_of
 from durak_env.notation.rules import OPTIONS, PRESETS, Rules
 from durak_env.util.checks import known_keys, located
 from durak_env.util.files import AnyPath, check_version, read_toml, user_path

@@ -13,7 +13,7 @@ from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.demonstrations import Demonstrations, Recorded
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.optimizer import Optimizer
-from durak_agents.learner.selfplay import SelfPlay, Surroundings
+from durak_agents.learner.selfplay import GameSetup, SelfPlay
 from durak_agents.learner.storage import restored, stored
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
@@ -29,7 +29,7 @@ class Learner:
     def __init__(
         self,
         algorithm: Algorithm,
-        material: Surroundings | Recorded,
+        material: GameSetup | Recorded,
         hardware: Hardware,
         cluster: Cluster,
         steps: int = 0,

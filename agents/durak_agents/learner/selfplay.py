@@ -19,13 +19,13 @@ from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
 from durak_agents.model.checkpoint import weights_of
 from durak_agents.model.compiled.network import compile_if_possible
-from durak_agents.model.mixes import share_out
 from durak_agents.model.policy import Policy
 from durak_agents.util.version import __version__
-from durak_env.batch.agent import seated
+from durak_env.batch.agent import fresh_copy
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.starts import Starts
 from durak_env.core.state import STATE
+from durak_env.notation.mixes import share_out
 from durak_env.util.seeds import stream
 
 # Running games are kept over a resume only if these settings are as they were.
@@ -36,8 +36,8 @@ _SHAPING_THE_GAMES = (
 
 
 @dataclasses.dataclass(frozen=True)
-class Surroundings:
-    """What a run's games have that its config only names."""
+class GameSetup:
+    """The loaded opponents, reward and starting positions."""
 
     opponents: Sequence[Callable[[int], BatchedAgent]] = ()  # from a seed, one for each actor
     reward: Callable[[Transitions], Any] | None = None
@@ -48,7 +48,7 @@ class SelfPlay:
     def __init__(
         self,
         algorithm: Algorithm,
-        surroundings: Surroundings,
+        setup: GameSetup,
         hardware: Hardware,
         cluster: Cluster,
         seeds: Callable[[int], int],
@@ -61,7 +61,7 @@ class SelfPlay:
         if config.snapshot_share:
             rival = copy.deepcopy(algorithm.network)
             self._rival = Policy(rival, config.to_dict(), "snapshot", temperature=1.0)
-        self.actors = self._new_actors(surroundings, seeds)
+        self.actors = self._new_actors(setup, seeds)
         self.remember()
 
     def collect(self, seeds: Callable[[int], int], steps: int) -> list[tuple[Turns, Tally]]:
@@ -113,14 +113,14 @@ class SelfPlay:
         inputs = network.reads, network.history_length
         return repr((__version__, STATE, self._blocks, settings, inputs))
 
-    def _new_actors(self, surroundings: Surroundings, seeds: Callable[[int], int]) -> list[Actor]:
+    def _new_actors(self, setup: GameSetup, seeds: Callable[[int], int]) -> list[Actor]:
         config, ranks, blocks = self._config, self._cluster.ranks, self._hardware.blocks
         if config.games < ranks:
             raise ValueError(f"{config.games} games cannot be shared among {ranks} ranks")
-        opponents = list(surroundings.opponents)
+        opponents = list(setup.opponents)
         shares = [config.opponent_share / len(opponents) for _ in opponents]
         if config.snapshot_share:
-            opponents.append(lambda seed: seated(self._rival, seed))
+            opponents.append(lambda seed: fresh_copy(self._rival, seed))
             shares.append(config.snapshot_share)
         places = (np.arange(config.games) + 0.5) / config.games
         against = np.cumsum(shares).searchsorted(places)
@@ -132,8 +132,8 @@ class SelfPlay:
             mine = slice(self._cluster.rank + ranks * block, None, ranks * blocks)
             late_shares = config.late_share * (against[mine] == SELF_PLAY)
             games = TrainingGames(rule_sets[mine], seeds(block), late_shares)
-            games.starts = surroundings.starts
+            games.starts = setup.starts
             players = [opponent(seeds(block)) for opponent in opponents]
-            shaper = Shaper(surroundings.reward, len(games)) if surroundings.reward else None
+            shaper = Shaper(setup.reward, len(games)) if setup.reward else None
             actors.append(Actor(games, players, against[mine], self._hardware.device, shaper))
         return actors

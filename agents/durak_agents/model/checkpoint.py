@@ -19,7 +19,6 @@ from durak_agents.model.cardnet import CardNet
 from durak_agents.model.features import FEATURES
 from durak_agents.model.inputs import SHAPE
 from durak_agents.model.migrations import VERSION, migrated
-from durak_agents.model.mixes import decks_in, values_of
 from durak_agents.model.network import Network, build
 from durak_agents.model.policy import Policy
 from durak_agents.model.scorer import MoveScorer
@@ -27,6 +26,7 @@ from durak_agents.util.folders import LATEST, snapshots_in
 from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
 from durak_env.game.observation import observation_version
+from durak_env.notation.mixes import decks_in, values_of
 from durak_env.notation.rules import NEWEST_FORMAT, Rules
 from durak_env.util.checks import located, whole_number
 from durak_env.util.files import check_version, writing

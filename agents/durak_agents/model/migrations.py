@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from durak_agents.model.mixes import decks_in
+from durak_env.notation.mixes import decks_in
 
 VERSION = 3
 _METHOD_OF_VERSION_1 = {"algorithm": "ppo", "critic_width": 0, "keep_by": "size", "stall_cost": 0.0}

@@ -12,7 +12,7 @@ import numpy as np
 from durak_agents.model.arrays import Shape, seen_arrays
 from durak_agents.model.features import FEATURES
 from durak_agents.model.sampling import to_probabilities
-from durak_agents.model.trained import Thoughts, TrainedAgent
+from durak_agents.model.trained import PolicyOutput, TrainedAgent
 from durak_agents.util.blame import NotFinite
 from durak_agents.util.version import __version__
 from durak_env.batch.batched import to_move
@@ -126,7 +126,7 @@ class OnnxPolicy(TrainedAgent):
         arrays = self.graph.header.inputs(to_move(views), self._reads)
         return {name: arrays[name] for name in self.graph.inputs}
 
-    def _think(self, views: Views, heat: float) -> Thoughts:
+    def _think(self, views: Views, heat: float) -> PolicyOutput:
         arrays = self.graph.header.inputs(views, self._reads)
         counts, actions = arrays["counts"], arrays["actions"]
         try:
@@ -138,7 +138,7 @@ class OnnxPolicy(TrainedAgent):
         to_probabilities(probabilities, counts, float(heat))
         if not np.isfinite(probabilities.sum()):
             raise NotFinite(f"the logits of {self.name} are NaN or infinite")
-        return Thoughts(counts, actions, probabilities, values)
+        return PolicyOutput(counts, actions, probabilities, values)
 
 
 def load_onnx(path: AnyPath, temperature: float = 0.0) -> OnnxPolicy:

@@ -22,7 +22,7 @@ from durak_agents.model.network import (
     probabilities_of,
 )
 from durak_agents.model.scorer import MoveScorer
-from durak_agents.model.trained import Thoughts, TrainedAgent
+from durak_agents.model.trained import PolicyOutput, TrainedAgent
 from durak_agents.util.imports import name_for
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
@@ -143,7 +143,7 @@ class Policy(TrainedAgent):
             odds[seat, unseen] = logits[unseen]
         return odds
 
-    def _think(self, views: Views, heat: float) -> Thoughts:
+    def _think(self, views: Views, heat: float) -> PolicyOutput:
         network = self.network
         if (compiled := self._kernels_of(network)) and network.shape.features == 2:
             thoughts = compiled.think(views, heat)
@@ -155,7 +155,7 @@ class Policy(TrainedAgent):
             each.cpu().numpy() for each in (seen.counts, output.logits, output.values)
         )
         probabilities = probabilities_of(network, logits, counts, heat)
-        return Thoughts(counts, seen.actions.numpy(), probabilities, values)
+        return PolicyOutput(counts, seen.actions.numpy(), probabilities, values)
 
     def _output(self, seen: Decisions) -> Output:
         if compiled := self._kernels_of(self.network):
@@ -163,7 +163,7 @@ class Policy(TrainedAgent):
         return output_of(self.network, seen.to(next(self.network.parameters()).device))
 
 
-def steady(agent: BatchedAgent) -> BatchedAgent:
+def with_frozen_weights(agent: BatchedAgent) -> BatchedAgent:
     """For many calls between which no weight changes: a policy then stops checking for that."""
     return _playing_by(kept_compiled(agent.network), agent) if isinstance(agent, Policy) else agent
 
@@ -174,6 +174,6 @@ def in_torch(policy: Policy) -> Policy:
 
 
 def _playing_by(kernels: Compiled | None, policy: Policy) -> Policy:
-    twin = policy.twin()
-    twin._kernels_of = lambda _: kernels  # noqa: SLF001
-    return twin
+    copied = policy.copy()
+    copied._kernels_of = lambda _: kernels  # noqa: SLF001
+    return copied

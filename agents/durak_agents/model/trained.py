@@ -10,17 +10,17 @@ import numpy as np
 
 from durak_agents.model.arrays import Shape
 from durak_agents.model.features import FEATURES
-from durak_agents.model.mixes import decks_in, is_among
 from durak_agents.model.sampling import most_likely, sample
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.view import View
+from durak_env.notation.mixes import decks_in, is_among
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules, as_flags
 
 
-class Thoughts(NamedTuple):
+class PolicyOutput(NamedTuple):
     counts: Array  # (decisions,) how many legal moves each has
     actions: Array  # (moves,)
     probabilities: Array  # (moves,)
@@ -50,7 +50,7 @@ class TrainedAgent(BatchedAgent):
         self._decks, self._met = decks_in(settings["rules"]), set[Rules]()
 
     @abc.abstractmethod
-    def _think(self, views: Views, heat: float) -> Thoughts:
+    def _think(self, views: Views, heat: float) -> PolicyOutput:
         """Run the network, and take its probabilities at the temperature `heat`."""
 
     @property
@@ -121,7 +121,7 @@ class TrainedAgent(BatchedAgent):
                 moves[stuck] = drawn[stuck]
         return actions[moves], values
 
-    def _consider(self, views: Views) -> Thoughts:
+    def _consider(self, views: Views) -> PolicyOutput:
         self.check_deck(views.deck_size)
         return self._think(views, self.temperature or 1)
 

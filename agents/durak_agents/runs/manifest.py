@@ -10,12 +10,12 @@ import torch
 
 from durak_agents.learner.learner import Learner
 from durak_agents.model.checkpoint import Checkpoint
-from durak_agents.model.mixes import spelt_out
 from durak_agents.model.network import name_of
 from durak_agents.runs.ingredients import algorithm_of
 from durak_agents.runs.plan import Plan, saved_history
 from durak_agents.util.reports import write_json
 from durak_agents.util.version import versions
+from durak_env.notation.mixes import spelt_out
 
 NAME = "run.json"
 

@@ -10,7 +10,7 @@ from durak_agents.arena.entrants import Entrant
 from durak_agents.learner.config import TrainConfig
 from durak_agents.learner.demonstrations import Recorded
 from durak_agents.learner.late_starts import SHORT_STOCK, has_late_starts
-from durak_agents.learner.selfplay import Surroundings
+from durak_agents.learner.selfplay import GameSetup
 from durak_agents.model.checkpoint import Checkpoint, new_network
 from durak_agents.model.features import FEATURES
 from durak_agents.model.growing import inherit
@@ -41,7 +41,7 @@ _OF_PLAY = (
 class Plan:
     config: TrainConfig  # as it is stored: aliases are pinned, and objects are <their names>
     network: Network
-    material: Surroundings | Recorded
+    material: GameSetup | Recorded
     opponents: list[Entrant]
     saved: Checkpoint | None
     checksums: dict[str, str]  # of the user's code and files, by the setting that names them
@@ -188,7 +188,7 @@ def _plan(
         with located("imitate"):
             recorded.check_for(network)
     players, reward = [each.player for each in opponents], ingredients.reward_function(config)
-    material = recorded or Surroundings(players, reward, starts)
+    material = recorded or GameSetup(players, reward, starts)
     checksums = ingredients.checksums(config, init, starts)
     return Plan(_to_store(config), network, material, opponents, saved, checksums)
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from durak_agents.model.mixes import commonest
 from durak_agents.model.policy import Policy
 from durak_agents.registry import needs_import
 from durak_agents.runs.ingredients import own_code
 from durak_agents.runs.log import read_curves
 from durak_agents.util.folders import LATEST
 from durak_env.core.jit import Array
+from durak_env.notation.mixes import commonest
 from durak_env.notation.rules import as_flags
 from durak_env.util.checks import known_keys
 

@@ -78,10 +78,10 @@ class SearchV2(BatchedAgent):
         super().reset(seed)
         self.prior.reset(stream(seed, "prior"))
 
-    def twin(self) -> Self:
-        twin = super().twin()
-        twin.under = self.prior.twin()
-        return twin
+    def copy(self) -> Self:
+        copied = super().copy()
+        copied.under = self.prior.copy()
+        return copied
 
     def check_rules(self, rules: Rules) -> None:
         self.prior.check_rules(rules)
@@ -197,7 +197,7 @@ def _prior(policy: Agent | str, network: str | None) -> BatchedAgent:
     if is_agent or word in SHIPPED:
         if network:
             raise ValueError("network= goes with a policy= that names your own checkpoint")
-        return adapt(policy).guide() if is_agent else shipped_policy(word)
+        return adapt(policy).as_policy() if is_agent else shipped_policy(word)
     if not path.exists():
         kinds = "ppo, a checkpoint, a run's folder, an .onnx file or module:Name"
         raise ValueError(f"policy must be {kinds}, not {policy}")

@@ -5,7 +5,7 @@ Beliefs and proven wins are as in `search-v2`, which is frozen too.
 
 import numpy as np
 
-from durak_agents.model.policy import steady
+from durak_agents.model.policy import with_frozen_weights
 from durak_agents.search.beliefs import NO_EVIDENCE, sample_worlds
 from durak_agents.search.search_v2 import SearchV2
 from durak_agents.search.solver import Solver, is_open
@@ -51,7 +51,7 @@ class SearchV3(SearchV2):
         if len(tried) == 1 or budget < min(_LEAST_BUDGET, self.budget / 4):
             return logits
         depth = view.rules.players * (_DEPTH_PER_SEAT if self.prior.has_values else _WITHOUT_VALUES)
-        tree = Tree(steady(self.prior), view, depth, int(budget))
+        tree = Tree(with_frozen_weights(self.prior), view, depth, int(budget))
         odds = NO_EVIDENCE if is_open(view.kernel_state) else self._odds(view)
         gaps = logits - logits[0]  # from the best move; one that is dropped keeps its last
         found, weights = np.zeros((len(tried), 0)), np.zeros(0)  # (moves, worlds), (worlds,)

@@ -27,7 +27,7 @@ class Bots:
         self.names = list(self._entrants)
         agents = [entrant.agent for entrant in self._entrants.values()]
         self._guides = [
-            each.guide()
+            each.as_policy()
             for each in agents
             if each.has_policy and each.prior is each  # a search is too slow for hints and playouts
         ]

@@ -65,7 +65,7 @@ def _chances(games: Sequence[Game], bots: Bots, unwanted: threading.Event) -> Ch
     quick_bot = Fallible(bots.seat(ANY_TABLE, rules))
     bot: BatchedAgent = quick_bot
     if adviser := bots.adviser(rules):
-        bot = adviser.twin()
+        bot = adviser.copy()
         bot.temperature = 1.0
         bot.reset(0)
     # A forced move is nobody's doing, so it takes the chances of the next choice.

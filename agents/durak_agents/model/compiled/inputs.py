@@ -92,7 +92,7 @@ def think(
     heat: float,
     out: tuple[Array, Array, Array, Array],
 ) -> int:
-    """Write the fields of `Thoughts`, and return the number of moves."""
+    """Write the fields of `PolicyOutput`, and return the number of moves."""
     (counts, actions, probabilities, values), (layers, inputs, space), total = out, thinker, 0
     no_hidden, no_trunks = inputs.seen.moves[:0], space.told[:0]
     for top in range(0, len(views), BLOCK):

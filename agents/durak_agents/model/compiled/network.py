@@ -27,7 +27,7 @@ from durak_agents.model.decisions import Decisions
 from durak_agents.model.features.cards import CARD, GROUPS
 from durak_agents.model.features.hidden import hidden_size
 from durak_agents.model.network import Network, Output
-from durak_agents.model.trained import Thoughts
+from durak_agents.model.trained import PolicyOutput
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 
@@ -104,13 +104,13 @@ class Compiled:
             self._threads.thinker = Thinker(self.layers, inputs, space_for(self.shape))
         return self._threads.thinker
 
-    def think(self, views: Views, heat: float) -> Thoughts:
+    def think(self, views: Views, heat: float) -> PolicyOutput:
         count, rows = len(views), most_rows(self.shape, len(views))
         counts, values = np.empty(count, np.int64), np.empty(count, np.float32)
         actions, chances = np.empty(rows, np.int64), np.empty(rows, np.float32)
         out = counts, actions, chances, values
         moves = think(self.thinker(), views.states, *views.log(), float(heat), out)
-        return Thoughts(counts, actions[:moves], chances[:moves], values)
+        return PolicyOutput(counts, actions[:moves], chances[:moves], values)
 
     def __call__(self, seen: Decisions) -> Output:
         """As the network's `forward`, with gradients for its weights."""

@@ -252,7 +252,7 @@ def _guides(chunk: Chunk) -> list[BatchedAgent | None]:
     guides = []
     for number, entrant in enumerate(chunk.lineup.entrants):
         agent = entrant.player(stream(chunk.seed, "policy", chunk.deals.start, number))
-        guides.append(agent.guide() if agent.has_policy or number == 0 else None)
+        guides.append(agent.as_policy() if agent.has_policy or number == 0 else None)
     return guides
 
 
