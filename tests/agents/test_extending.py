@@ -133,21 +133,20 @@ def nosy(progress):
 
 
 @pytest.mark.parametrize(
-    ("own", "cause", "steps"),
+    ("own", "kind", "cause", "steps"),
     [
-        (
-            {"algorithm": BadLoss},
-            r"BadLoss.loss failed at test_extending.py:\d+ with KeyError",
-            2048,
-        ),
-        ({"algorithm": Unreduced}, r"Unreduced.loss .* shape \(\), not \(\d+,\)", 0),
-        ({"algorithm": Hoarder}, "Hoarder.memory .* cannot hold a Generator", 0),
-        ({"reward": lambda moves: 1.0}, r"reward <lambda> .* must return \d+ finite numbers", 0),
-        ({"callback": nosy}, r"callback nosy failed at test_extending.py:\d+", 1024),
+        ({"algorithm": BadLoss}, KeyError, "^'missing'\nthis arose in BadLoss.loss", 2048),
+        ({"algorithm": Unreduced}, ValueError, r"Unreduced.loss: .* shape \(\), not \(\d+,\)", 0),
+        ({"algorithm": Hoarder}, ValueError, "Hoarder.memory: .*cannot hold a Generator", 0),
+        ({"reward": lambda moves: 1.0}, ValueError, r"<lambda>: it must return \d+ finite", 0),
+        ({"reward": lambda moves: 1 / 0}, ZeroDivisionError, "arose in the reward <lambda>", 0),
+        ({"callback": nosy}, KeyError, "^'no such tag'\nthis arose in the callback nosy", 1024),
     ],
 )
-def test_a_fault_names_the_users_code_and_spares_the_checkpoint(here, own, cause, steps):
-    with pytest.raises((ValueError, KeyError), match=cause):
+def test_a_fault_keeps_its_type_names_the_code_and_spares_the_checkpoint(
+    here, own, kind, cause, steps
+):
+    with pytest.raises(kind, match=cause):
         train(out="run", steps=4096, **SMALL, **own)
     assert Checkpoint.load(here / "run").steps == steps
 
@@ -273,9 +272,7 @@ def test_an_algorithm_keeps_its_options_and_defaults(trained):
 
 
 def test_a_network_with_the_wrong_output_is_refused_before_a_folder_is_made(here):
-    with pytest.raises(
-        ValueError, match=r"Broadcasting.forward .* values must be .* not \(\d+, 1\)"
-    ):
+    with pytest.raises(ValueError, match=r"Broadcasting.forward: values must be .* not \(\d+, 1\)"):
         train(out="run", steps=4096, network=Broadcasting, **SMALL)
     assert not (here / "run").exists()
 

@@ -82,19 +82,24 @@ def test_a_network_with_state_is_warned_of(network, cause):
         train(network=network, steps=1, **SMALL)
 
 
+def test_an_error_in_a_network_reaches_the_caller_as_itself():
+    class Broken(MoveScorer):
+        def forward(self, seen):
+            raise error
+
+    error = NotImplementedError("not yet")
+    with pytest.raises(NotImplementedError, match=r"arose in Broken\.forward") as caught:
+        train(network=Broken, steps=1, **SMALL)
+    assert (caught.value, error.args) == (error, ("not yet",))
+
+
 @pytest.mark.parametrize("fault", ["def reward(moves): return int('x')", "reward = int('x')"])
-def test_a_failure_in_code_shows_its_traceback_and_is_still_a_value_error(durak, here, fault):
+def test_a_failure_in_code_shows_its_traceback(durak, here, fault):
     (here / "mine.py").write_text(f"\n{fault}\n")
     status, _, err = durak("train", "--reward", "mine:reward", "--steps", 1, "--eval-deals", 0)
     assert (status, "Traceback" in err, 'mine.py", line 2' in err) == (2, True, True)
-    assert "durak: " in err
-    with pytest.raises(ValueError, match="invalid literal"):
-        train(reward="mine:reward", steps=1, **SMALL)
 
 
-def test_a_slip_of_ours_shows_its_traceback_and_a_refusal_does_not(durak, monkeypatch):
+def test_a_refusal_by_a_built_in_algorithm_is_one_line(durak):
     status, _, err = durak("train", "--algorithm", "mmd,kl=x")
     assert (status, err.count("\n"), "kl must be a number" in err) == (2, 1, True)
-    monkeypatch.setattr("durak_agents.analysis.puzzles.interval", np.ndarray.item)
-    status, _, err = durak("puzzles", "lowest", "--count", 2)
-    assert (status, "Traceback" in err) == (2, True)

@@ -14,7 +14,7 @@ from durak_agents.learner.tally import Tally
 from durak_agents.model.policy import Policy
 from durak_agents.runs.log import Log, summarise
 from durak_agents.runs.strength import Strength
-from durak_agents.util.blame import failure
+from durak_agents.util.blame import blaming
 from durak_agents.util.progress import Bar
 
 _POINTS = 500  # on each curve, however long the run
@@ -48,16 +48,8 @@ Callback: TypeAlias = Callable[[Progress], Any]
 
 
 def goes_on(callback: Callback, progress: Progress) -> bool:
-    """Call it. Its exceptions keep their class, since a sweep prunes by raising one of its own."""
-    try:
+    with blaming(f"the callback {getattr(callback, '__name__', callback)}"):
         answer = callback(progress)
-    except Exception as error:
-        message = failure(f"the callback {getattr(callback, '__name__', callback)}", error)
-        if [type(each) for each in error.args] in ([], [str]) and not isinstance(error, KeyError):
-            error.args = (message,)
-        else:
-            error.add_note(message)
-        raise
     return answer is None or bool(answer)
 
 

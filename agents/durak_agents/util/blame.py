@@ -8,61 +8,66 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import durak_env
+from durak_env.util.checks import located
 
 _OURS = (f"{Path(__file__).parent.parent}{os.sep}", f"{Path(durak_env.__file__).parent}{os.sep}")
 _LIBRARIES = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
+_NOT_A_USERS = (*_OURS, *_LIBRARIES, "<frozen", "<string>")  # the last: what dataclasses generate
+_BAD_INPUT = ValueError, OSError, FloatingPointError
+_MARK = "arose_in_code"
 
 
 class NotFinite(FloatingPointError, ValueError):
     """A network's numbers have become NaN or infinite."""
 
 
-class CodeFailure(ValueError):
-    """Code has failed, a user's or ours. Its cause is the original exception."""
-
-
 @contextlib.contextmanager
-def blaming(code: str) -> Iterator[None]:
-    """Turn any failure inside into a CodeFailure that names `code`, and the line if it can."""
+def blaming(what: str) -> Iterator[None]:
+    """Around a call of a user's code. An exception keeps its type, and a note names `what`.
+
+    Our own refusal, as of what that code has returned, gets `what` in front of its message.
+    """
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise CodeFailure(failure(code, error)) from error
+        file, _ = _frames(error)[-1]
+        if isinstance(error, ValueError) and file.startswith(_OURS) and not _users_frames(error):
+            with located(what):
+                raise
+        error.add_note(f"this arose in {what}")
+        vars(error)[_MARK] = True  # installed code looks like a library's
+        raise
 
 
-def failure(code: str, error: BaseException) -> str:
-    theirs = _users_frames(error)
-    place = f" at {Path(theirs[-1].filename).name}:{theirs[-1].lineno}" if theirs else ""
-    return f"{code} failed{place} with {type(error).__name__}: {error}"
+def failure(what: str, error: BaseException) -> str:
+    """One line for an exception that cannot be passed on, with its place in a user's files."""
+    places = [f" at {Path(file).name}:{line}" for file, line in _users_frames(error)]
+    return f"{what} failed{''.join(places[-1:])} with {type(error).__name__}: {error}"
+
+
+def failure_in_code(error: BaseException) -> BaseException | None:
+    """The exception whose traceback a command shows: `error` or a cause. None for bad input."""
+    link: BaseException | None = error
+    while link is not None and not (_MARK in vars(link) or _users_frames(link)):
+        link = link.__cause__
+    return error if link is None and not isinstance(error, _BAD_INPUT) else link
 
 
 def arose_in_code(error: BaseException) -> bool:
-    """Whether it needs a traceback. Bad input is what a `raise` refuses, outside a user's files."""
-    slip = isinstance(error, ValueError) and not _raised_in(error)  # as from NumPy, or unpacking
-    return slip or _blames_code(error) or vars(error).get("arose_in_code", False)
+    return failure_in_code(error) is not None
 
 
 def keep_blame(error: BaseException) -> None:
     """Before it is sent to another process, which gets its traceback only as text."""
-    vars(error)["arose_in_code"] = arose_in_code(error)
+    if failure_in_code(error) is not None:
+        vars(error)[_MARK] = True
 
 
-def _blames_code(error: BaseException | None) -> bool:
-    if error is None:
-        return False
-    cause = error.__cause__
-    refusal = isinstance(cause, ValueError) and _raised_in(cause).startswith(_OURS)
-    failed = isinstance(error, CodeFailure) and not refusal
-    return failed or bool(_users_frames(error)) or _blames_code(cause)
+def _frames(error: BaseException) -> list[tuple[str, int]]:
+    """Each file and line that it has passed through, the innermost last."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return [(frame.f_code.co_filename, line) for frame, line in frames]
 
 
-def _raised_in(error: BaseException) -> str:
-    """The file whose `raise` statement made it, or "" if none did."""
-    frames = traceback.extract_tb(error.__traceback__)
-    return frames[-1].filename if frames and (frames[-1].line or "").startswith("raise") else ""
-
-
-def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    frames = traceback.extract_tb(error.__traceback__)
-    others = (*_OURS, *_LIBRARIES, "<frozen", "<string>")  # the last is what dataclasses generate
-    return [frame for frame in frames if not frame.filename.startswith(others)]
+def _users_frames(error: BaseException) -> list[tuple[str, int]]:
+    return [(file, line) for file, line in _frames(error) if not file.startswith(_NOT_A_USERS)]
