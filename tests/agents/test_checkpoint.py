@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import durak_agents
-from durak_env import Game, Record, Rules
+from durak_agents.model.checkpoint import Checkpoint
+from durak_env import Game, Record, Rules, Views
 from tests.helpers import DATA
 
 STORED = DATA / "checkpoint-v1.pt"
@@ -104,3 +105,41 @@ def test_version_2_plays_as_it_did_and_resumes(here):
     shutil.copy(DATA / "checkpoint-v2.pt", here / "checkpoint.pt")
     run = durak_agents.train(out=here, resume=True, steps=4097, progress=False)
     assert (run.steps, run.agent.config.algorithm) == (4096 + 128, "mmd")
+
+
+@pytest.mark.parametrize(
+    ("settings", "trusted"),
+    [
+        ({}, True),
+        ({"algorithm": "MMD, kl=0.2"}, True),
+        ({"algorithm": "durak_agents.algorithms.ppo:PPO"}, True),
+        ({"reward": "mine:shed"}, False),
+        ({"value_weight": 0.0}, False),
+        ({"algorithm": "imitation"}, False),
+        ({"algorithm": "ppo:Mine"}, False),
+    ],
+)
+def test_values_are_trusted_only_if_they_were_fitted_to_the_payoff(here, settings, trusted):
+    saved = torch.load(DATA / "checkpoint-v2.pt")
+    torch.save(saved | {"config": saved["config"] | settings}, "old.pt")
+    old = durak_agents.load("old.pt")
+    Checkpoint.of(old.network, old.settings).save(here / "new.pt")
+    assert old.has_values == durak_agents.load("new.pt").has_values == trusted
+
+
+@pytest.mark.parametrize("vouched", [False, True])
+def test_the_values_of_a_users_own_loop_are_trusted_only_on_the_users_word(here, vouched):
+    policy = durak_agents.Policy.of(durak_agents.load(STORED).network)
+    policy.has_values |= vouched
+    policy.save("bot.pt")
+    assert durak_agents.load("bot.pt").has_values == vouched
+
+
+@pytest.mark.parametrize("samples_after", [0, 200])
+def test_a_sampled_move_depends_on_its_turns_number_and_not_on_its_row(samples_after):
+    agent = durak_agents.load(f"{STORED},temperature={1 if samples_after else 0}")
+    agent.samples_after, views = samples_after, Views.of([Game(seed=0, leader=0).view(0)] * 60)
+    views.turns = np.arange(60) * 7
+    moves = agent.act_batch(views)
+    assert len(set(moves)) > 1
+    assert (agent.act_batch(views[::-3]) == moves[::-3]).all()

@@ -67,7 +67,7 @@ def export(agent: AgentLike, path: AnyPath) -> Agreement:
         observation_version=network.shape.observation_version,
         history_length=network.history_length,
         checkpoint=policy.checksum,
-        version=2 if "cards" in network.reads else 1,
+        has_values=policy.has_values,
     )
     data = sealed(to_onnx(network, header, Views.join(batches[:2])))
     exported = OnnxPolicy(data, f"the export of {policy.name}")

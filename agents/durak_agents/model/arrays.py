@@ -26,7 +26,7 @@ class Shape:
     width: int
     depth: int
     move_width: int
-    features: int
+    features: int = 2
     critic_width: int = 0
     observation_version: int = 1
     card_width: int = 0

@@ -18,10 +18,11 @@ from durak_agents.model.arrays import Shape
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.features import FEATURES
 from durak_agents.model.inputs import SHAPE
-from durak_agents.model.migrations import VERSION, migrated
+from durak_agents.model.migrations import VERSION, migrated, widened
 from durak_agents.model.network import Network, build
 from durak_agents.model.policy import Policy
 from durak_agents.model.scorer import MoveScorer
+from durak_agents.model.trained import fits_payoffs
 from durak_agents.util.folders import LATEST, snapshots_in
 from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
@@ -32,7 +33,7 @@ from durak_env.util.checks import located, whole_number
 from durak_env.util.files import check_version, writing
 
 FORMAT = "durak-checkpoint"
-_CONTENT = ("weights", "steps", "seconds", "training")
+_CONTENT = ("weights", "steps", "seconds", "training", "features_version", "has_values")
 _VERSIONS = {
     "version": VERSION,
     "observation_version": NEWEST_FORMAT,
@@ -47,14 +48,27 @@ class Checkpoint:
     steps: int
     seconds: float
     training: dict[str, Any] | None = None  # what resuming needs; a snapshot has none
+    features_version: int = 2  # the network's `Shape.features`
+    has_values: bool = False  # whether the network's values are expected payoffs
     checksum: str = ""  # SHA-256 of the bytes that it was read from
+
+    @classmethod
+    def of(
+        cls,
+        network: Network,
+        settings: dict[str, Any],
+        steps: int = 0,
+        seconds: float = 0.0,
+        training: dict[str, Any] | None = None,
+    ) -> Self:
+        weights, features = weights_of(network), network.shape.features
+        return cls(settings, weights, steps, seconds, training, features, fits_payoffs(settings))
 
     def to_bytes(self) -> bytes:
         if not all(weight.isfinite().all() for weight in self.weights.values()):
             raise FloatingPointError("the weights are not finite")
         header = {"format": FORMAT, **_VERSIONS, "code_version": __version__}
         header["observation_version"] = shape_of(self.settings).observation_version
-        header["features_version"] = self.settings["features"]
         data = io.BytesIO()
         content = {name: getattr(self, name) for name in _CONTENT}
         torch.save(header | content | {"config": self.settings}, data)
@@ -97,8 +111,7 @@ class Checkpoint:
             check_version(saved, newest, key)
         try:
             saved = migrated(saved)
-            settings = saved["config"] | {"features": saved["features_version"]}
-            shape_of(settings)
+            shape_of(settings := saved["config"])
             content = {name: saved[name] for name in _CONTENT}
             content["weights"] = dict(content["weights"])
             return cls(settings, **content, checksum=hashlib.sha256(data).hexdigest())
@@ -113,24 +126,43 @@ class Checkpoint:
                 f"import; name it again, as network={self.settings['network']} after a comma in an "
                 "agent spec, or with --network to resume"
             )
-        network = new_network(self.settings | {"network": named})
-        try:
-            network.load_state_dict(self.weights)
-        except RuntimeError as error:
-            fault = str(error).splitlines()[1].strip()
-            raise ValueError(f"the weights do not fit the network: {fault}") from None
-        return network
+        network = new_network(self.settings | {"network": named}, self.features_version)
+        return _with_weights(network, self.weights)
 
 
 def weights_of(network: Network) -> dict[str, Tensor]:
     return {name: each.to("cpu", copy=True) for name, each in network.state_dict().items()}
 
 
-def new_network(settings: Mapping[str, Any]) -> Network:
+def new_network(settings: Mapping[str, Any], features: int = 2) -> Network:
     """Fresh weights, which depend on the seed alone."""
     built_in = CardNet if settings["card_width"] else MoveScorer
     kind = import_named(settings["network"]) if settings["network"] else built_in
-    return build(kind, shape_of(settings), settings["seed"])
+    return build(kind, dataclasses.replace(shape_of(settings), features=features), settings["seed"])
+
+
+def network_from(trained: Network, settings: Mapping[str, Any]) -> Network:
+    """A new run's network, which starts by playing as `trained` does.
+
+    A built-in one gains any features that it lacks. A critic of another width starts afresh.
+    """
+    network = new_network(settings, trained.shape.features if settings["network"] else 2)
+    weights, fresh = trained.state_dict(), network.state_dict()
+    if trained.shape.critic_width != network.shape.critic_width:
+        kept = [name for name in weights if "all_seeing." not in name or ".guess." in name]
+        weights = fresh | {name: weights[name] for name in kept if name in fresh}
+    if trained.shape.features < network.shape.features:
+        weights |= widened(weights, trained.deck_size)
+    return _with_weights(network, weights)
+
+
+def _with_weights(network: Network, weights: Mapping[str, Tensor]) -> Network:
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        fault = str(error).splitlines()[1].strip()
+        raise ValueError(f"the weights do not fit the network: {fault}") from None
+    return network
 
 
 def shape_of(settings: Mapping[str, Any]) -> Shape:
@@ -148,7 +180,7 @@ def load_policy(path: Path, temperature: float = 0.0, network: str | None = None
     with located(path):
         settings = checkpoint.settings | {"network": network}
         policy = Policy(checkpoint.network(network), settings, str(path), temperature)
-    policy.checksum = checkpoint.checksum
+    policy.checksum, policy.has_values = checkpoint.checksum, checkpoint.has_values
     return policy
 
 

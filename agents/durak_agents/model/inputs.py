@@ -14,7 +14,7 @@ from durak_env.core.jit import Array, kernel
 from durak_env.core.state import MAX_SEATS, States, seat_after
 
 INPUTS = ("features", "observation", "history", "hidden", "hidden_features", "cards")
-SHAPE = ("width", "depth", "move_width", "features", "critic_width", "card_width")  # in `Shape`
+SHAPE = ("width", "depth", "move_width", "critic_width", "card_width")  # in `Shape`
 
 
 def seen_in(views: Views, shape: Shape, reads: Collection[str], history_length: int) -> Decisions:

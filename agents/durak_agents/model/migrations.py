@@ -1,11 +1,17 @@
 """Checkpoints of earlier formats, brought up to the present one, a version at a time."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
+from torch import Tensor, nn
+
+from durak_agents.model.arrays import Shape
+from durak_agents.model.growing import _places_in_version_2
+from durak_agents.model.trained import fits_payoffs
 from durak_env.notation.mixes import decks_in
 
-VERSION = 3
+VERSION = 4
 _METHOD_OF_VERSION_1 = {"algorithm": "ppo", "critic_width": 0, "keep_by": "size", "stall_cost": 0.0}
 # Aliases have since moved on. `search-v1` takes no other policy, so such a search is version 2's.
 _ALIASES = {
@@ -16,8 +22,9 @@ _ALIASES = {
 
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
     for version in range(saved.get("version", 1), VERSION):
-        saved = (_from_version_1, _from_version_2)[version - 1](saved)
-        saved = saved | {"config": _with_aliases_pinned(saved["config"], version)}
+        saved = (_from_version_1, _from_version_2, _from_version_3)[version - 1](saved)
+        if version in _ALIASES:
+            saved = saved | {"config": _with_aliases_pinned(saved["config"], version)}
     return saved
 
 
@@ -51,3 +58,21 @@ def _from_version_2(saved: dict[str, Any]) -> dict[str, Any]:
     if config["stall_cost"] is None:
         config["stall_cost"] = 3e-4 if 52 in decks_in(config["rules"]) else 0.0
     return saved | {"config": config}
+
+
+def _from_version_3(saved: dict[str, Any]) -> dict[str, Any]:
+    """The features' version was a setting too. `Policy.save` wrote settings but no steps."""
+    config = {name: value for name, value in saved["config"].items() if name != "features"}
+    return saved | {"config": config, "has_values": saved["steps"] > 0 and fits_payoffs(config)}
+
+
+def widened(weights: Mapping[str, Tensor], deck_size: int) -> dict[str, Tensor]:
+    """A built-in network's input layers for version 1 of the features, with 0 for the rest."""
+    situation, move = weights["trunk.situation.weight"], weights["move.weight"]
+    whole = Shape(52, 0, 0, 0)
+    wider = {
+        "trunk.situation.weight": situation.new_zeros(len(situation), whole.situation_size),
+        "move.weight": nn.functional.pad(move, (0, whole.move_size - move.shape[1])),
+    }
+    wider["trunk.situation.weight"][:, _places_in_version_2(Shape(deck_size, 0, 0, 0))] = situation
+    return wider

@@ -27,7 +27,7 @@ KEY = "durak"  # of the header, among the model's metadata
 OUTPUTS = ("logits", "values")
 _MADE_FOR = {"situations": "features", "moves": "features"}  # other inputs go by their own names
 _MADE_FOR |= dict.fromkeys(("card_counts", "card_places", "card_owners", "move_cards"), "cards")
-_NEWEST = {"version": 2, "features_version": max(FEATURES), "observation_version": NEWEST_FORMAT}
+_NEWEST = {"version": 3, "features_version": max(FEATURES), "observation_version": NEWEST_FORMAT}
 _SEAL = b"\x32\x47sha256:"  # in protobuf: the model's doc_string, of 71 bytes
 
 
@@ -41,8 +41,9 @@ class Header:
     observation_version: int
     history_length: int
     checkpoint: str  # the SHA-256 of its source, if that was a file
+    has_values: bool = False  # whether its values are known to be expected payoffs
     code_version: str = __version__
-    version: int = 1  # 2 if it reads the cards
+    version: int = _NEWEST["version"]
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self))
@@ -116,6 +117,7 @@ class OnnxPolicy(TrainedAgent):
         header = self.graph.header
         reads = {_MADE_FOR.get(each, each) for each in self.graph.inputs}
         super().__init__(header.shape, reads, {"rules": header.rules}, name, temperature, 0)
+        self.has_values = header.has_values
 
     def inputs(self, views: Views | list[View]) -> dict[str, Array]:
         """What the graph is given, by the input's name, to test a port against.

@@ -1,5 +1,6 @@
 """A trained torch network as an agent."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,7 @@ from durak_agents.model.network import (
     probabilities_of,
 )
 from durak_agents.model.scorer import MoveScorer
-from durak_agents.model.trained import PolicyOutput, TrainedAgent
+from durak_agents.model.trained import PolicyOutput, TrainedAgent, fits_payoffs
 from durak_agents.util.imports import name_for
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
@@ -52,12 +53,14 @@ class Policy(TrainedAgent):
         seed: int | None = 0,
     ) -> None:
         super().__init__(network.shape, network.reads, settings, name, temperature, seed)
-        self.network = network
+        self.network, self.has_values = network, fits_payoffs(settings)
         self._kernels_of: Callable[[Network], Compiled | None] = kept_compiled
 
     @classmethod
     def of(cls, network: Network, rules: Rules | None = None, name: str = "policy") -> "Policy":
         """A network that you have trained yourself, as an agent. It is not copied.
+
+        Search and hints use its values only if you then set `has_values` to True.
 
         Args:
             network: any `Network`
@@ -85,7 +88,9 @@ class Policy(TrainedAgent):
             raise ValueError(
                 f"these rules need a network whose Shape has observation_version={needed}"
             )
-        return cls(network.eval(), config.to_dict(), name)
+        policy = cls(network.eval(), config.to_dict(), name)
+        policy.has_values = False
+        return policy
 
     def save(self, path: AnyPath) -> None:
         """Write the weights as a checkpoint, which is an agent spec and can be given as `init`.
@@ -93,11 +98,12 @@ class Policy(TrainedAgent):
         Args:
             path: the file, such as "bot.pt"
         """
-        from durak_agents.model.checkpoint import Checkpoint, weights_of
+        from durak_agents.model.checkpoint import Checkpoint
 
         if user_path(path).suffix.lower() == ".onnx":
             raise ValueError(f"save writes a checkpoint; for {path}, use durak_agents.export")
-        Checkpoint(self.settings, weights_of(self.network), 0, 0.0).save(user_path(path))
+        checkpoint = Checkpoint.of(self.network, self.settings)
+        dataclasses.replace(checkpoint, has_values=self.has_values).save(user_path(path))
 
     @property
     def config(self) -> "TrainConfig":

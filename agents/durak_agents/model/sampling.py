@@ -23,12 +23,17 @@ def to_probabilities(logits: Array, counts: Array, temperature: float) -> None:
 
 
 @kernel
-def sample(probabilities: Array, counts: Array, key: int, out: Array) -> None:
-    """The index of one move of each decision, drawn by its probability."""
+def sample(
+    probabilities: Array, counts: Array, key: int, out: Array, draws: Array | None = None
+) -> None:
+    """The index of one move of each decision, drawn by its probability.
+
+    `draws` are the decisions' places in the random stream `key`; by default their rows.
+    """
     end = 0
     for row in range(len(counts)):
         move, end = end, end + counts[row]
-        left = uniform(key, row) - probabilities[move]
+        left = uniform(key, row if draws is None else draws[row]) - probabilities[move]
         while left >= 0 and move + 1 < end:
             move += 1
             left -= probabilities[move]

@@ -2,8 +2,9 @@
 
 import abc
 import math
+import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,17 @@ from durak_env.notation.mixes import decks_in, is_among
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules, as_flags
 
+_FITS_PAYOFFS = re.compile(r"(ppo|mmd|durak_agents[\w.]*:(ppo|mmd))\s*(,|$)", re.IGNORECASE)
+
+
+def fits_payoffs(settings: Mapping[str, Any]) -> bool:
+    """Whether a run's values are surely the expected payoffs of its own play.
+
+    Imitation fits them to other players' games, and a user's algorithm to anything at all.
+    """
+    is_ours = _FITS_PAYOFFS.match(settings.get("algorithm", ""))
+    return bool(is_ours and settings["value_weight"] and not settings.get("reward"))
+
 
 class PolicyOutput(NamedTuple):
     counts: Array  # (decisions,) how many legal moves each has
@@ -30,7 +42,7 @@ class PolicyOutput(NamedTuple):
 class TrainedAgent(BatchedAgent):
     """Plays the network's most likely move or, with a `temperature` above 0, samples one."""
 
-    has_policy = has_values = True
+    has_policy, reads_layout = True, False
     samples_after = 200  # bouts, by when greedy play must be going round in circles
 
     def __init__(
@@ -110,16 +122,19 @@ class TrainedAgent(BatchedAgent):
     def decide(self, views: Views) -> tuple[Array, Array]:
         """An action id and the mover's expected payoff for each view, all of which are to move."""
         counts, actions, probabilities, values = self._consider(views)
-        moves = np.empty(len(views), np.int64)
         if self.temperature:
-            sample(probabilities, counts, self._next_key(), moves)
+            moves = self._sample(views, counts, probabilities)
         else:
+            moves = np.empty(len(views), np.int64)
             most_likely(probabilities, counts, moves)
             if (stuck := views.states["bouts_played"] >= self.samples_after).any():
-                drawn = np.empty_like(moves)
-                sample(probabilities, counts, self._next_key(), drawn)
-                moves[stuck] = drawn[stuck]
+                moves[stuck] = self._sample(views, counts, probabilities)[stuck]
         return actions[moves], values
+
+    def _sample(self, views: Views, counts: Array, probabilities: Array) -> Array:
+        (key, draws), moves = self._draws(views), np.empty(len(views), np.int64)
+        sample(probabilities, counts, key, moves, draws)
+        return moves
 
     def _consider(self, views: Views) -> PolicyOutput:
         self.check_deck(views.deck_size)
