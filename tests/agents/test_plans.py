@@ -1,6 +1,5 @@
 """What a run's settings may be given as, and what it stores of them."""
 
-import numpy as np
 import pytest
 import torch
 
