@@ -84,14 +84,14 @@ class View(Public):
         return prompt_text(self, self.seat)
 
     def read_move(self, text: str) -> Move:
-        """The legal move that an answer to `prompt()` settles on.
+        """The legal move in an answer to `prompt()`.
 
         Args:
-            text: the answer. It may have reasoning, markup and any spelling of the cards.
+            text: the answer. Without its reasoning blocks and markup, it must be only a move, or
+                end with a line of `Move:` or `Final answer:` and a move, a boxed move, or JSON.
 
         Raises:
-            ValueError: if it names no move, several, or an illegal one. The message says which,
-                in words that can be sent back.
+            ValueError: for any other answer, or an illegal move. The message can be sent back.
         """
         if not isinstance(text, str):
             raise ValueError(f"an answer is text, not {text!r}")
@@ -99,7 +99,7 @@ class View(Public):
             raise ValueError(
                 "the game is over" if self.over else f"it is seat {self.to_move}'s turn"
             )
-        move = move_in(text, self.legal_moves())
+        move = move_in(text)
         if refusal := self.refusal(move):
             raise refusal
         return Move(str(move))

@@ -1,131 +1,67 @@
-"""Finding the move in an answer that also has reasoning and markup.
+"""Reading the move in a language model's answer.
 
-A wrong reading costs a game, and a refusal only a second question. So whatever leaves two moves
-standing is refused, and the legal moves are never used to pick among those that an answer names.
+A wrong reading costs a game, and a refusal only one more question. So no prose is interpreted:
+the move must stand alone, or in a fixed form at the very end.
 """
 
+import contextlib
+import json
 import re
-from collections.abc import Sequence
 
-from durak_env.notation.cards import Card
 from durak_env.notation.moves import Move
-from durak_env.notation.spellings import CARD_PATTERN, plain
 
-_REWRITES = (  # in this order
-    (r"(?s)\A.*[<\[]/think(?:ing)?[>\]]|[<\[]think(?:ing)?[>\]].*", ""),
-    (r"\\boxed|<(?:move|answer)>", "\nMove: "),
-    (r"\\(club|diamond|heart|spade)suit", r" \1s"),
-    (r"(?m)^ *(?:\*|\d+[.)]) ", "- "),
-    (r"""["'] *,\s*["']card["'] *:""", " "),  # JSON with a move in two parts
-    (r"""["'] *, *(?=["'])|</\w+>|<\|\w+\|>""", "\n"),
-    (r"~~.*?~~", ""),
-    (r"\bpick up\b", "take"),
-    (r"""\\[a-z]*|<\w+>|[*`"“”«»${}\[\]#>]|(?<!\w)['‘’]|['’](?!\w)""", ""),
-    (r"(?:[^\S\n]|_)+", " "),
+_THINK = "(?:think|thinking|thought|reasoning)"
+_REASONING_START = re.compile(rf"[<\[◁]{_THINK}[>\]▷]|<\|channel\|?>", re.IGNORECASE)
+_REASONING_END = re.compile(rf"[<\[◁]/{_THINK}[>\]▷]|<channel\|>|<\|channel\|>final", re.IGNORECASE)
+_FENCE = re.compile(r"^ *```\w*\r?$", re.MULTILINE)
+# Only markup that cannot change a meaning: what strikes a move out, or lists it as one of several
+# options, stays and so makes the line unreadable.
+_MARKUP = re.compile(
+    r"""
+    ^\#+ | ^-{3,} | (?!^\*\ )[*_`]
+    | </?(?:answer|move|b|strong|i|em|code|p)> | <\|\w+\|>
+    | \\(?:text(?:bf|tt)?|math(?:rm|bf))\b | \\[][(),;\ ] | [${}]
+    """,
+    re.VERBOSE,
 )
-
-_THE = r"(?:(?:the|my|an?) )?"
-_CARD = rf"(?!(?-i:as \w|a [a-z][a-z])){CARD_PATTERN}(?!\w)"  # "as" and "a club" are no aces
-_KINDS = {"lead": "attack", "throw in": "attack", "cover": "beat", "defend": "beat"}
-_WITH_CARD = (
-    rf"(?P<verb>attack|beat|transfer|show|{'|'.join(_KINDS)}):? "
-    rf"(?:(?:it |{_THE}(?P<named>{_CARD}) )?(?:with|using) )?{_THE}(?P<card>{_CARD})"
-    rf"(?:(?: or| and| ?[,/])? ?{_THE}\b(?P<second>{_CARD}))?"
-)
-_BARE = (  # everyday words, which are moves only at the end of a phrase
-    rf"(?P<bare>take|pass|show)(?:(?<=take) {_THE}{_CARD})?"
-    r"(?: (?:it|them|(?:the|my) (?:cards?|table|trump|turn)|here|now))*"
-    r"(?= ?(?:$|[^\w ])| (?:or|as|because|since|instead|rather)\b)"
-)
-_MOVE = re.compile(rf"\b(?:{_WITH_CARD}|{_BARE})", re.IGNORECASE)
-_LONE_CARD = re.compile(rf"(?:(?:I(?:.ll| will)? )?play )?{_THE}({_CARD})\W*", re.IGNORECASE)
-_LABEL = re.compile(
-    r"(?:^|[.,;!] ) ?(?:- )?(?:(?:so|my|the|final|best|chosen) )*"
-    r"(?:move|answer|action|choice|decision)"
-    rf"(?: ?[:=]| is ?:| is (?=(?:to )?{_MOVE.pattern}|{_CARD}))",
-    re.IGNORECASE | re.MULTILINE,
-)
-
-# What stands before a move in its clause, or just after it, tells how it is meant.
-_CLAUSE_LENGTH = 200  # characters at most, which keeps an endless sentence cheap
-_NOT_MEANT = re.compile(
-    r"\b(?:not|cannot|\w+n['’]t|never|avoid|than|instead of|could|might|if|unless"
-    r"|he|she|they|him|them|opponent|seat)\b|\bthe $",
-    re.IGNORECASE,
-)
-_REJECTED = re.compile(
-    r" (?:(?:would|will|just|only) )*"
-    r"(?:(?:lose|fail|waste)s?\b(?! no)|(?:is|be) (?:bad|worse|wrong|illegal|risky|a mistake)\b)",
-    re.IGNORECASE,
-)
-_DECLARED = re.compile(
-    r"\bI(?:['’]ll| will| shall)?(?: (?:choose|play|pick|go with))?(?: to)?:? $", re.IGNORECASE
-)
-_CONCLUDED = re.compile(
-    r"\b(?:so|therefore|thus|hence|(?:best(?: \w+)?|answer) is(?: to)?),? $", re.IGNORECASE
-)
-_ALTERNATIVE = re.compile(r"\bor\b", re.IGNORECASE)
+_LABELS = re.compile(r"(?:(?:move ?:|final answer ?:|\\boxed) ?)*+", re.IGNORECASE)
+_LONGEST_MOVE = 100  # characters, in any spelling
 
 
-def move_in(answer: str, legal: Sequence[Move]) -> Move:
-    """The move that `answer` settles on, legal or not. ValueError if there is none, or several.
-
-    A card by itself stands for the `legal` move that plays it.
-    """
-    text = plain(answer)
-    for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    *before_label, text = _LABEL.split(text)
-    sentences = [each.strip(" .!") for each in re.split(r"\n|(?<=[.!?]) ", text)]
-    sentences = [each for each in sentences if re.search(r"\w", each)]
-    labelled = _firmest(sentences[:1], legal) if before_label else []
-    if labelled and (afterthought := _MOVE.fullmatch(sentences[-1])):
-        labelled += _moves_of(afterthought)
-    moves = labelled or _firmest(sentences, legal)
-    if not moves:
-        raise ValueError("the answer names no move")
-    if len(distinct := dict.fromkeys(moves)) > 1:
-        raise ValueError(f"the answer could mean {' or '.join(distinct)}; name one move")
-    return moves[-1]
+def move_in(answer: str) -> Move:
+    """The move that `answer` gives, legal or not. The ValueError says how to answer."""
+    text = _FENCE.sub("", _REASONING_END.split(answer)[-1]).strip()
+    if not _REASONING_START.search(text) and (move := _json_move(text) or _last_line_move(text)):
+        return move
+    raise ValueError(
+        'the answer must end with a line that holds only "Move:" and exactly one legal move'
+    )
 
 
-def _firmest(sentences: list[str], legal: Sequence[Move]) -> list[Move]:
-    """The moves that are stated most firmly: alone at the end, else declared, else in passing."""
-    alone: list[Move] = []
-    declared: list[Move] = []
-    mentioned: list[Move] = []
-    ends_with_move = False
-    for sentence in sentences:
-        ends_with_move = False
-        if sentence.endswith("?"):
-            continue
-        if sentence in (sentences[0], sentences[-1]) and (lone := _LONE_CARD.fullmatch(sentence)):
-            alone += _moves_playing(Card(lone[1]), legal)
-            ends_with_move = True
-        for found in _MOVE.finditer(sentence):
-            before = sentence[max(found.start() - _CLAUSE_LENGTH, 0) : found.start()]
-            clause = re.split(r"[,;] |\b(?:but|so)\b", before)[-1]
-            if found[0] == sentence:
-                alone += _moves_of(found)
-                ends_with_move = True
-            elif not (_NOT_MEANT.search(clause) or _REJECTED.match(sentence, found.end())):
-                firm = _DECLARED.search(clause) or (declared and _ALTERNATIVE.search(clause))
-                if sentence is sentences[-1] and found.end() == len(sentence):
-                    firm = firm or _CONCLUDED.search(before)
-                (declared if firm else mentioned).extend(_moves_of(found))
-    return alone if ends_with_move else alone + declared or mentioned
+def _json_move(text: str) -> Move | None:
+    """The "move" of the object that ends the text, if none of its other values is a move."""
+    try:
+        pairs = json.loads(text[text.rfind("\n{") + 1 :], object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(pairs, tuple):
+        return None
+    moves = [(key.lower(), _move(value)) for key, value in pairs]
+    named = [(key, move) for key, move in moves if move or key == "move"]
+    return named[0][1] if [key for key, _ in named] == ["move"] else None
 
 
-def _moves_of(found: re.Match[str]) -> list[Move]:
-    if found["bare"]:
-        return [Move(found["bare"])]
-    kind = _KINDS.get(found["verb"].lower(), found["verb"].lower())
-    target = f"{Card(found['named'])} with " if found["named"] and kind == "beat" else ""
-    cards = filter(None, (found["card"], found["second"]))
-    return [Move(f"{kind} {target}{Card(card)}") for card in cards]
+def _last_line_move(text: str) -> Move | None:
+    """The move after the last line's label. A text of one line needs no label."""
+    lines = [" ".join(_MARKUP.sub(" ", line.strip()).split()) for line in text.splitlines()]
+    *earlier, last = [line for line in lines if line] or [""]
+    unlabelled = _LABELS.sub("", last, count=1)
+    return None if earlier and unlabelled == last else _move(unlabelled)
 
 
-def _moves_playing(card: Card, legal: Sequence[Move]) -> list[Move]:
-    if moves := [move for move in legal if move.card == card]:
-        return moves
-    raise ValueError(f"no legal move plays {card}")
+def _move(text: object) -> Move | None:
+    if isinstance(text, str) and len(text) <= _LONGEST_MOVE:
+        words = re.sub(r"\\(club|diamond|heart|spade)suit", r" \1s", text)
+        with contextlib.suppress(ValueError):
+            return Move(words.rstrip(".!").strip("\"'“”‘’ "))
+    return None

@@ -64,7 +64,7 @@ def defending():
 
 def test_an_unusable_answer_is_explained_and_asked_again(server, here):
     cut_off = 200, completion("Perhaps beat KD", "length")
-    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": f"{KEY}? **Take.**"}]
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": f"{KEY}?\nMove: take"}]
     server.model = in_turn("beat AD", cut_off, (200, completion(None)), (200, completion(parts)))
     agent = durak_agents.load("chat:org/model:1b,tries=4,temperature=0.5,transcripts=talk.jsonl")
     assert agent.act(defending()) == "take"
@@ -74,11 +74,11 @@ def test_an_unusable_answer_is_explained_and_asked_again(server, here):
     assert (request["key"], "max_tokens" in request) == (f"Bearer {KEY}", False)
     asked = [message["content"] for message in request["messages"][::2]]
     assert asked[0] == defending().prompt()
-    for text, reason in zip(asked[1:], ["does not hold AD", "cut off", "no move"], strict=True):
+    for text, reason in zip(asked[1:], ["does not hold AD", "cut off", "must end"], strict=True):
         assert reason in text
     assert turn["messages"][:-1] == request["messages"]
     assert all(message["content"] for message in request["messages"])
-    assert (turn["messages"][-1]["content"], turn["move"]) == ("[key]? **Take.**", "take")
+    assert (turn["messages"][-1]["content"], turn["move"]) == ("[key]?\nMove: take", "take")
     assert (agent.counts["unusable_answers"], agent.counts["completion_tokens"]) == (3, 28)
 
 
@@ -89,7 +89,7 @@ def test_chatter_and_rate_limits_cost_no_game(server):
     def bothersome(messages):
         if len(server.requests) % 5 == 0:
             return 429, {"error": "slow down"}
-        return f"Well. Move: {first_legal_move(messages)}" if len(messages) > 1 else "Hello!"
+        return f"Well.\nMove: {first_legal_move(messages)}" if len(messages) > 1 else "Hello!"
 
     plain, server.model = match(), bothersome
     chatty, turns = match(), plain.counts[0]["answers"]

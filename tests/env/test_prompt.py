@@ -4,7 +4,6 @@ from hypothesis import given
 from durak_env import Game, IllegalMove, Rules
 from tests.helpers import DATA, any_rules, midgame, position, seeds
 
-LEADING = ["7D 8C AS", "9D 6H 6C"], []
 TAKEN = ["attack 7D", "take", "pass"]
 DEFENDING = ["7D 8C KC", "9D KD 7S"], ["attack 7D"]
 
@@ -48,81 +47,106 @@ def test_each_legal_move_is_in_the_prompt_and_reads_as_itself(rules, seed):
 @pytest.mark.parametrize(
     "answer",
     [
-        "**attack 8C**",
-        "`Attack 8♣️`.",
-        "8c",
-        "I play the 8 of clubs",
-        "I attack with the eight of clubs, which is low.",
-        "I think it is best to lead восьмёрка треф here",
-        "I attack as planned, and will attack a diamond later: attack 8C",
-        "Let me take a look. He may pass it on. So attack 8C, and make him take.",
-        "Attack 7D is tempting. However, I'll attack 8C.",
-        "attack 8C\n\nThat is better than attack 7D, since attack AS comes later.",
-        "Options:\n1. attack 7D\n2. attack 8C\n* attack AS\n\n**attack 8C**",
-        "I thought about attack 7D. Therefore, attack 8C.",
-        "I can attack 7D or attack AS. But the best option is to attack 8C!",
-        "attack 8C\n\nThe move is cheap.",
-        "The other hand:\n9D\n6H\nI'll attack 8C",
-        "I'll attack 7D... no, wait.\nattack 8C",
-        "Move: attack 7D\nOn second thought:\n### **Final answer:**\n_attack 8C_",
-        "Move: attack 8C. Next I will attack 7D.",
-        "attack 7D is bad, so my move is 8C",
-        "<think>\nMove: attack 7D\n</think>attack 8C",
-        "[THINK]Move: attack 7D[/THINK]attack 8C",
-        "<|message|>Maybe attack 7D.<|end|><|message|>Move: attack 8C<|end|>",
-        "Move: ~~attack 7D~~ attack 8C (attack AS wastes a trump)",
-        '{"action": "attack",\n "card": "8C"}',
-        "attack 7D?</think><answer>attack 8C</answer>",
-        r"attack 7D fails, so $\boxed{\text{attack } 8\clubsuit}$",
-        '```json\n{"why": "I will attack 7D later", "move": "attack 8C", "or": "attack AS"}\n```',
+        "beat 9D",
+        "**Beat 9♦️**.",
+        "`beat 7D with 9D`",
+        '"beat nine of diamonds"',
+        "```text\nbeat 9D\n```",
+        "I could take, or beat KD.\n\nMove: beat 9D\n",
+        "Hmm.\r\n```\r\nMOVE:beat 9d!\r\n```\r\n",
+        "Hmm.\n**Move:** beat 9D",
+        "Hmm.\n**Move**: *beat 9D*\n\n---",
+        "Hmm.\n<b>Move:</b> 'beat девятка бубен'.<|im_end|>",
+        "Move: take\nOn second thought:\n### **Final answer: beat 9D**",
+        "Hmm.\nFinal Answer: Move: beat 9D",
+        "Hmm.\n<answer>\nMove: beat 9D\n</answer>",
+        "<think>\nMove: take\n</think>beat 9D",
+        "[THINK]Move: take[/THINK]Move: beat 9D",
+        "take?</think><answer>beat 9D</answer>",
+        "<|channel>thought\nMove: take\nNo, the nine.<channel|>Move: beat 9D",
+        "<|channel|>analysis<|message|>take<|end|><|channel|>final<|message|>beat 9D<|return|>",
+        "Taking fails.\n\\boxed{beat 9D}",
+        "Taking fails.\n\\[\n\\boxed{\\text{beat } 9\\diamondsuit}\n\\]",
+        "Taking fails.\nFinal answer: $\\boxed{\\text{Move: beat\\ 9D}}$.",
+        '{"move": "beat 9D"}',
+        'Hmm.\n{"Move": "beat 9D", "why": "If I take, I lose."}',
+        'Here:\n```json\n{\n  "no": {\n    "move": "take"\n  },\n  "move": "beat 9D"\n}\n```',
     ],
 )
-def test_the_move_is_found_in_a_chatty_answer(answer):
-    assert view_of(*LEADING).read_move(answer) == "attack 8C"
+def test_a_move_is_read_if_it_stands_alone_or_ends_the_answer_in_a_fixed_form(answer):
+    assert view_of(*DEFENDING).read_move(answer) == "beat 9D"
 
 
 @pytest.mark.parametrize(
-    ("answer", "move"),
+    "answer",
     [
-        ("Take.", "take"),
-        ("Move: take 7D", "take"),
-        ("I pick up the cards as they are low", "take"),
-        ("Move: beat 7D using 9D", "beat 9D"),
-        ("I cannot beat 7D cheaply, so I'll take the cards.", "take"),
-        ("beat 9D. I don't want to take.", "beat 9D"),
-        ("Take? No. I beat the 7♦ with my 9♦!", "beat 9D"),
-        ("I could take, but I will cover it with the king of diamonds.", "beat KD"),
-        ("The attack 7D can be passed on: transfer with 7S", "transfer 7S"),
+        "",
+        "9D",
+        "take?",
+        "I will not take.",
+        "I am unsure which move to take.",
+        "I could take, but I will beat 9D.",
+        "beat 9D or take",
+        "beat 9D\nbeat KD\ntake",
+        "The worst of all would be:\n**take**",
+        "Вариант beat 9D плох, поэтому беру.\nХод: взять",
+        "Move: take\nWait, no. I'll beat 9D.",
+        "Move: take\nOn second thought that loses.\n👉 Move: beat 9D",
+        "Move: take\nMove:",
+        "Move: resign\nThe only other try was beat KD.",
+        "Move: take. No: beat 9D",
+        "Move: play 9D (alternative: take)",
+        "Move: beat 9D, KD",
+        "Move: beat 9D/KD",
+        "Move: beat 1D",
+        "Move: take 7D with 9D",
+        "Move: ~~take~~",
+        "Move: <s>take</s>",
+        "Bad move: take",
+        "I play the nine.\n❌ Move: take",
+        "Options:\n* Move: beat 9D\n* Move: take",
+        "Options:\n1. Move: beat 9D\n2. Move: take",
+        "You wrote:\n> Move: take",
+        "<think>\nMove: take",
+        "<|channel>thought\nMove: take",
+        "Move: take\n<think>No, the nine.",
+        "Move: take\n<think>No, the nine.</think>",
+        "\\boxed{take} or \\boxed{beat 9D}",
+        "It is not \\boxed{take}",
+        "\\boxed{\\cancel{take}}",
+        '{"move": "transfer 7", "alternative": "take"}',
+        '{"move": "take", "final_move": "beat 9D"}',
+        '{"move": "take", "move": "resign"}',
+        '{"rejected": "take"}',
+        '{"move": ["take", "beat 9D"]}',
+        '[["move", "take"]]',
+        '[\n{"move": "beat 9D"},\n{"move": "take"}\n]',
+        '{\n  "rejected": {\n    "move": "take"\n  }\n}',
+        '{"move": "take"}\nNo, that loses.',
     ],
 )
-def test_a_defence_is_told_from_talk_of_others(answer, move):
-    assert view_of(*DEFENDING).read_move(answer) == move
+def test_any_other_answer_is_refused_and_told_how_to_answer(answer):
+    with pytest.raises(ValueError, match='must end with a line that holds only "Move:"'):
+        view_of(*DEFENDING).read_move(answer)
+
+
+@pytest.mark.parametrize(
+    "piece", ['{"a":', "[", "\\boxed{", "<think>", "<|", "Move: ", " ", "\n", "\u0301\u0316", "`"]
+)
+def test_a_long_or_deeply_nested_answer_gets_a_short_refusal(piece):
+    with pytest.raises(ValueError, match=r"^the answer must .{,80}$"):
+        view_of(*DEFENDING).read_move(f"{piece * 100_000}beat 9D with")
 
 
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
-        ("", "names no move"),
-        ("I will not take.", "names no move"),
-        ("beat 9D loses to KC. Taking is better.", "names no move"),
-        ("Beat 9D would be a mistake.", "names no move"),
-        ("Move: take 7D with 9D", "names no move"),
-        ("<think>beat 9D", "names no move"),
-        ("beat 9D looks fine.\nMove: resign", "names no move"),
-        ("beat 9D or take", "could mean beat 9D or take"),
-        ("I'll beat 9D, or maybe take.", "could mean beat 9D or take"),
-        ("Move: beat 9D or KD", "could mean beat 9D or beat KD"),
-        ("beat 9D\nbeat KD\ntake", "could mean beat 9D or beat KD or take"),
-        ("My move is beat 9D. No, wait!\nTake.", "could mean beat 9D or take"),
-        ("7S", "could mean beat 7S or transfer 7S"),
-        ("beat 1D", "the ace or the ten"),
-        ("AH", "no legal move plays AH"),
         ("beat 9D is possible.\nMove: beat AD", "does not hold AD"),
         ("beat 8C with 9D", "8C is not an unbeaten card"),
         (None, "an answer is text"),
     ],
 )
-def test_an_unusable_answer_gets_its_reason(answer, reason):
+def test_an_unusable_move_gets_its_reason(answer, reason):
     with pytest.raises(ValueError, match=reason):
         view_of(*DEFENDING).read_move(answer)
 
