@@ -4,8 +4,8 @@ import abc
 import collections
 import copy
 import math
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +35,17 @@ class Outage(ConnectionError):
     """A service behind an agent cannot be used. That stops a match, and is nobody's loss."""
 
 
+class Traits(NamedTuple):
+    """What a best response may assume of an agent's play. The defaults are always safe."""
+
+    manner: str = ""  # how it picks from `evaluate`, in words; empty if that is not how it plays
+    samples_after: float = math.inf  # bouts, after which it samples at any temperature
+    uniform: bool = False  # whether every legal move is equally likely
+    reads_suits: bool = True  # the names of the plain suits, or which cards are known to all
+    reads_layout: bool = True  # its seat's number, or the order of the table's cards
+    reads_history_in_endgames: bool = True  # at two seats, once no card is hidden
+
+
 class BatchedAgent(abc.ABC):
     """An agent that decides for many views at once. `adapt` makes one of a user's object.
 
@@ -60,6 +71,10 @@ class BatchedAgent(abc.ABC):
         self.counts: collections.Counter[str] = collections.Counter()  # for a match to report
         self.fallbacks: set[int] = set()  # the `turns` at which a random move stood in for its own
         self.reset(seed)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
 
     @property
     def reads_layout(self) -> bool:
@@ -195,6 +210,15 @@ class BatchedAgent(abc.ABC):
         if views.turns is None:
             return self._next_key(), np.arange(len(views))
         return self._turns_key, views.turns
+
+    def _one_by_one(self, views: Views) -> Iterator[Views]:
+        """Each view as a batch of its own. In a match, the agent is `reset` by that turn's draw."""
+        key = self._turns_key
+        for row in range(len(views)):
+            if views.turns is not None:
+                self.reset(stream(key, views.turns[row]))
+                self._turns_key = key
+            yield views[row : row + 1]
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"

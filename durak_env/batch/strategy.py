@@ -44,6 +44,11 @@ def strategy_of(agent: Agent, rules: Rules, careful: bool = True) -> BatchedAgen
     return questioned
 
 
+def probabilities(strategy: BatchedAgent, views: Views) -> Array:
+    """(views, actions) float64: the chance that an agent from `strategy_of` plays each move."""
+    return strategy.probabilities(views)
+
+
 class _Questioned(BatchedAgent):
     """A user's agent, which is judged by its answers: it must repeat them under any seed."""
 

@@ -27,12 +27,13 @@ class Pimc(BatchedAgent):
         self.worlds = whole_number("worlds", worlds, 1, 100_000)
 
     def _choose(self, views: Views) -> Array:
-        key, space = self._next_key(), (np.empty(2, STATE), scratch(), scratch(), scratch())
+        key, draws = self._draws(views)
+        space = np.empty(2, STATE), scratch(), scratch(), scratch()
         # One call a view, so that Ctrl-C is heard between them.
         return np.array(
             [
-                _best_action(view, self.worlds, subkey(key, row), *space)
-                for row, view in enumerate(views.states)
+                _best_action(view, self.worlds, subkey(key, draw), *space)
+                for view, draw in zip(views.states, draws, strict=True)
             ]
         )
 
