@@ -33,6 +33,25 @@ def first_illegal(states: States, which: Array, actions: Array) -> int:
 
 
 @kernel
+def play_game(
+    states: States,
+    game: int,
+    action: int,
+    skip_forced: bool,
+    log: Array,
+    heads: Array,
+    lengths: Array,
+) -> None:
+    """Play and log a legal action in one game. The log must have room for LONGEST_STEP moves."""
+    state = states[game]
+    while action != NO_ACTION:
+        heads[game] = append(log, heads[game], state.to_move, action)
+        lengths[game] += 1
+        play(state, action)
+        action = forced_action(state) if skip_forced else NO_ACTION
+
+
+@kernel
 def play_games(
     states: States,
     which: Array,
@@ -46,13 +65,7 @@ def play_games(
     for row in range(len(which)):
         if space_left(log) < LONGEST_STEP:
             return row
-        game, action = which[row], actions[row]
-        state = states[game]
-        while action != NO_ACTION:
-            heads[game] = append(log, heads[game], state.to_move, action)
-            lengths[game] += 1
-            play(state, action)
-            action = forced_action(state) if skip_forced else NO_ACTION
+        play_game(states, which[row], actions[row], skip_forced, log, heads, lengths)
     return len(which)
 
 

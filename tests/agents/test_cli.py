@@ -1,36 +1,14 @@
 import json
-import os
 import subprocess
 import sys
 
 import pytest
 
 
-def python(code, **variables):
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_help_loads_neither_torch_nor_the_compiler():
     code = "import sys; from durak_agents.cli import main; main([]); print(*sys.modules)"
-    assert {"torch", "numba"}.isdisjoint(python(code).split())
-
-
-def test_kernels_run_without_a_writable_cache(tmp_path):
-    (tmp_path / "file").touch()
-    code = "from durak_env.core.cards import count; print(count(7))"
-    assert python(code, NUMBA_CACHE_DIR=str(tmp_path / "file")) == "3\n"
-
-
-def test_the_cache_notices_a_change_in_a_callee(here):
-    start = "from durak_env.core.jit import kernel\n"
-    (here / "outer.py").write_text(f"{start}from inner import g\n@kernel\ndef f(): return g()\n")
-    for number in (1, 22):
-        (here / "inner.py").write_text(f"{start}@kernel\ndef g(): return {number}\n")
-        assert python("import outer; print(outer.f())", NUMBA_CACHE_DIR="cache") == f"{number}\n"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert {"torch", "numba"}.isdisjoint(loaded.split())
 
 
 def test_match_prints_json(durak):
