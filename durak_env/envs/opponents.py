@@ -1,8 +1,6 @@
 """Who plays the other seats in Gymnasium, and the seeds that their chance comes from."""
 
-import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +10,7 @@ from durak_env.batch.batched import BatchedAgent, RandomAgent
 from durak_env.core.jit import Array
 from durak_env.notation.rules import Rules
 from durak_env.util.seeds import stream
+from durak_env.util.weights import is_pair, read_weights
 
 # An agent, a list of one for each other seat, or a pool of either with weights.
 Opponent: TypeAlias = Agent | Sequence[object] | Mapping[Any, float] | None
@@ -20,26 +19,12 @@ Lineup: TypeAlias = list[BatchedAgent]  # one for all the other seats, or one fo
 
 def read_pool(opponent: Opponent, rules: Rules) -> tuple[list[Lineup], Array]:
     """The line-ups that an `opponent` argument names, and the chance of each."""
-    pairs: list[Any]
-    if isinstance(opponent, Mapping):
-        pairs = list(opponent.items())
-    elif isinstance(opponent, list | tuple) and opponent and all(map(_is_pair, opponent)):
-        pairs = list(opponent)
+    paired = isinstance(opponent, list | tuple) and opponent and all(map(is_pair, opponent))
+    if paired or isinstance(opponent, Mapping):
+        pool = read_weights(opponent)
     else:
-        pairs = [(RandomAgent() if opponent is None else opponent, 1)]
-    for _, weight in pairs:
-        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
-            raise ValueError(
-                f"a pool is {{agent: weight}}, with weights of 0 or more, not {weight!r}"
-            )
-    weights = np.array([weight for _, weight in pairs], np.float64)
-    if not weights.sum():
-        raise ValueError("a pool needs an opponent with a weight above 0")
-    return [_lineup(given, rules) for given, _ in pairs], weights / weights.sum()
-
-
-def _is_pair(item: object) -> bool:
-    return isinstance(item, list | tuple) and len(item) == 2
+        pool = [(RandomAgent() if opponent is None else opponent, 1.0)]
+    return [_lineup(given, rules) for given, _ in pool], np.array([share for _, share in pool])
 
 
 def _lineup(given: object, rules: Rules) -> Lineup:
