@@ -36,7 +36,7 @@ def rules_from_keywords(rules: Rules | None, keywords: Mapping[str, Any]) -> Rul
 
 def reset_options(options: Any, keys: Collection[str]) -> Mapping[str, Any]:
     """An unknown key only warns, since the libraries' checkers and wrappers pass their own."""
-    if not options:
+    if options is None:
         return {}
     if not isinstance(options, Mapping):
         kind = type(options).__name__
