@@ -26,6 +26,7 @@ from durak_env.notation.rules import (
 )
 from durak_env.util.checks import known_keys, located
 from durak_env.util.files import MAX_TEXT_BYTES, AnyPath, check_version, parse, reading, writing
+from durak_env.util.text import utf8
 
 FORMAT = "durak-record"
 _KEYS = ("format", "version", "rules", "players", "deck", "leader", "position", "moves")
@@ -147,7 +148,7 @@ class Record:
             data["deck"] = " ".join(self.start)
         if self.leader is not None:
             data["leader"] = self.leader
-        return json.dumps(data | {"moves": self.moves}, ensure_ascii=False)
+        return utf8(json.dumps(data | {"moves": self.moves}, ensure_ascii=False)).decode()
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -1,1 +1,1 @@
-"""Files, archives, checks, seeds, locks and memory."""
+"""Files, archives, text, checks, weights, seeds, locks and memory."""

@@ -33,6 +33,9 @@ _STRING = re.compile(  # in TOML, with the kinds whose backslashes need no thoug
     re.VERBOSE,
 )
 _MEANT_ESCAPE = re.compile(r'\\(?:["\\]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})')
+_DEEP_KEY = re.compile(  # in TOML, whose parser takes memory by the square of a key's parts
+    r"""(?:\.[ \t]*+ (?:[\w-]++ | "(?:\\.|[^"\\\n])*+" | '[^'\n]*+') [ \t]*+){32}""", re.VERBOSE
+)
 _LOCK_WAITS = (0.01, 0.05, 0.2, 0.5, 1, 1, 2)  # seconds
 
 
@@ -74,8 +77,11 @@ def parse(text: str, loads: Callable[[str], Any]) -> Any:
     """Parse JSON or TOML as people type it."""
     if len(text) > MAX_TEXT_BYTES:
         raise ValueError(f"this is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+    text = plain_quotes(text)
+    if loads is not json.loads and _DEEP_KEY.search(text):
+        raise ValueError("this is nested too deeply: a key has more than 32 parts")
     try:
-        return loads(plain_quotes(text))
+        return loads(text)
     except RecursionError:
         raise ValueError("this is nested too deeply") from None
     except ValueError as error:
@@ -132,26 +138,34 @@ def patiently(change: Callable[[], object]) -> None:
 
 
 @contextlib.contextmanager
+def naming(path: AnyPath, *stand_ins: Path) -> Iterator[None]:
+    """Name `path` in an OSError that names no file, as a full disk's, or one of `stand_ins`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, *map(str, stand_ins)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+
+
+@contextlib.contextmanager
 def writing(path: AnyPath) -> Iterator[IO[bytes]]:
     """Write a file atomically: on any error, what was at `path` stays as it was."""
     check_writable(path)
     target = user_path(path)
     if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
-        with target.open("wb") as file:
+        with naming(target), target.open("wb") as file:
             yield file
         return
     target = target.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        patiently(lambda: draft.replace(target))
-    except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
-            raise OSError(error.errno, error.strerror, str(target)) from None
-        raise
+        with naming(target, draft):
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            patiently(lambda: draft.replace(target))
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

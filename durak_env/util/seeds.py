@@ -4,6 +4,7 @@ import hashlib
 import secrets
 
 from durak_env.util.checks import whole_number
+from durak_env.util.text import utf8
 
 
 def stream(seed: int | None, *purpose: object) -> int:
@@ -11,4 +12,4 @@ def stream(seed: int | None, *purpose: object) -> int:
     if seed is None:
         return secrets.randbits(63)
     label = "/".join(map(str, (whole_number("seed", seed, 0), *purpose)))
-    return int.from_bytes(hashlib.sha256(label.encode()).digest()[:8]) >> 1
+    return int.from_bytes(hashlib.sha256(utf8(label)).digest()[:8]) >> 1

@@ -21,9 +21,8 @@ def test_match_prints_json(durak):
     assert {"draws", "truncated"} <= result.keys()
 
 
-@pytest.mark.parametrize("switch", ["--no-transfers", "--transfers false", "--transfers=False"])
-def test_a_switch_can_be_turned_off(durak, switch):
-    out = durak("match", *switch.split(), "--show-trump", "lowest", "random", "--deals", 1)[1]
+def test_a_switch_can_be_turned_off(durak):
+    out = durak("match", "--no-transfers", "--show-trump", "lowest", "random", "--deals", 1)[1]
     assert "transfers=false, show_trump=true" in out
 
 
@@ -41,6 +40,7 @@ def test_a_switch_can_be_turned_off(durak, switch):
         ("match lowest random random --players 4", "do not fit"),
         ("match lowest random --preset clasic", "did you mean 'classic'"),
         ("match lowest random --records no/games.jsonl", "cannot write no/games.jsonl"),
+        ("match lowest random --transfers=false", "--no-transfers"),
         ("match lowest", "OPPONENT"),
         ("train --minuts 3", "did you mean '--minutes'"),
         ("train --minutes soon", "minutes should be a valid number"),

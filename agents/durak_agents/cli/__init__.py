@@ -8,7 +8,7 @@ import traceback
 import warnings
 from collections.abc import Sequence
 
-from durak_agents.cli.flags import Parser, plain_switches
+from durak_agents.cli.flags import Parser, tell
 from durak_agents.util.blame import arose_in_code
 from durak_agents.util.isolation import no_early_success
 from durak_agents.util.version import __version__
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(run=module.run)
     try:
-        words = plain_switches(sys.argv[1:] if argv is None else argv)
+        words = sys.argv[1:] if argv is None else argv
         if words and words[0] in COMMANDS:  # flags may then stand anywhere among its arguments
             parser = commands.choices[words[0]]
             args, extras = parser.parse_known_intermixed_args(words[1:])
@@ -55,10 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             parser.print_help()
             return 0
         with warnings.catch_warnings(), no_early_success():
-            warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+            warnings.showwarning = lambda text, *_, **__: tell(f"warning: {text}")
             return args.run(args) or 0
     except KeyboardInterrupt as interruption:
-        print(interruption, file=sys.stderr)
+        tell(interruption)
         return 130
     except BrokenPipeError:  # the reader has gone, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -67,10 +67,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("DURAK_TRACEBACK"):
             raise
         if arose_in_code(error):
-            traceback.print_exception(error.__cause__ or error)
-        print(
-            f"durak: {_cause(error)}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr
-        )
+            tell("".join(traceback.format_exception(error.__cause__ or error)).rstrip())
+        tell("\n".join([f"durak: {_cause(error)}", *getattr(error, "__notes__", ())]))
         return 1 if isinstance(error, ConnectionError) else 2
 
 

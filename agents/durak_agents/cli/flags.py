@@ -3,12 +3,13 @@
 import argparse
 import dataclasses
 import json
-from collections.abc import Sequence
+import sys
 from typing import Any, NoReturn
 
 from durak_agents.learner.config import settings_help
 from durak_env.notation.rules import OPTIONS, PRESETS, Rules, read_rules
 from durak_env.util.checks import unknown
+from durak_env.util.text import printable
 
 AGENT_HELP = (
     "a built-in name, a checkpoint, a run's folder, an ONNX file or module:Name, with options "
@@ -109,17 +110,9 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def show(result: Any, args: argparse.Namespace, **more: Any) -> None:
-    print(json.dumps(result.to_dict() | more) if args.json else result)
+    print(json.dumps(result.to_dict() | more) if args.json else printable(result))
 
 
-def plain_switches(words: Sequence[str]) -> list[str]:
-    """`--transfers false` and `--transfers=false` as `--no-transfers`, and so on."""
-    switches = {flag(option.name) for option in dataclasses.fields(Rules) if option.type is bool}
-    plain: list[str] = []
-    for whole in words:
-        for word in whole.split("=", 1) if whole.partition("=")[0] in switches else [whole]:
-            if not plain or plain[-1] not in switches or word.lower() not in ("true", "false"):
-                plain.append(word)
-            elif word.lower() == "false":
-                plain[-1] = f"--no-{plain[-1][2:]}"
-    return plain
+def tell(message: object) -> None:
+    """Print a remark, a warning or an error, apart from the result."""
+    print(printable(message), file=sys.stderr)

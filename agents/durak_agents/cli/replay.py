@@ -8,6 +8,7 @@ import warnings
 import durak_env
 from durak_agents.cli import flags
 from durak_env.util.checks import whole_number
+from durak_env.util.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.file} holds fewer than {args.game} games")
     if args.gif:
         record.save_gif(args.gif, args.seat, **flags.given(args, ("milliseconds",)))
-        print(args.gif)
+        print(printable(args.gif))
         return
     if args.milliseconds is not None:
         warnings.warn("--milliseconds is ignored without --gif", stacklevel=1)

@@ -1,12 +1,16 @@
 """Where results go, and what a run's folder holds."""
 
 import contextlib
+import errno
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from durak_env.util.files import AnyPath, user_path
+from durak_env.util.text import printable
 
 LATEST = "checkpoint.pt"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524)  # the last is Linux's ENOTSUPP
 
 
 @contextlib.contextmanager
@@ -16,11 +20,18 @@ def locked(out: AnyPath) -> Iterator[Path]:
 
     folder = user_path(out)
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(f"another process is writing to {out}") from None
-    with lock:
+    # A soft lock would outlive a killed job, and block its resumption.
+    lock = filelock.FileLock(folder / ".lock", blocking=False, fallback_to_soft=False)
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(lock)
+        except filelock.Timeout:
+            raise ValueError(f"another process is writing to {out}") from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            advice = "is on a mount without locks, so let no other process write to it"
+            warnings.warn(f"{printable(out)} {advice}", stacklevel=3)
         yield folder
 
 

@@ -6,16 +6,20 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from durak_env.util.text import printable
+
 
 class Bar:
     def __init__(self, title: str, shown: bool = True) -> None:
-        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+        self._console = Console(
+            stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False
+        )
         self._live = shown and self._console.is_terminal
         text = TextColumn("{task.description}", markup=False)
         self._bar = Progress(
             BarColumn(bar_width=16), text, console=self._console, transient=True, auto_refresh=False
         )
-        self._task = self._bar.add_task(title, total=1)
+        self._task = self._bar.add_task(printable(title), total=1)
         self._title, self._drawn, self._part = title, 0.0, (0, 1)
         self._first: tuple[float, float] | None = None
 
@@ -34,7 +38,7 @@ class Bar:
         return self
 
     def say(self, line: str) -> None:
-        self._console.print(line, soft_wrap=True)
+        self._console.print(printable(line), soft_wrap=True)
 
     def update(self, done: float, note: str = "") -> None:
         """`done` runs from 0 to 1."""
@@ -48,6 +52,6 @@ class Bar:
         left = int((now - started) * max(1 - done, 0) / (done - done_before))
         line = f"{self._title} {min(done, 1):.0%}, {left // 60}:{left % 60:02} left{note}"
         if self._live:
-            self._bar.update(self._task, completed=done, description=line, refresh=True)
+            self._bar.update(self._task, completed=done, description=printable(line), refresh=True)
         else:
             self.say(line)

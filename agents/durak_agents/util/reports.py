@@ -1,5 +1,6 @@
 """Results as files: JSON, CSV that opens as it should in a spreadsheet, and checksums."""
 
+import codecs
 import csv
 import hashlib
 import io
@@ -9,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from durak_env.util.files import AnyPath, writing
+from durak_env.util.text import utf8
 
 
 def write_json(path: AnyPath, data: object, indent: int | None = 2, default: Any = None) -> None:
     """`indent` and `default` are as for `json.dumps`."""
     text = json.dumps(data, ensure_ascii=False, indent=indent, default=default)
     with writing(path) as file:
-        file.write(f"{text}\n".encode(errors="backslashreplace"))  # a file's name may be no text
+        file.write(utf8(f"{text}\n"))
 
 
 def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
@@ -23,7 +25,7 @@ def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows(map(_inert, row) for row in rows)
     with writing(path) as file:
-        file.write(text.getvalue().encode("utf-8-sig"))  # without the mark, Excel guesses
+        file.write(codecs.BOM_UTF8 + utf8(text.getvalue()))  # without the mark, Excel guesses
 
 
 def _inert(cell: object) -> object:
