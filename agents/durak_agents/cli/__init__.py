@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 from durak_agents.cli.flags import Parser, tell
-from durak_agents.util.blame import arose_in_code
+from durak_agents.util.blame import failure_in_code
 from durak_agents.util.isolation import no_early_success
 from durak_agents.util.version import __version__
 
@@ -63,12 +63,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has gone, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (ValueError, OSError, FloatingPointError) as error:
+    except Exception as error:
         if os.environ.get("DURAK_TRACEBACK"):
             raise
-        if arose_in_code(error):
-            tell("".join(traceback.format_exception(error.__cause__ or error)).rstrip())
-        tell("\n".join([f"durak: {_cause(error)}", *getattr(error, "__notes__", ())]))
+        if (failed := failure_in_code(error)) is not None:
+            tell("".join(traceback.format_exception(failed)).rstrip())
+        if failed is not error:  # bad input, or our word on a failure
+            tell("\n".join([f"durak: {_cause(error)}", *getattr(error, "__notes__", ())]))
         return 1 if isinstance(error, ConnectionError) else 2
 
 
