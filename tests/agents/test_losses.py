@@ -11,7 +11,6 @@ from durak_agents.algorithms.imitation import Imitation
 from durak_agents.algorithms.mmd import MMD
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.optimizer import Optimizer
-from durak_agents.model.layers import rectified
 
 CONFIG = TrainConfig(clip=0.2, value_weight=2, entropy=0.1, final_entropy=0.1)
 # Two turns. The first move of two was played, and its probability has risen from 0.5 to 0.8. The
@@ -137,10 +136,3 @@ def test_a_matrix_whose_gradient_stops_comes_to_rest(kind):
             places.append(matrix.detach().clone())
     assert torch.allclose(places[300], places[-1], atol=1e-4)
     assert 0 < places[-1].abs().max() < 1
-
-
-@pytest.mark.parametrize("learning", [False, True])
-def test_a_rectified_layer_is_the_same_in_rollouts_and_in_learning(learning):
-    inputs, weight = torch.tensor([[1.0, 2.0]]).bfloat16(), torch.tensor([[1.0, 1.0], [1.0, -2.0]])
-    with torch.autocast("cpu", torch.bfloat16), torch.set_grad_enabled(learning):
-        assert rectified(inputs, weight, torch.tensor([0.5, 1.0])).tolist() == [[3.5, 0]]

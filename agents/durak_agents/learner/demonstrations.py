@@ -15,7 +15,6 @@ from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
-from durak_agents.model.features import FEATURES
 from durak_agents.model.network import Network, encode, name_of
 from durak_env.batch.stored import replayed, views_of_observations
 from durak_env.batch.views import Views
@@ -27,6 +26,7 @@ from durak_env.util.checks import located
 from durak_env.util.memory import check_fits
 
 _WITH_HISTORY = "give records, or a data set made with history=True"
+_NOTHING = "this holds no decision to imitate"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,13 +42,12 @@ class Recorded:
     @staticmethod
     def load(path: Path, player: str | None = None) -> "Recorded":
         """From a data set or from records. A `player` picks the seats of that name."""
-        if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path):
-            with located(path):
-                recorded = _data_set(path, player)
-        else:
-            recorded = _records(path, player)
-        if not len(recorded.actions):
-            raise ValueError(f"{path}: this holds no decision to imitate")
+        is_data_set = path.suffix.lower() == ".npz" or zipfile.is_zipfile(path)
+        records = [] if is_data_set else list(Record.load_all(path))
+        with located(path):
+            recorded = _data_set(path, player) if is_data_set else _decisions(records, player)
+            if not len(recorded.actions):
+                raise ValueError(_NOTHING)
         return recorded
 
     @classmethod
@@ -70,10 +69,10 @@ class Recorded:
             raise ValueError(f"these games have {decks}")
         if "history" in network.reads and not self.has_history:
             raise ValueError(f"{name_of(network)} reads the history; {_WITH_HISTORY}")
-        if FEATURES[network.shape.features].history and not self.has_history:
+        if network.shape.features > 1 and not self.has_history:
             warnings.warn(
                 "imitate: this data set has no history, so the network learns without the evidence "
-                f"that it will play with; {_WITH_HISTORY}, or use features = 1",
+                f"that it will play with; {_WITH_HISTORY}",
                 stacklevel=1,
             )
         if "hidden" in network.reads:
@@ -131,36 +130,37 @@ def _checked_policy(policy: Array, legal: Array) -> Array:
 def _replayed_rows(texts: Array, games: Array, numbers: Array) -> tuple[Views, Array]:
     """Each row's view with its history, and its mover's name."""
     records = [Record.from_json(text.decode()) for text in texts]
-    parts = [replayed(record)[0] for record in records]
-    lengths = np.array([len(views) for views in parts])
+    lengths = np.array([len(record.moves) for record in records])
     known = games.shape == numbers.shape and ((games >= 0) & (games < len(records))).all()
     if not known or not ((numbers >= 0) & (numbers < lengths[games])).all():
         raise ValueError("game and move_number must name a move in `record`; keep that array whole")
     rows = (lengths.cumsum() - lengths)[games] + numbers
-    return Views.join(parts)[rows], np.concatenate(list(map(_movers, records, parts)))[rows]
+    views, _, _, movers = _replayed(records)
+    return views[rows], movers[rows]
 
 
-def _records(path: Path, player: str | None) -> Recorded:
-    parts, movers = [], []
-    for record in Record.load_all(path):
+def _decisions(records: list[Record], player: str | None) -> Recorded:
+    views, actions, payoffs, movers = _replayed(records)
+    legal = views.action_mask() == 1
+    rows = np.flatnonzero((legal.sum(1) > 1) & (player is None or _played_by(player, movers)))
+    owners, moves = legal[rows].nonzero()
+    targets = moves == actions[rows][owners]
+    return Recorded(views[rows], actions[rows], targets, payoffs[rows], has_history=True)
+
+
+def _replayed(records: list[Record]) -> tuple[Views, Array, Array, Array]:
+    """For every move of these games: the mover's view, action id, payoff and name."""
+    if not records:
+        raise ValueError(_NOTHING)
+    parts = []
+    for record in records:
         views, actions, payoffs = replayed(record)
-        rows = views.action_mask().sum(1) > 1
-        parts.append((views[rows], actions[rows], payoffs[views.states["viewer"][rows]]))
-        movers.append(_movers(record, views)[rows])
-    if not parts:
-        raise ValueError(f"{path}: this holds no decision to imitate")
-    with located(path):
-        all_views, *columns = zip(*parts, strict=True)
-        views, (actions, payoffs) = Views.join(all_views), map(np.concatenate, columns)
-        if player is not None:
-            rows = _played_by(player, np.concatenate(movers))
-            views, actions, payoffs = views[rows], actions[rows], payoffs[rows]
-    owners, moves = views.action_mask().nonzero()
-    return Recorded(views, actions, moves == actions[owners], payoffs, has_history=True)
-
-
-def _movers(record: Record, views: Views) -> Array:
-    return np.array(record.players or [""] * record.rules.players, object)[views.states["viewer"]]
+        names = np.array(record.players or [""] * record.rules.players, object)
+        seats = views.states["viewer"]
+        parts.append((views, actions, payoffs[seats], names[seats]))
+    all_views, *columns = zip(*parts, strict=True)
+    actions, payoffs, names = map(np.concatenate, columns)
+    return Views.join(all_views), actions, payoffs, names
 
 
 def _played_by(player: str, movers: Array) -> Array:

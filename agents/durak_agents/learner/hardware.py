@@ -12,7 +12,6 @@ import joblib
 import torch
 
 from durak_agents.learner.config import TrainConfig
-from durak_agents.model.layers import CPU_HAS_BF16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -81,7 +80,8 @@ def has_bf16(device: torch.device) -> bool:
     """Whether the hardware multiplies in bf16 itself. Emulation is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return CPU_HAS_BF16
+    uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return uses_avx512 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _device(name: str) -> torch.device:

@@ -1,7 +1,7 @@
 """Training games that often begin late, since that is where games are won and lost.
 
-A game is remembered as it stands when its stock first gets short. Once it is over, the next game
-in its place may go on from there, with what is left of the stock shuffled anew.
+A game is saved as it stands when its stock first gets short. Once it is over, the next game in
+its place may go on from there, with what is left of the stock shuffled anew.
 """
 
 from collections.abc import Sequence
@@ -11,13 +11,14 @@ import numpy as np
 
 from durak_agents.learner.config import TrainConfig
 from durak_env.batch.games import Games
+from durak_env.batch.starts import Starts
 from durak_env.core.batch import LONGEST_STEP
-from durak_env.core.chance import below, subkey, uniform
+from durak_env.core.chance import below, uniform
 from durak_env.core.deal import deal, shuffled_deck
 from durak_env.core.jit import Array, kernel
 from durak_env.core.log import EMPTY, read, space_left
-from durak_env.core.state import OVER, STATE, States
-from durak_env.game.states import from_bytes, scratch
+from durak_env.core.state import STATE, States
+from durak_env.game.states import from_bytes
 from durak_env.notation.rules import Rules
 
 SHORT_STOCK = 10
@@ -30,13 +31,7 @@ def has_late_starts(config: TrainConfig) -> bool:
     return plays_itself and max(stocks) > SHORT_STOCK and not config.starts
 
 
-class Late(NamedTuple):
-    shares: Array  # for each place, of the new games that begin late
-    states: States  # where they would begin
-    lengths: Array  # after how many moves
-
-
-class Batch(NamedTuple):
+class GameArrays(NamedTuple):
     """The live arrays of `TrainingGames`, for kernels."""
 
     states: States
@@ -45,80 +40,70 @@ class Batch(NamedTuple):
     lengths: Array
     serials: Array
     deals: Array
-    stream: Array  # the key of the deals, and how many games have been dealt
-    late: Late
+    deal_key: int
+    late_shares: Array  # for each place, of the new games that begin late
+    late_states: States  # where they would begin
+    late_lengths: Array  # after how many moves
 
 
 class TrainingGames(Games):
-    def __init__(self, rules: Sequence[Rules], seed: int, late_shares: Array) -> None:
+    """Dealt at once. From then on kernels play them, and start a new game where one is over."""
+
+    def __init__(
+        self, rules: Sequence[Rules], seed: int, late_shares: Array, starts: Starts | None = None
+    ) -> None:
         super().__init__(rules, len(rules), seed, skip_forced=True)
-        self.late = Late(late_shares, np.zeros(len(rules), STATE), np.full(len(rules), _NEW))
+        self.starts, self.late_shares = starts, late_shares
+        self.late_states, self.late_lengths = np.zeros(len(rules), STATE), np.full(len(rules), _NEW)
+        self.deal(self.all)
 
-    def replace_finished(self, key: int) -> None:
-        """After each step: begin a new game in the place of each that is over."""
-        if self.starts:  # a user's positions take the place of late starts
-            self.deal(self.finished())
-        else:
-            replace_finished(batch := self.batch(), key, scratch())
-            self.take_back(batch)
-
-    def batch(self) -> Batch:
-        """With room in the log for a step at least. Call `take_back` after a kernel has dealt."""
-        if space_left(self._log) < LONGEST_STEP * (len(self) + 1):
-            self._renew_log(LONGEST_STEP * (len(self) + 1))
+    def arrays(self) -> GameArrays:
+        """With room in the log for a step at least."""
+        if space_left(self._log) < LONGEST_STEP * len(self):
+            self._renew_log(LONGEST_STEP * len(self))
         counters = self._heads, self.lengths, self.serials, self.deals
-        stream = np.array([self._key, self._dealt])
-        return Batch(self.states, self._log, *counters, stream, self.late)
+        late = self.late_shares, self.late_states, self.late_lengths
+        return GameArrays(self.states, self._log, *counters, self._key, *late)
 
-    def take_back(self, batch: Batch) -> None:
-        self._dealt = int(batch.stream[1])
+    def use_starts(self, dealt: Array) -> None:
+        """Let the user's positions take the place of their share of these fresh deals."""
+        if self.starts:
+            self.deal(dealt, self.deals[dealt], self._key)
 
     def state_dict(self) -> dict[str, Array]:
-        states = np.frombuffer(self.late.states.tobytes(), np.uint8).copy()
-        late = {"late_states": states, "late_lengths": self.late.lengths.copy()}
+        states = np.frombuffer(self.late_states.tobytes(), np.uint8).copy()
+        late = {"late_states": states, "late_lengths": self.late_lengths.copy()}
         return super().state_dict() | late
 
     def load_state_dict(self, saved: dict[str, Array]) -> None:
         super().load_state_dict(saved)
-        states = from_bytes(saved["late_states"].tobytes())
-        self.late = Late(self.late.shares, states, saved["late_lengths"].copy())
+        self.late_states = from_bytes(saved["late_states"].tobytes())
+        self.late_lengths = saved["late_lengths"].copy()
 
 
 @kernel
-def replace_finished(batch: Batch, key: int, scratch: Array) -> None:
-    for game in range(len(batch.states)):
-        state, head, length = batch.states[game], batch.heads[game], batch.lengths[game]
-        if state.phase == OVER:
-            batch.serials[game] = batch.deals[game] = batch.stream[1]
-            batch.stream[1] += 1
-            shuffled_deck(state.deck_size, batch.stream[0], batch.deals[game], scratch)
-            deal(state, scratch)
-            batch.heads[game], batch.lengths[game] = EMPTY, 0
-            _maybe_rewind(batch, game, head, length, key)
-        _remember(batch, game)
+def save_late_start(games: GameArrays, game: int) -> None:
+    """After each step, so as to catch the first at which the stock is short."""
+    state, saved = games.states[game], games.late_lengths[game]
+    if saved == _NEW and state.stock_size > SHORT_STOCK:
+        games.late_lengths[game] = _EARLY
+    elif saved == _EARLY and state.stock_size <= SHORT_STOCK:
+        games.late_states[game], games.late_lengths[game] = state, games.lengths[game]
 
 
 @kernel
-def _remember(batch: Batch, game: int) -> None:
-    late, is_short = batch.late, batch.states[game].stock_size <= SHORT_STOCK
-    if late.lengths[game] == _NEW and not is_short:
-        late.lengths[game] = _EARLY
-    elif late.lengths[game] == _EARLY and is_short:
-        late.states[game], late.lengths[game] = batch.states[game], batch.lengths[game]
-
-
-@kernel
-def _maybe_rewind(batch: Batch, game: int, head: int, length: int, key: int) -> None:
-    """In place of a fresh deal. `head` and `length` are of the game that has just ended."""
-    late, draws = batch.late, subkey(key, game)
-    if late.lengths[game] < 0 or uniform(draws, 0) >= late.shares[game]:
-        late.lengths[game] = _NEW
-        return
-    for _ in range(length - late.lengths[game]):
-        head = read(batch.log, head)[0]
-    batch.states[game] = late.states[game]
-    batch.heads[game], batch.lengths[game] = head, late.lengths[game]
-    stock = batch.states[game].stock
-    for depth in range(2, batch.states[game].stock_size):  # the face-up card stays
-        other = 1 + below(depth, draws, depth)
-        stock[depth], stock[other] = stock[other], stock[depth]
+def reset_game(games: GameArrays, game: int, number: int, key: int, deck: Array) -> None:
+    """Follow a finished game with deal `number` or, by the chance of `key`, with a late start."""
+    state, saved = games.states[game], games.late_lengths[game]
+    games.serials[game] = games.deals[game] = number
+    if saved >= 0 and uniform(key, 0) < games.late_shares[game]:
+        for _ in range(games.lengths[game] - saved):
+            games.heads[game] = read(games.log, games.heads[game])[0]
+        games.states[game], games.lengths[game] = games.late_states[game], saved
+        for depth in range(2, state.stock_size):  # the face-up card stays
+            other = 1 + below(depth, key, depth)
+            state.stock[depth], state.stock[other] = state.stock[other], state.stock[depth]
+    else:
+        shuffled_deck(state.deck_size, games.deal_key, number, deck)
+        deal(state, deck)
+        games.heads[game], games.lengths[game], games.late_lengths[game] = EMPTY, 0, _NEW

@@ -9,11 +9,20 @@ import numpy as np
 import torch
 
 from durak_agents.learner.algorithm import Algorithm
-from durak_agents.learner.compiled_rollout import CompiledRollout
+from durak_agents.learner.buffer import (
+    COUNTED,
+    RolloutBuffer,
+    carry_over,
+    compute_advantages,
+    largest_advantages,
+    new_buffer,
+    sample_by_priority,
+)
+from durak_agents.learner.compiled_rollout import TurnArrays, compiled_rollout, new_turn_arrays
 from durak_agents.learner.hardware import full_precision
 from durak_agents.learner.late_starts import TrainingGames
-from durak_agents.learner.ledger import NO_TURN, Ledger, advantages_of, by_chance, by_size
-from durak_agents.learner.shaping import Shaper
+from durak_agents.learner.shaping import RewardShaper
+from durak_agents.learner.steps import draw_moves, play_turns, reset_finished
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
 from durak_agents.model.compiled.network import Compiled
@@ -28,200 +37,160 @@ from durak_agents.model.network import (
     shaped,
 )
 from durak_agents.model.policy import Policy
-from durak_agents.model.sampling import sample
 from durak_agents.util.blame import blaming
 from durak_env.batch.agent import actions_in
 from durak_env.batch.batched import BatchedAgent
-from durak_env.batch.views import Views
 from durak_env.core.chance import subkey
 from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS
+from durak_env.game.states import scratch
 from durak_env.util.seeds import stream
 
-SELF_PLAY = -1  # in place of an opponent's index
 _STALLED = 50  # bouts more than discards, which no game that gets anywhere reaches
 
 
 class Actor:
     """A share of the run's games. They go on from one rollout to the next.
 
-    In game i the network plays every seat, or else one side against `opponents[against[i]]`.
+    Each opponent comes with the games in which it plays every side but one.
     """
 
     def __init__(
         self,
+        algorithm: Algorithm,
         games: TrainingGames,
-        opponents: Sequence[BatchedAgent],
-        against: Array,
-        device: torch.device,
-        shaper: Shaper | None = None,
+        opponents: Sequence[tuple[BatchedAgent, Array]] = (),
+        shaper: RewardShaper | None = None,
     ) -> None:
-        self.games, self.opponents, self.against = games, opponents, against
-        self.device, self.shaper = device, shaper
+        self.algorithm, self.games, self.opponents, self.shaper = (
+            algorithm,
+            games,
+            opponents,
+            shaper,
+        )
+        self.config, self.device = algorithm.config, next(algorithm.parameters()).device
         # Turns with their seats and rewards, until we know what follows them.
-        self.waiting: tuple[Turns, Array, Array] | None = None
-        self._rollout: CompiledRollout | None = None
-        games.deal(games.all)
+        self.pending: tuple[Turns, Array, Array] | None = None
+        self._arrays: TurnArrays | None = None
+        explores = type(algorithm).explore is not Algorithm.explore
+        self._needs_python = opponents or shaper or games.starts or explores
 
     @torch.no_grad()
-    def collect(
-        self, algorithm: Algorithm, compiled: Compiled | None, steps: int, seed: int
-    ) -> tuple[Turns, Tally]:
+    def collect(self, compiled: Compiled | None, steps: int, seed: int) -> tuple[Turns, Tally]:
         """Make `steps` decisions in each game. Returns the turns to learn from, and counts."""
-        games, tally = self.games, Tally(steps=len(self.games) * steps)
-        for index, opponent in enumerate(self.opponents):
+        games, count = self.games, len(self.games) * steps
+        parts = [self.pending[0]] if self.pending else []
+        buffer = new_buffer(len(games), count + sum(map(len, parts)))
+        if self.pending:
+            carry_over(buffer, *self.pending[1:])
+        for index, (opponent, _) in enumerate(self.opponents):
             opponent.reseed(stream(seed, index))
-        ledger = Ledger(
-            len(games), len(games) * steps + len(self.waiting[0] if self.waiting else ())
-        )
-        if self.waiting:
-            ledger.add(*self.waiting)
 
-        if compiled and self._needs_no_python(algorithm):
-            if not self._rollout or self._rollout.steps != steps:
-                self._rollout = CompiledRollout(compiled.shape, len(games), steps)
-            cost = algorithm.config.stall_cost
-            tally.add(self._rollout.play(games, compiled, ledger, cost, seed))
+        if compiled and not self._needs_python and compiled.shape.features == 2:
+            if not self._arrays or len(self._arrays.values) != count:
+                self._arrays = new_turn_arrays(compiled.shape, count)
+            cost = self.config.stall_cost
+            parts.append(compiled_rollout(games, buffer, compiled, self._arrays, cost, seed))
         else:
             for step in range(steps):
-                self._step(algorithm, compiled, ledger, subkey(seed, step), tally)
-        if not ledger.parts:  # the opponents have had every turn
-            turns = self._choose(algorithm, compiled, games.views(games.all), games.all, seed)[0]
-            ledger.add(turns[games.all[:0]], games.all[:0])
+                parts += self._step(compiled, buffer, subkey(seed, step))
+        if not parts:  # the opponents have had every turn
+            parts = [self._act(compiled, games.all, seed)[0][games.all[:0]]]
 
-        stalled = (stalled_bouts(games.states) >= _STALLED).mean()
-        tally.add_means({"charts/stalled_share": stalled})
-        return self._settle(ledger, algorithm, tally, stream(seed, "keep")), tally
+        tally = Tally(steps=count)
+        tally.add({name: buffer.counts[name].sum() for name in COUNTED})
+        tally.add_means({"charts/stalled_share": (stalled_bouts(games.states) >= _STALLED).mean()})
+        return self._finish(Turns.join(parts), buffer, tally, stream(seed, "keep")), tally
 
-    def _needs_no_python(self, algorithm: Algorithm) -> bool:
-        """Whether this is plain self-play, with none of a user's code or positions in it."""
-        explores = type(algorithm).explore is not Algorithm.explore
-        custom = self.opponents or self.shaper or self.games.starts or explores
-        return not custom and algorithm.network.shape.features == 2
+    def _step(self, compiled: Compiled | None, buffer: RolloutBuffer, key: int) -> list[Turns]:
+        """One decision in every game. Returns the learner's turns, if it had any."""
+        games, shaper, parts = self.games, self.shaper, []
+        actions, is_ours = self._opponents_act()
+        if len(ours := np.flatnonzero(is_ours)):
+            turns, actions[ours] = self._act(compiled, ours, key)
+            parts.append(turns)
+        if shaper:
+            shaper.before_moves(games, ours, actions[ours])
+        play_turns(games.arrays(), buffer, actions, is_ours, self.config.stall_cost)
+        if shaper:
+            shaper.after_moves(games, buffer)
+        finished = games.finished()
+        reset_finished(games.arrays(), buffer, not shaper, key, scratch())
+        games.use_starts(finished)
+        return parts
 
-    def _step(
-        self,
-        algorithm: Algorithm,
-        compiled: Compiled | None,
-        ledger: Ledger,
-        key: int,
-        tally: Tally,
-    ) -> None:
-        games, actions = self.games, np.empty(len(self.games), np.int64)
-        if len(mine := self._let_opponents_choose(actions)):
-            views, seats = games.views(mine), MAX_SEATS * mine + games.to_move[mine]
-            turns, actions[mine] = self._choose(algorithm, compiled, views, mine, key)
-            if self.shaper:
-                again = ledger.have_played(seats)
-                rewards = self.shaper.rewards(seats[again], views[again])
-                ledger.rewards[ledger.latest[seats[again]]] += rewards
-                self.shaper.note(seats, views, actions[mine])
-            costs = algorithm.config.stall_cost * stalled_bouts(views.states).astype(np.float64)
-            ledger.add(turns, seats, -costs)
-        games.play(games.all, actions)
-        self._pay(ledger, tally)
-        games.replace_finished(~key)
-
-    def _let_opponents_choose(self, actions: Array) -> Array:
-        """Fill in the opponents' actions, and return the games in which the learner moves."""
+    def _opponents_act(self) -> tuple[Array, Array]:
+        """For each game: an opponent's action id, and whether the learner is to move instead."""
         games = self.games
-        if not self.opponents:
-            return games.all
+        actions, is_ours = np.empty(len(games), np.int64), np.ones(len(games), np.bool_)
         sides = np.where(games.states["teams"], 2, games.states["players"])
-        movers = np.where(games.to_move % sides == games.deals % sides, SELF_PLAY, self.against)
-        for index, opponent in enumerate(self.opponents):
-            if len(which := np.flatnonzero(movers == index)):
-                ours = isinstance(opponent, Policy)
-                with contextlib.nullcontext() if ours else full_precision():
-                    actions[which] = actions_in(games, which, opponent)
-        return np.flatnonzero(movers == SELF_PLAY)
+        for opponent, theirs in self.opponents:
+            which = theirs[(games.to_move - games.deals)[theirs] % sides[theirs] != 0]
+            if len(which):
+                with contextlib.nullcontext() if isinstance(opponent, Policy) else full_precision():
+                    actions[which], is_ours[which] = actions_in(games, which, opponent), False
+        return actions, is_ours
 
-    def _choose(
-        self, algorithm: Algorithm, compiled: Compiled | None, views: Views, which: Array, key: int
-    ) -> tuple[Turns, Array]:
+    def _act(self, compiled: Compiled | None, which: Array, key: int) -> tuple[Turns, Array]:
         """Draw a move in each of these games. Returns the turns and the action ids."""
-        network, device = algorithm.network, self.device
-        on_cpu, hidden = encode(network, views), peek(network, self.games.states, which)
-        seen = on_cpu
-        if device.type != "cpu":
-            seen, hidden = on_cpu.to(device), None if hidden is None else hidden.to(device)
+        algorithm, games, network = self.algorithm, self.games, self.algorithm.network
+        seen = on_cpu = encode(network, games.views(which))
+        hidden = peek(network, games.states, which)
+        if self.device.type != "cpu":
+            seen, hidden = seen.to(self.device), hidden and hidden.to(self.device)
         output = compiled(seen) if compiled else output_of(network, seen)
         critic = critic_values(network, output, hidden)
+        values = output.values if critic is None else critic
         with blaming(f"{type(algorithm).__name__}.explore"):
             logits = shaped("its logits", algorithm.explore(seen, output), len(seen.actions))
 
-        counts, ids = on_cpu.counts.numpy(), on_cpu.actions.numpy()
+        counts, (choices, actions) = on_cpu.counts.numpy(), np.empty((2, len(which)), np.int64)
         policy = probabilities_of(network, logits.cpu().numpy(), counts)
-        moves, ends = np.empty(len(which), np.int64), counts.cumsum()
-        sample(policy, counts, key, moves)
+        draw_moves(policy, counts, on_cpu.actions.numpy(), key, choices, actions)
+        old_policy, played, serials = map(self._tensor, (policy, choices, games.serials[which]))
+        turns = Turns(seen, hidden, old_policy, played, values, values, values, games=serials)
+        return turns, actions
 
-        drawn, choices, serials = (
-            moved(torch.from_numpy(each), device)
-            for each in (policy, moves - ends + counts, self.games.serials[which])
-        )
-        values = output.values if critic is None else critic
-        unknown = {"advantages": values, "returns": values}  # until `_settle`
-        return Turns(seen, hidden, drawn, choices, values, **unknown, games=serials), ids[moves]
+    def _finish(self, turns: Turns, buffer: RolloutBuffer, tally: Tally, seed: int) -> Turns:
+        """A share of the turns whose advantage is known. The pending ones are put aside."""
+        config, values = self.config, turns.values.cpu().numpy()
+        compute_advantages(buffer, values, config.gae_lambda, self.algorithm.whole_games)
+        pending = buffer.pending[: len(turns)]
+        later, ready = np.flatnonzero(pending), np.flatnonzero(~pending)
+        self.pending = turns[later], buffer.seats[later], buffer.rewards[later]
+        tally.add(_value_errors(values[ready], buffer.advantages[ready]))
 
-    def _pay(self, ledger: Ledger, tally: Tally) -> None:
-        games, over = self.games, self.games.finished()
-        seats = MAX_SEATS * over[:, None] + np.arange(games.seats)
-        played = ledger.have_played(seats)
-        seats, rewards = seats[played], games.payoffs(over)[played]
-        if self.shaper:
-            rewards = self.shaper.rewards(seats, games.views(*np.divmod(seats, MAX_SEATS)), rewards)
-        last_turns = ledger.latest[seats]
-        ledger.rewards[last_turns] += rewards
-        ledger.ended[last_turns] = True
-        ledger.latest[seats] = NO_TURN
-        moves, truncated = games.lengths[over].sum(), games.states["truncated"][over].sum()
-        tally.add({"games": len(over), "moves": moves, "truncated": truncated})
-
-    def _settle(self, ledger: Ledger, algorithm: Algorithm, tally: Tally, seed: int) -> Turns:
-        """A share of the turns whose advantage is known. Those that must wait are kept."""
-        turns, config = Turns.join(ledger.parts), algorithm.config
-        seats = ledger.seats[: ledger.count]
-        rewards = ledger.rewards
-        values = turns.values.cpu().numpy()
-        advantages, waiting = advantages_of(
-            seats, values, rewards, ledger.ended, config.gae_lambda, algorithm.whole_games
-        )
-        later, ready = np.flatnonzero(waiting), np.flatnonzero(~waiting)
-        self.waiting = turns[later], seats[later], rewards[later]
-        tally.add(_fit(values[ready], advantages[ready]))
-        tally.add(_transfers(turns, self.games.states["deck_size"][seats // MAX_SEATS], ready))
-        outcomes = {"advantages": advantages, "returns": values + advantages}
-        outcomes |= {"seats": seats % MAX_SEATS, "rewards": rewards, "ended": ledger.ended}
-        known = {name: torch.from_numpy(each).to(self.device) for name, each in outcomes.items()}
-        turns = dataclasses.replace(turns, **known)  # type: ignore[arg-type]
         if config.keep_by == "size":
-            return turns[ready[by_size(advantages[ready], config.keep)]]
-        played = turns.played(turns.policy).cpu().numpy()
-        kept, weights = by_chance(advantages[ready], played[ready], config.keep, seed)
-        weighted = moved(torch.from_numpy(weights), self.device)
-        return dataclasses.replace(turns[ready[kept]], weights=weighted)
+            kept, weights = largest_advantages(buffer.advantages[ready], config.keep), None
+        else:
+            played = turns.played(turns.policy).cpu().numpy()[ready]
+            kept, weights = sample_by_priority(buffer.advantages[ready], played, config.keep, seed)
+        rows = ready[kept]
+        return dataclasses.replace(
+            turns[rows],
+            advantages=self._tensor(buffer.advantages[rows]),
+            returns=self._tensor(values[rows] + buffer.advantages[rows]),
+            weights=None if weights is None else self._tensor(weights),
+            seats=self._tensor(buffer.seats[rows] % MAX_SEATS),
+            rewards=self._tensor(buffer.rewards[rows]),
+            ended=self._tensor(buffer.ended[rows]),
+        )
+
+    def _tensor(self, array: Array) -> torch.Tensor:
+        return moved(torch.from_numpy(array), self.device)
 
     def state_dict(self) -> dict[str, Any]:
         shaper = self.shaper and (self.shaper.views.copy(), self.shaper.actions.copy())
-        return {"games": self.games.state_dict(), "waiting": self.waiting, "shaper": shaper}
+        return {"games": self.games.state_dict(), "pending": self.pending, "shaper": shaper}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.games.load_state_dict(saved["games"])
-        self.waiting = saved["waiting"]
+        self.pending = saved["pending"]
         if self.shaper:
             self.shaper.views, self.shaper.actions = saved["shaper"]
 
 
-def _transfers(turns: Turns, decks: Array, rows: Array) -> dict[str, float]:
-    """Transfers and `show` come just before `take`, which is a defender's last legal move."""
-    seen = turns.seen
-    both = seen.actions[seen.starts + seen.counts - 2], turns.played(seen.actions)
-    ids = torch.stack(both).cpu().numpy()
-    could, did = ((ids >= 2 * decks) & (ids <= 3 * decks))[:, rows].sum(1)
-    return {"could_transfer": could, "transferred": did}
-
-
-def _fit(values: Array, advantages: Array) -> dict[str, float]:
+def _value_errors(values: Array, advantages: Array) -> dict[str, float]:
     """Sums for the explained variance."""
     returns = values + advantages
     return {

@@ -11,9 +11,9 @@ from torch import Tensor
 from durak_agents.learner.algorithm import Algorithm
 from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
-from durak_agents.learner.late_starts import TrainingGames
-from durak_agents.learner.rollout import SELF_PLAY, Actor
-from durak_agents.learner.shaping import Shaper, Transitions
+from durak_agents.learner.late_starts import TrainingGames, has_late_starts
+from durak_agents.learner.rollout import Actor
+from durak_agents.learner.shaping import RewardShaper, Transitions
 from durak_agents.learner.storage import restored, stored
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
@@ -69,24 +69,22 @@ class SelfPlay:
         if self._past:
             drawn = stream(self._config.seed, "snapshot", steps) % len(self._past)
             self._rival.network.load_state_dict(self._past[drawn])
-        return self._play(self.actors, self._config.rollout_steps, seeds)
-
-    def _play(
-        self, actors: list[Actor], steps: int, seeds: Callable[[int], int]
-    ) -> list[tuple[Turns, Tally]]:
         compiled = compile_if_possible(self._algorithm.network)
 
         def play(block: int) -> tuple[Turns, Tally]:
             with self._hardware.autocast():
-                return actors[block].collect(self._algorithm, compiled, steps, seeds(block))
+                return self.actors[block].collect(
+                    compiled, self._config.rollout_steps, seeds(block)
+                )
 
-        return self._hardware.map(play, range(len(actors)))
+        return self._hardware.map(play, range(len(self.actors)))
 
     def warm_up(self) -> None:
         """Compile every kernel by playing a step, and then take it back."""
-        before = self.actors[0].state_dict()
-        self._play(self.actors[:1], 1, int)
-        self.actors[0].load_state_dict(before)
+        actor, before = self.actors[0], self.actors[0].state_dict()
+        with self._hardware.autocast():
+            actor.collect(compile_if_possible(self._algorithm.network), steps=1, seed=0)
+        actor.load_state_dict(before)
 
     def remember(self) -> None:
         """Add the present weights to the past opponents."""
@@ -111,7 +109,7 @@ class SelfPlay:
         settings = [getattr(self._config, name) for name in _SHAPING_THE_GAMES]
         network = self._algorithm.network
         inputs = network.reads, network.history_length
-        return repr((__version__, STATE, self._blocks, settings, inputs))
+        return repr((__version__, STATE, inputs, self._blocks, settings))
 
     def _new_actors(self, setup: GameSetup, seeds: Callable[[int], int]) -> list[Actor]:
         config, ranks, blocks = self._config, self._cluster.ranks, self._hardware.blocks
@@ -123,17 +121,18 @@ class SelfPlay:
             opponents.append(lambda seed: fresh_copy(self._rival, seed))
             shares.append(config.snapshot_share)
         places = (np.arange(config.games) + 0.5) / config.games
-        against = np.cumsum(shares).searchsorted(places)
-        against[against == len(shares)] = SELF_PLAY
+        against = np.cumsum(shares).searchsorted(places)  # past the last opponent, self-play
+        late_shares = config.late_share * has_late_starts(config) * (against == len(opponents))
         rule_sets = share_out(config.tables, config.games, stream(config.seed, "tables"))
 
         actors = []
         for block in range(blocks):
             mine = slice(self._cluster.rank + ranks * block, None, ranks * blocks)
-            late_shares = config.late_share * (against[mine] == SELF_PLAY)
-            games = TrainingGames(rule_sets[mine], seeds(block), late_shares)
-            games.starts = setup.starts
-            players = [opponent(seeds(block)) for opponent in opponents]
-            shaper = Shaper(setup.reward, len(games)) if setup.reward else None
-            actors.append(Actor(games, players, against[mine], self._hardware.device, shaper))
+            games = TrainingGames(rule_sets[mine], seeds(block), late_shares[mine], setup.starts)
+            seated = [
+                (opponent(seeds(block)), np.flatnonzero(against[mine] == index))
+                for index, opponent in enumerate(opponents)
+            ]
+            shaper = RewardShaper(setup.reward, len(games)) if setup.reward else None
+            actors.append(Actor(self._algorithm, games, seated, shaper))
         return actors

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from durak_agents.learner.buffer import NO_TURN, RolloutBuffer
 from durak_agents.learner.hardware import full_precision
 from durak_agents.util.blame import blaming
+from durak_env.batch.games import Games
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
-from durak_env.core.state import MAX_SEATS, STATE
+from durak_env.core.state import MAX_SEATS, OVER, STATE
 from durak_env.game.states import OPAQUE
 
 
@@ -33,30 +35,36 @@ class Transitions:
     ended: Array
 
 
-class Shaper:
-    """Remembers each seat's latest choice in a batch of games, numbered as in a rollout."""
+class RewardShaper:
+    """Holds each seat's latest choice until its transition is complete, and then rewards it."""
 
     def __init__(self, reward: Callable[[Transitions], Any], games: int) -> None:
-        self._reward = reward
+        self._reward, self._name = reward, getattr(reward, "__name__", reward)
         self.views = np.zeros((games * MAX_SEATS, STATE.itemsize), np.uint8)
         self.actions = np.zeros(games * MAX_SEATS, np.int64)
 
-    def note(self, seats: Array, views: Views, actions: Array) -> None:
-        self.views.view(OPAQUE)[seats, 0], self.actions[seats] = views.states.view(OPAQUE), actions
+    def before_moves(self, games: Games, which: Array, actions: Array) -> None:
+        seats = MAX_SEATS * which + games.to_move[which]
+        self.views.view(OPAQUE)[seats, 0] = games.views(which).states.view(OPAQUE)
+        self.actions[seats] = actions
 
-    def rewards(self, seats: Array, after: Views, payoffs: Array | None = None) -> Array:
-        """For the latest choices of `seats`. There are `payoffs` where the games are over."""
+    def after_moves(self, games: Games, buffer: RolloutBuffer) -> None:
+        """Reward the seats that are to choose again, and all those whose game is over."""
+        over = games.states["phase"] == OVER
+        is_due = over[:, None] | (np.arange(MAX_SEATS) == games.to_move[:, None])
+        seats = np.flatnonzero(is_due.ravel() & (buffer.latest != NO_TURN))
+        seats = seats[~buffer.ended[buffer.latest[seats]]]
         if not len(seats):
-            return np.zeros(0, np.float32)
+            return
+        which, viewers = np.divmod(seats, MAX_SEATS)
         before = Views.without_history(self.views[seats].view(STATE)[:, 0])
-        ended = np.full(len(seats), payoffs is not None)
-        payoffs = np.zeros(len(seats), np.float32) if payoffs is None else payoffs
-        with (
-            full_precision(),
-            blaming(f"the reward {getattr(self._reward, '__name__', self._reward)}"),
-        ):
-            given = self._reward(Transitions(before, self.actions[seats], after, payoffs, ended))
+        after = games.views(which, viewers)
+        payoffs = games.payoffs(which)[np.arange(len(which)), viewers]
+        with full_precision(), blaming(f"the reward {self._name}"):
+            given = self._reward(
+                Transitions(before, self.actions[seats], after, payoffs, over[which])
+            )
             rewards = np.asarray(given, np.float32)
             if rewards.shape != seats.shape or not np.isfinite(rewards).all():
                 raise ValueError(f"it must return {len(seats)} finite numbers, not {given!r:.60}")
-        return rewards
+        buffer.rewards[buffer.latest[seats]] += rewards
