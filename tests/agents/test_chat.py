@@ -1,3 +1,4 @@
+import contextlib
 import json
 import re
 import threading
@@ -19,7 +20,7 @@ def first_legal_move(messages):
 
 
 class StandIn(BaseHTTPRequestHandler):
-    """Answers with `server.model(messages)`: a text, or a status and a body."""
+    """Answers with `server.model(messages)`: a text, or a status and JSON or pieces of bytes."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -30,7 +31,8 @@ class StandIn(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After-Ms", "1")
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        with contextlib.suppress(ConnectionError):
+            self.wfile.writelines([json.dumps(body).encode()] if isinstance(body, dict) else body)
 
     def log_message(self, *_):
         pass
@@ -76,10 +78,57 @@ def test_an_unusable_answer_is_explained_and_asked_again(server, here):
     assert asked[0] == defending().prompt()
     for text, reason in zip(asked[1:], ["does not hold AD", "cut off", "must end"], strict=True):
         assert reason in text
-    assert turn["messages"][:-1] == request["messages"]
+    assert turn["messages"][:-1:2] == request["messages"][::2]
+    assert "Perhaps" in turn["messages"][3]["content"]
+    assert "Perhaps" not in str(request)
     assert all(message["content"] for message in request["messages"])
     assert (turn["messages"][-1]["content"], turn["move"]) == ("[key]?\nMove: take", "take")
     assert (agent.counts["unusable_answers"], agent.counts["completion_tokens"]) == (3, 28)
+
+
+@pytest.mark.parametrize("ending", ["length", "content_filter", "tool_calls", "new_kind", None])
+def test_a_move_in_an_unfinished_answer_is_not_played(server, ending):
+    server.model = in_turn((200, completion("Move: take", ending)), "Move: beat 9D")
+    assert durak_agents.load("chat:m").act(defending()) == "beat 9D"
+
+
+def test_a_conversation_that_overflows_the_context_begins_again(server):
+    server.model = in_turn("Well, \ud83d", (400, {"error": "too long"}), "take")
+    assert durak_agents.load("chat:m").act(defending()) == "take"
+    assert [len(request["messages"]) for request in server.requests] == [1, 3, 1]
+
+
+@pytest.mark.parametrize(
+    "refusal", [(400, {"error": "flagged"}), (403, {}), (200, completion("", "content_filter"))]
+)
+def test_one_refused_prompt_costs_only_its_turn(server, refusal):
+    def model(messages):
+        refused = messages[0] == server.requests[0]["messages"][0]
+        return refusal if refused else first_legal_move(messages)
+
+    server.model = model
+    (counts, _) = durak_agents.match("chat:m,parallel=1", "lowest", rules=SMALL, deals=1).counts
+    assert (counts["refused_prompts"], counts["unanswered_turns"]) == (3, 1)
+    assert counts["answers"] > 0
+
+
+def test_a_server_that_begins_to_refuse_everything_stops_the_play_at_once(server):
+    agent = durak_agents.load("chat:m,parallel=1")
+    agent.act(defending())
+    server.model = lambda messages: (400, {"error": "no credit"})
+    with pytest.raises(ConnectionError, match="no credit"):
+        agent.act_batch([defending()] * 9)
+    assert len(server.requests) == 1 + 3 + 1  # the tries of one turn, and another prompt
+
+
+@pytest.mark.parametrize("drip", [b"", b"\n"])
+def test_the_timeout_bounds_a_whole_answer_and_is_not_waited_for_again(server, drip):
+    over = threading.Event()
+    server.model = lambda messages: (200, (drip for _ in iter(lambda: over.wait(0.01), True)))
+    with pytest.raises(ConnectionError, match=r"no answer within timeout=0\.3"):
+        durak_agents.load("chat:m,timeout=0.3,parallel=1").act_batch([defending()] * 3)
+    over.set()
+    assert len(server.requests) <= 1
 
 
 def test_chatter_and_rate_limits_cost_no_game(server):
@@ -130,14 +179,22 @@ def test_requests_run_together_up_to_the_limit(server):
         ((401, {"error": f"bad key {KEY[:12]}"}), "refused OPENAI_API_KEY"),
         ((200, {"choices": []}), "no chat completion"),
         ((200, {"error": f"over the quota of {KEY}"}), r"over the quota of \[key\]"),
-        ((200, completion("I think", "error")), "broke off"),
+        ((200, completion("Move: take", "error")), "broke off"),
+        ((200, completion("Move: take", "insufficient_system_resource")), "broke off"),
+        ((200, completion("Move: take", "content_filter")), "content_filter"),
+        ((200, completion("Move: take", "\x1b[2J")), "broke off"),
+        ((200, {"error": "\x1b[2J\x9b2J"}), "2J"),
+        ((404, [b"\x1b[2J no such model"]), "no such model"),
+        ((200, [b'{"choices":' * 100_000]), "no chat completion"),
+        ((500, [b"[" * 100_000]), "500"),
     ],
 )
-def test_an_outage_stops_a_match_and_gives_no_key_away(server, here, answer, cause):
+def test_an_outage_stops_a_match_and_shows_no_key_or_escape_code(server, here, answer, cause):
     server.model = lambda messages: answer
     with pytest.raises(ConnectionError, match=cause) as caught:
         durak_agents.match("chat:m,retries=1", "lowest", deals=1, on_error="forfeit")
     assert KEY[:12] not in "".join(traceback.format_exception(caught.value))
+    assert str(caught.value).isprintable()
     assert list(here.iterdir()) == []
 
 

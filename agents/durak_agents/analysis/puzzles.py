@@ -137,7 +137,10 @@ def puzzles(
 def _answers(player: BatchedAgent, batch: list[Puzzle], start: int) -> Sequence[Move | None]:
     views, slots = Views.of(puzzle.view for puzzle in batch), np.arange(len(batch))
     if isinstance(player, Chat):  # its random move for want of an answer would earn a guess's score
-        return player.answers(views)
+        answers = sorted(player.answers(views))
+        for _, _, counts in answers:
+            player.counts.update(counts)
+        return [move for _, move, _ in answers]
     try:
         actions = checked_actions(player, views, slots, start + slots)
     except Failure as failure:
