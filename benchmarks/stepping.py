@@ -16,7 +16,8 @@ clock = time.perf_counter
 
 
 def batch_env(players: int, games: int = 1024) -> Stepper:
-    batch, agent = durak_env.BatchEnv(durak_env.Rules(players), games), durak_agents.load("random")
+    batch = durak_env.BatchEnv(durak_env.Rules(players), games, seed=0)
+    agent = durak_agents.load("random")
     step = batch.reset()
 
     def play() -> tuple[int, float]:

@@ -17,7 +17,7 @@ from durak_env.game.observation import observation_size, observation_version, st
 from durak_env.game.states import copy_of, scratch
 from durak_env.notation.moves import IllegalMove
 from durak_env.notation.rules import Rules
-from durak_env.util.checks import one_of
+from durak_env.util.checks import one_of, whole_number
 from durak_env.util.locks import Lock
 from durak_env.util.seeds import stream
 
@@ -73,7 +73,8 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
         self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
         self._sizes = observation_size(*layout), len(rules.moves)
         self._view, self._scratch = np.zeros(1, STATE), scratch()
-        self._key, self._dealt = stream(None), 0
+        self._seed: int | None = None
+        self._dealt = 0
         self._game: Game | None = None
         self._ended = False
         self._lock = Lock()
@@ -112,9 +113,10 @@ class DurakEnv(AECEnv):  # type: ignore[type-arg, misc, unused-ignore]
         if start is not None:
             check_start(start, [self.rules])
         if seed is not None:
-            self._key, self._dealt = stream(seed, "deals"), 0
+            self._seed, self._dealt = whole_number("seed", seed, 0), 0
         if start is None:
-            self._game = Game._begin(self.rules, numbered_deck(self.rules, self._key, self._dealt))
+            key = stream(self._seed, "deals")  # without a seed, fresh: copies must deal apart
+            self._game = Game._begin(self.rules, numbered_deck(self.rules, key, self._dealt))
         else:
             self._game = start.copy()
         self._dealt += 1

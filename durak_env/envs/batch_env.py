@@ -21,6 +21,7 @@ from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 from durak_env.util.locks import Lock
 from durak_env.util.memory import check_fits
+from durak_env.util.seeds import stream
 
 MAX_HISTORY = 4096
 
@@ -45,7 +46,7 @@ class BatchEnv:
         rules: the rules, or a list with one deck size, of which game i follows `rules[i %
             len(rules)]`
         num_games: how many games run side by side
-        seed: fixes the deals; None for random ones
+        seed: fixes the deals; by default they are random, and differ in each copy of the batch
         skip_forced: whether to play the turns that have one legal move without asking
         history: how many of the latest moves `Step.history` holds
         starts: games to go on from in place of a deal; each new game draws one that has its rules
@@ -55,7 +56,7 @@ class BatchEnv:
         self,
         rules: Rules | list[Rules] | tuple[Rules, ...] | None = None,
         num_games: int = 4096,
-        seed: int | None = 0,
+        seed: int | None = None,
         skip_forced: bool = False,
         history: int = 0,
         starts: Game | Sequence[Game] | None = None,
@@ -67,7 +68,7 @@ class BatchEnv:
             raise ValueError("the games of one batch must have one deck size")
         self._games.starts = None if starts is None else self._read_starts(starts)
         self._games.deal(self._games.all)
-        self._started, self._lock = False, Lock()
+        self._seeded, self._started, self._lock = seed is not None, False, Lock()
         self._layout = self._rule_sets[0].deck_size, observation_version(*self._rule_sets)
         self.num_games = games = len(self._games)
         self._arrays: dict[str, tuple[tuple[int, ...], Any]] = {
@@ -94,9 +95,9 @@ class BatchEnv:
         with self._lock:
             if seed is not None:
                 games = Games(self._rule_sets, self.num_games, seed, self._games.skip_forced)
-                self._games, games.starts = games, self._games.starts
-            if seed is not None or self._started:
-                self._games.deal(self._games.all)
+                self._games, games.starts, self._seeded = games, self._games.starts, True
+            if seed is not None or self._started or not self._seeded:
+                self._deal(self._games.all)
             if given:
                 self._games.go_on(given)
             self._started = True
@@ -138,6 +139,10 @@ class BatchEnv:
                 raise ValueError(f"starts holds no game with {rules}")
         return Starts(games)
 
+    def _deal(self, which: Array) -> None:
+        """Without a seed, no key is kept that a copy or a fork could share."""
+        self._games.deal(which, key=None if self._seeded else stream(None))
+
     def _new_step(self) -> Step:
         return Step(**{name: np.empty(*kind) for name, kind in self._arrays.items()})
 
@@ -151,7 +156,7 @@ class BatchEnv:
     def _fill(self, step: Step) -> Step:
         games = self._games
         batch.write_endings(games.states, step.rewards, step.terminated, step.truncated)
-        games.deal(games.finished())
+        self._deal(games.finished())
         view = np.empty(1, STATE)
         batch.write_turns(games.states, view, scratch(), step.observation, step.action_mask)
         step.seat[:] = games.to_move

@@ -93,7 +93,7 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
                 self._solo.set_opponent(given["opponent"])
             if seed is not None:
                 self._solo.seed(seed)
-            self._solo.reset(self._solo.games.all, starts, self.np_random)
+            self._solo.reset(self._solo.games.all, starts, self)
             return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
@@ -182,7 +182,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
                 super().reset(seed=seed)
                 solo.seed(seed)
             solo.seed_each(seeds)
-            solo.reset(which, starts, self.np_random)
+            solo.reset(which, starts, self)
             return solo.observe(), marked(solo.infos(), chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:

@@ -70,10 +70,12 @@ class SoloGames:
         for game, seed in seeds.items():
             self._chances[game], self._chance_of[game] = Chance(seed, self._first), game
 
-    def reset(self, which: Array, starts: Mapping[int, Game], random: np.random.Generator) -> None:
-        """Start these games from `starts`, or else with their next deals."""
+    def reset(self, which: Array, starts: Mapping[int, Game], env: Any) -> None:
+        """Start these games of `env` from `starts`, or else with their next deals."""
         if _SHARED not in self._chances:
-            self._chances[_SHARED] = Chance(int(random.integers(2**63)), self._first)
+            given = env.np_random_seed == -1  # Gymnasium's mark of a generator that a user has set
+            seed = int(env.np_random.integers(2**63)) if given else None
+            self._chances[_SHARED] = Chance(seed, self._first)
         self.started = False  # until it has worked
         self.deal(which, {game: starts[game] for game in which.tolist() if game in starts})
         self.started = True
@@ -143,7 +145,8 @@ class SoloGames:
 
     def _draw(self, chance: Chance, which: Array) -> None:
         count, weights = len(which), self._weights
-        self.games.deal(which, chance.next_deals(count), chance.key)
+        numbers = chance.next_deals(count)
+        self.games.deal(which, numbers, chance.key)
         seats = chance.random.integers(self.rules.players, size=count)
         self.seats[which] = seats if self._seat is None else self._seat
         picks = chance.random.choice(len(weights), count, p=weights) if len(weights) > 1 else 0

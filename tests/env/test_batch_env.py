@@ -68,7 +68,7 @@ def test_the_aec_environment_agrees_with_batch_env_and_game(rules, seed):
 
 
 def test_an_illegal_action_changes_no_game():
-    batch = BatchEnv(num_games=4)
+    batch = BatchEnv(num_games=4, seed=0)
     actions, before = batch.reset().action_mask.argmax(1), batch.state()
     with pytest.raises(IllegalMove, match="game 3: cannot take"):
         batch.step([*actions[:3], 109])
@@ -79,7 +79,7 @@ def test_an_illegal_action_changes_no_game():
 
 
 def test_arrays_are_fresh_unless_out_is_given():
-    batch = BatchEnv(num_games=2)
+    batch = BatchEnv(num_games=2, seed=0)
     first = batch.reset()
     second = batch.step(first.action_mask.argmax(1))
     assert not np.shares_memory(first.observation, second.observation)
@@ -89,7 +89,7 @@ def test_arrays_are_fresh_unless_out_is_given():
 
 
 def test_views_keep_their_history_while_the_games_go_on():
-    batch, random = BatchEnv([Rules(), Rules(players=5)], 16), np.random.default_rng(0)
+    batch, random = BatchEnv([Rules(), Rules(players=5)], 16, 0), np.random.default_rng(0)
     step = batch.reset()
     for _ in range(20):
         step = batch.step(random_actions(step, random))
@@ -112,7 +112,7 @@ def test_the_full_state_adds_every_hand_and_the_stock():
 
 
 def test_two_threads_take_turns_at_one_batch():
-    batch = BatchEnv(num_games=2048)
+    batch = BatchEnv(num_games=2048, seed=0)
     batch.reset()
 
     def step_on(_):
@@ -128,7 +128,7 @@ def test_two_threads_take_turns_at_one_batch():
 
 
 def test_a_pickled_batch_goes_on_alike():
-    batch = BatchEnv(num_games=2)
+    batch = BatchEnv(num_games=2, seed=0)
     actions, twin = batch.reset().action_mask.argmax(1), pickle.loads(pickle.dumps(batch))
     assert np.array_equal(batch.step(actions).observation, twin.step(actions).observation)
 
@@ -143,7 +143,7 @@ def test_a_batch_goes_on_from_positions(rules, seed):
 
 def test_every_game_begins_from_one_of_the_starts():
     games, random = [midgame(Rules(), seed) for seed in (1, 2)], np.random.default_rng(0)
-    batch, begun = BatchEnv(num_games=8, starts=games), set()
+    batch, begun = BatchEnv(num_games=8, starts=games, seed=0), set()
     step = batch.reset(seed=1)
     for _ in range(200):
         step = batch.step(random_actions(step, random))

@@ -1,8 +1,10 @@
 import contextlib
+import errno
 import json
 import os
 import time
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -90,3 +92,36 @@ def test_what_cannot_fit_in_memory_is_refused_with_both_sizes():
     check_fits("a little", 10**6, "")
     with pytest.raises(ValueError, match=r"a lot needs about 1,000,000.0 GB .* has \d.*; ask less"):
         check_fits("a lot", 10**15, "ask less")
+
+
+@pytest.mark.parametrize(
+    "line", ["{}a = 1", "[{}a]", "[[{}a]]", "b = {{ {}a = 1 }}"], ids=lambda line: line.format("")
+)
+@pytest.mark.parametrize("part", ["a.", "a . ", '"x\\"y".', "'#'.", "“a”."])
+def test_a_key_of_many_parts_is_refused_unparsed(tmp_path, line, part):
+    (tmp_path / "a.toml").write_text(line.format(part * 20_000), "utf-8")
+    with pytest.raises(ValueError, match=r"a\.toml: .* more than 32 parts"):
+        read_toml(tmp_path / "a.toml")
+
+
+def test_many_dots_outside_a_key_are_read():
+    values = {"rates": [0.5] * 99, "files": ["../a.b.toml"] * 99}
+    lines = [f"{key} = {json.dumps(value)} # {'.' * 99}" for key, value in values.items()]
+    assert parse("\n".join(lines), tomllib.loads) == values
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device that is always full")
+def test_a_full_device_is_named():
+    with pytest.raises(OSError, match=r"No space.*/dev/full"), writing("/dev/full") as file:
+        file.write(b"a")
+
+
+def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (path := tmp_path / "kept.json").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space.*kept\.json'"), writing(path) as file:
+        file.write(b"new")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -171,7 +171,7 @@ def test_one_seed_deals_its_games_round_a_vector():
         ({"options": {"game": [Game()]}}, "a list of 2"),
         ({"options": {"game": Game().view(0)}}, "sample_world"),
         ({"options": {"game": Game(TINY)}}, "rules=game.rules"),
-        ({"options": {"opponent": {Counter(): -1}}}, "weights of 0 or more"),
+        ({"options": {"opponent": {Counter(): -1}}}, "a number of 0 or more"),
         ({"options": {"opponent": {}}}, "weight above 0"),
         ({"options": Game()}, "must be a dict"),
     ],

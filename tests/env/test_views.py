@@ -36,7 +36,7 @@ def test_a_replayed_history_starts_with_the_moves_of_its_position():
 
 
 def test_joined_views_keep_their_histories():
-    env = BatchEnv(num_games=3)
+    env = BatchEnv(num_games=3, seed=0)
     step, parts = env.reset(), [replayed(midgame(Rules(), 5).record())[0]]
     for _ in range(4):
         parts.append(env.views())
@@ -64,7 +64,7 @@ def test_no_views_have_the_widths_of_their_table(rules):
 
 
 def test_pickled_views_keep_their_own_histories_and_no_others():
-    env = BatchEnv(num_games=256)
+    env = BatchEnv(num_games=256, seed=0)
     step = env.reset()
     for _ in range(30):
         step = env.step(step.action_mask.argmax(1))
