@@ -9,7 +9,7 @@ from typing import Any, Self
 import pyspiel
 from open_spiel.python.policy import Policy
 
-from durak_env.batch.strategy import strategy_of
+from durak_env.batch.strategy import probabilities, strategy_of
 from durak_env.batch.views import Views
 from durak_env.envs.openspiel_game import DurakGame, DurakState, state_from
 from durak_env.envs.openspiel_pasts import Past
@@ -88,7 +88,7 @@ class AgentPolicy(Policy):
 
     Args:
         game: the game that it will be asked about.
-        agent: one with `policy(view)`, or with fixed play.
+        agent: one with fixed play, or one whose `act` draws from its `policy(view)`.
     """
 
     def __init__(self, game: DurakGame, agent: Any) -> None:
@@ -101,5 +101,5 @@ class AgentPolicy(Policy):
         legal = state.legal_actions()
         if len(legal) == 1:
             return {legal[0]: 1.0}
-        chances = self._strategy.probabilities(Views.of([state.view(state.current_player())]))[0]
+        chances = probabilities(self._strategy, Views.of([state.view(state.current_player())]))[0]
         return {action: float(chances[action]) for action in legal}
