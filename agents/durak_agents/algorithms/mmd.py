@@ -24,8 +24,8 @@ class MMD(PPO):
         self.kl = kl
 
     def loss(self, batch: Turns, output: Output) -> tuple[Tensor, dict[str, Tensor]]:
-        loss, measures = super().loss(batch, output)
+        loss, metrics = super().loss(batch, output)
         log_policy = batch.seen.by_decision(output.logits).log_softmax(0)
         log_old = batch.seen.by_decision(batch.policy.clamp_min(1e-30).log())
         divergence = batch.mean((log_policy.exp() * (log_policy - log_old)).sum(0))
-        return loss + self.kl * divergence, measures | {"kl": divergence}
+        return loss + self.kl * divergence, metrics | {"kl": divergence}

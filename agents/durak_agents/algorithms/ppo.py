@@ -29,10 +29,10 @@ class PPO(Algorithm):
             rollouts: the turns that were just played, in one part for each block of games
             random: a generator whose seed follows from the run's
         """
-        sizes = [turns.mean(turns.advantages.square()).sqrt() + 1e-8 for turns in rollouts]
+        scales = [turns.mean(turns.advantages.square()).sqrt() + 1e-8 for turns in rollouts]
         return [
-            dataclasses.replace(turns, advantages=turns.advantages / size)
-            for turns, size in zip(rollouts, sizes, strict=True)
+            dataclasses.replace(turns, advantages=turns.advantages / scale)
+            for turns, scale in zip(rollouts, scales, strict=True)
         ]
 
     def loss(self, batch: Turns, output: Output) -> tuple[Tensor, dict[str, Tensor]]:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 Data = TypeVar("Data")
 
-_PATIENCE = datetime.timedelta(minutes=5)  # for a rank that neither answers nor hangs up
+_TIMEOUT = datetime.timedelta(minutes=5)  # for a rank that neither answers nor hangs up
 
 
 class Cluster:
@@ -27,8 +27,8 @@ class Cluster:
 
     def __enter__(self) -> Self:
         if self.ranks > 1:
-            with self._talking("could not connect to the other ranks"):
-                dist.init_process_group("gloo", timeout=_PATIENCE)
+            with self._communicating("could not connect to the other ranks"):
+                dist.init_process_group("gloo", timeout=_TIMEOUT)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -39,29 +39,30 @@ class Cluster:
         """Every rank's `data`, on every rank."""
         gathered: list[Any] = [data] * self.ranks
         if self.ranks > 1:
-            with self._talking():
+            with self._communicating():
                 dist.all_gather_object(gathered, data)
         return gathered
 
-    def add_up(self, tensor: Tensor) -> None:
+    def all_reduce(self, tensor: Tensor) -> None:
         """Replace `tensor` by its sum over the ranks."""
         if self.ranks > 1:
-            with self._talking():
+            with self._communicating():
                 dist.all_reduce(tensor, group=self._group(tensor))
 
-    def copy_from_leader(self, tensors: Sequence[Tensor]) -> None:
+    def broadcast(self, tensors: Sequence[Tensor]) -> None:
+        """Replace the tensors by those of rank 0."""
         if self.ranks > 1:
-            with self._talking():
+            with self._communicating():
                 for tensor in tensors:
                     dist.broadcast(tensor.detach(), 0, self._group(tensor))
 
     def _group(self, tensor: Tensor) -> Any:
         if tensor.is_cuda and self._gpus is None:
-            self._gpus = dist.new_group(backend="nccl", timeout=_PATIENCE)
+            self._gpus = dist.new_group(backend="nccl", timeout=_TIMEOUT)
         return self._gpus if tensor.is_cuda else None
 
     @contextlib.contextmanager
-    def _talking(self, failure: str = "lost contact with another rank") -> Iterator[None]:
+    def _communicating(self, failure: str = "lost contact with another rank") -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:

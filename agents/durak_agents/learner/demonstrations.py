@@ -202,8 +202,10 @@ class Demonstrations:
     def warm_up(self) -> None:
         """Nothing is left to compile."""
 
-    def remember(self) -> None:
+    def add_snapshot(self) -> None:
         """There are no opponents."""
+
+    remember = add_snapshot
 
     def state_dict(self) -> dict[str, Any]:
         return {}

@@ -38,6 +38,7 @@ class Learner:
         self.network, self.config = algorithm.network, algorithm.config
         self.hardware, self.cluster, self.steps = hardware, cluster, steps
         self.parameters: list[Tensor] = [p for p in algorithm.parameters() if p.requires_grad]
+        self._sizes = [parameter.numel() for parameter in self.parameters]
         self.optimizer = Optimizer(self.parameters, self.config.optimizer, hardware)
         self.source = (
             Demonstrations(algorithm, material, hardware, cluster)
@@ -50,11 +51,11 @@ class Learner:
         self.algorithm.progress = progress
         rollouts, tallies = zip(*self.source.collect(self._seed, self.steps), strict=True)
         tally = self.update(list(rollouts))
-        self.cluster.copy_from_leader(self.parameters)  # unlike machines round differently
+        self.cluster.broadcast(self.parameters)  # unlike machines round differently
         if not self.steps:  # a fault here would otherwise show only at the next checkpoint
             self._own_state()
-        for counted in tallies:
-            tally.add(counted)
+        for counts in tallies:
+            tally.add(counts)
         self.steps += self.config.games * self.config.rollout_steps
         return tally
 
@@ -66,26 +67,21 @@ class Learner:
                 raise ValueError("it must return a list of Turns")
         if parts and self.hardware.device.type == "cuda":  # which likes its work in one piece
             parts = [Turns.join(parts)]
-        streams = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
-        logged: list[dict[str, Tensor]] = []
-        shares = sum(self.cluster.gather(len(streams)))
+        loaders = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
+        all_parts, logged = sum(self.cluster.gather(len(parts))), []
 
         # Every rank takes the same number of steps, whatever its turns, or the others would hang.
-        for _ in range(config.epochs * config.minibatches if shares else 0):
-            gradient = functools.partial(self._gradient, compile_if_possible(self.network))
-            results = [each for each in self.hardware.map(gradient, streams) if each]
-            total = functools.reduce(
-                Tensor.add_, [each[0] for each in results] or [self._no_gradient()]
-            )
-            self.cluster.add_up(total)
-            self._descend(total.div_(shares), config.schedule(algorithm.progress)[0])
-            logged += [measures for _, measures in results]
-        for measures in logged:  # only now, since reading a number from a GPU holds it up
-            tally.add_means({f"losses/{name}": value.item() for name, value in measures.items()})
+        for _ in range(config.epochs * config.minibatches if all_parts else 0):
+            gradient_of = functools.partial(self._gradient, compile_if_possible(self.network))
+            total = self.parameters[0].new_zeros(sum(self._sizes))
+            for gradient, metrics in filter(None, self.hardware.map(gradient_of, loaders)):
+                total += gradient
+                logged.append(metrics)
+            self.cluster.all_reduce(total)
+            self._apply_gradient(total.div_(all_parts), config.schedule(algorithm.progress)[0])
+        for metrics in logged:  # only now, since reading a number from a GPU holds it up
+            tally.add_means({f"losses/{name}": value.item() for name, value in metrics.items()})
         return tally
-
-    def _no_gradient(self) -> Tensor:
-        return torch.cat([torch.zeros_like(each).flatten() for each in self.parameters])
 
     def _minibatches(self, part: Turns, seed: int) -> Iterator[Turns]:
         random = np.random.default_rng(seed)
@@ -101,10 +97,10 @@ class Learner:
         if not len(batch):
             return None
         with self.hardware.autocast():
-            loss, measures = self._loss(batch, compiled)
+            loss, metrics = self._loss(batch, compiled)
         with blaming(f"the gradient of {self._name}.loss on {name_of(self.network)}"):
             parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        return torch.cat([part.flatten() for part in parts]), measures
+        return torch.cat([part.flatten() for part in parts]), metrics
 
     def _loss(self, batch: Turns, compiled: Compiled | None) -> tuple[Tensor, dict[str, Tensor]]:
         """The algorithm's, with the network's own terms, and what to log of them."""
@@ -120,11 +116,11 @@ class Learner:
             terms["critic"] = self.config.value_weight / 2 * error
         with blaming(f"{self._name}.loss"):
             match self.algorithm.loss(batch, output):
-                case (loss, dict(measures)):
-                    return sum(terms.values(), shaped("the loss", loss)), _logged(measures, terms)
+                case (loss, dict(metrics)):
+                    return sum(terms.values(), shaped("the loss", loss)), _logged(metrics, terms)
             raise ValueError("it must return the loss and a dict of scalars to log")
 
-    def _descend(self, gradient: Tensor, learning_rate: float) -> None:
+    def _apply_gradient(self, gradient: Tensor, learning_rate: float) -> None:
         norm = gradient.norm().item()
         if not np.isfinite(norm):
             raise NotFinite(
@@ -132,8 +128,7 @@ class Learner:
                 f"after {self.steps:,} steps"
             )
         gradient *= min(self.config.max_grad_norm / (norm + 1e-6), 1)
-        parts = gradient.split([parameter.numel() for parameter in self.parameters])
-        for parameter, part in zip(self.parameters, parts, strict=True):
+        for parameter, part in zip(self.parameters, gradient.split(self._sizes), strict=True):
             parameter.grad = part.view_as(parameter)
         self.optimizer.step(learning_rate)
 
@@ -165,8 +160,8 @@ class Learner:
         return stream(self.config.seed, "training", self.steps, self.cluster.rank, purpose)
 
 
-def _logged(measures: dict[str, Any], terms: dict[str, Tensor]) -> dict[str, Tensor]:
-    if twice := measures.keys() & terms.keys():
+def _logged(metrics: dict[str, Any], terms: dict[str, Tensor]) -> dict[str, Tensor]:
+    if twice := metrics.keys() & terms.keys():
         raise ValueError(f"the network's losses also have a term named {twice.pop()!r}")
-    both = (measures | terms).items()
+    both = (metrics | terms).items()
     return {name: shaped(name, torch.as_tensor(value)).detach() for name, value in both}

@@ -10,7 +10,7 @@ from durak_agents.learner.storage import restored
 
 _MOMENTUM = 0.9
 _LONGEST_SIDE = 1024  # for Shampoo, whose work grows with its cube; Muon takes larger matrices
-_SIZE = 0.2  # of an Adam step, in learning rates; matrices take the same (Liu et al., 2025)
+_STEP_RMS = 0.2  # of an Adam step, in learning rates; matrices take the same (Liu et al., 2025)
 
 
 class Optimizer:
@@ -38,7 +38,7 @@ class Optimizer:
             if worker == workers - 1:
                 self._adam.step()
             for index in waiting:
-                self._step_matrix(index, learning_rate * _SIZE)
+                self._step_matrix(index, learning_rate * _STEP_RMS)
 
         self._hardware.map(step_share, range(workers))
 
@@ -46,11 +46,11 @@ class Optimizer:
         matrix, momentum = self._matrices[index], self._momenta[index]
         dtype = torch.bfloat16 if self._hardware.precision == "bf16" else torch.float32
         assert matrix.grad is not None
-        ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
+        nesterov = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
         if index in self._shampoos:
-            matrix.sub_(self._shampoos[index].direction(matrix.grad, ahead), alpha=size)
+            matrix.sub_(self._shampoos[index].direction(matrix.grad, nesterov), alpha=size)
         else:
-            matrix.sub_(_orthogonalised(ahead.to(dtype)), alpha=size * max(matrix.shape) ** 0.5)
+            matrix.sub_(_orthogonalised(nesterov.to(dtype)), alpha=size * max(matrix.shape) ** 0.5)
 
     def state_dict(self) -> dict[str, Any]:
         shampoos = {index: dict(vars(each)) for index, each in self._shampoos.items()}
@@ -67,7 +67,7 @@ class Optimizer:
 class _Shampoo:
     """Whitens a matrix's steps by how its recent gradients have varied, in rows and in columns."""
 
-    MEMORY, DAMPING = 0.98, 1e-3
+    DECAY, DAMPING = 0.98, 1e-3
     PERIOD, WARM_UP = 32, 10  # steps
 
     def __init__(self, matrix: Tensor) -> None:
@@ -79,11 +79,12 @@ class _Shampoo:
         """With a mean square of 1, once it is warm. It fades if the gradient stops."""
         self.steps += 1
         for moment, side in zip(self.moments, (gradient, gradient.T), strict=True):
-            moment.addmm_(side, side.T, beta=self.MEMORY)
+            moment.addmm_(side, side.T, beta=self.DECAY)
         if self.steps % self.PERIOD == 0 or self.steps in (1, 2, 4, 8, 16):
             self.roots = [self._inverse_root(moment) for moment in self.moments]
-        white = self.roots[0] @ momentum @ self.roots[1]
-        return white * (min(self.steps / self.WARM_UP, 1) / (white.square().mean().sqrt() + 1e-8))
+        whitened = self.roots[0] @ momentum @ self.roots[1]
+        rms = whitened.square().mean().sqrt()
+        return whitened * (min(self.steps / self.WARM_UP, 1) / (rms + 1e-8))
 
     def _inverse_root(self, moment: Tensor) -> Tensor:
         scaled = moment / (moment.diagonal().mean() + 1e-30)

@@ -29,7 +29,7 @@ from durak_env.notation.mixes import share_out
 from durak_env.util.seeds import stream
 
 # Running games are kept over a resume only if these settings are as they were.
-_SHAPING_THE_GAMES = (
+_GAME_SETTINGS = (
     *("games", "seed", "rules", "opponents", "opponent_share", "snapshot_share"),
     *("reward", "starts", "start_share"),
 )
@@ -45,6 +45,8 @@ class GameSetup:
 
 
 class SelfPlay:
+    """`seeds` gives the seed of each block of games."""
+
     def __init__(
         self,
         algorithm: Algorithm,
@@ -53,29 +55,26 @@ class SelfPlay:
         cluster: Cluster,
         seeds: Callable[[int], int],
     ) -> None:
-        """`seeds` gives the seed of each block."""
         self._algorithm, self._hardware, self._cluster = algorithm, hardware, cluster
         self._config = config = algorithm.config
         self._blocks = cluster.gather(hardware.blocks)  # of each rank
-        self._past: list[dict[str, Tensor]] = []  # weights of the snapshots to play against
+        self._snapshots: list[dict[str, Tensor]] = []  # past weights, to play against
         if config.snapshot_share:
-            rival = copy.deepcopy(algorithm.network)
-            self._rival = Policy(rival, config.to_dict(), "snapshot", temperature=1.0)
+            network = copy.deepcopy(algorithm.network)
+            self._past_self = Policy(network, config.to_dict(), "snapshot", temperature=1.0)
         self.actors = self._new_actors(setup, seeds)
-        self.remember()
+        self.add_snapshot()
 
     def collect(self, seeds: Callable[[int], int], steps: int) -> list[tuple[Turns, Tally]]:
         """A rollout from each block, once the run has made `steps`."""
-        if self._past:
-            drawn = stream(self._config.seed, "snapshot", steps) % len(self._past)
-            self._rival.network.load_state_dict(self._past[drawn])
-        compiled = compile_if_possible(self._algorithm.network)
+        if self._snapshots:
+            drawn = stream(self._config.seed, "snapshot", steps) % len(self._snapshots)
+            self._past_self.network.load_state_dict(self._snapshots[drawn])
+        compiled, length = compile_if_possible(self._algorithm.network), self._config.rollout_steps
 
         def play(block: int) -> tuple[Turns, Tally]:
             with self._hardware.autocast():
-                return self.actors[block].collect(
-                    compiled, self._config.rollout_steps, seeds(block)
-                )
+                return self.actors[block].collect(compiled, length, seeds(block))
 
         return self._hardware.map(play, range(len(self.actors)))
 
@@ -86,27 +85,29 @@ class SelfPlay:
             actor.collect(compile_if_possible(self._algorithm.network), steps=1, seed=0)
         actor.load_state_dict(before)
 
-    def remember(self) -> None:
+    def add_snapshot(self) -> None:
         """Add the present weights to the past opponents."""
         if self._config.snapshot_share:
             latest = weights_of(self._algorithm.network)
-            self._past = [*self._past, latest][-self._config.snapshots :]
+            self._snapshots = [*self._snapshots, latest][-self._config.snapshots :]
+
+    remember = add_snapshot
 
     def state_dict(self) -> dict[str, Any]:
         """Every rank must call this."""
         actors = self._cluster.gather([stored(actor.state_dict()) for actor in self.actors])
-        return {"past": self._past, "conditions": self._conditions(), "actors": actors}
+        return {"past": self._snapshots, "conditions": self._conditions(), "actors": actors}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         """Go on with the saved games if they fit, and otherwise with the fresh ones."""
         if self._config.snapshot_share:
-            self._past = saved["past"] or self._past
+            self._snapshots = saved["past"] or self._snapshots
         if saved.get("conditions") == self._conditions():
             for actor, state in zip(self.actors, saved["actors"][self._cluster.rank], strict=True):
                 actor.load_state_dict(restored(state, self._hardware.device))
 
     def _conditions(self) -> str:
-        settings = [getattr(self._config, name) for name in _SHAPING_THE_GAMES]
+        settings = [getattr(self._config, name) for name in _GAME_SETTINGS]
         network = self._algorithm.network
         inputs = network.reads, network.history_length
         return repr((__version__, STATE, inputs, self._blocks, settings))
@@ -118,7 +119,7 @@ class SelfPlay:
         opponents = list(setup.opponents)
         shares = [config.opponent_share / len(opponents) for _ in opponents]
         if config.snapshot_share:
-            opponents.append(lambda seed: fresh_copy(self._rival, seed))
+            opponents.append(lambda seed: fresh_copy(self._past_self, seed))
             shares.append(config.snapshot_share)
         places = (np.arange(config.games) + 0.5) / config.games
         against = np.cumsum(shares).searchsorted(places)  # past the last opponent, self-play

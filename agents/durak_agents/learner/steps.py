@@ -11,12 +11,11 @@ from durak_agents.learner.late_starts import GameArrays, reset_game, save_late_s
 from durak_agents.model.features.parts import stalled
 from durak_agents.model.sampling import sample
 from durak_env.core.actions import SHOW, TRANSFER, kind_and_card
+from durak_env.core.batch import play_game
 from durak_env.core.chance import subkey
 from durak_env.core.jit import Array, kernel, routine
-from durak_env.core.legal import NO_ACTION, forced_action, may_show, transfer_cards
-from durak_env.core.log import append
+from durak_env.core.legal import may_show, transfer_cards
 from durak_env.core.payoff import payoff
-from durak_env.core.play import play
 from durak_env.core.state import MAX_SEATS, OVER
 
 
@@ -30,11 +29,7 @@ def play_turn(
         add_turn(buffer, turn, MAX_SEATS * game + state.to_move, -stall_cost * stalled(state))
         counts.could_transfer += transfer_cards(state) != 0 or may_show(state)
         counts.transferred += kind_and_card(state, action)[0] in (TRANSFER, SHOW)
-    while action != NO_ACTION:
-        games.heads[game] = append(games.log, games.heads[game], state.to_move, action)
-        games.lengths[game] += 1
-        play(state, action)
-        action = forced_action(state)
+    play_game(games.states, game, action, True, games.log, games.heads, games.lengths)
 
 
 @kernel
