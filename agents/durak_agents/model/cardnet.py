@@ -3,6 +3,8 @@
 This is its definition. On a CPU, the kernels in `compiled/` play and train it.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +14,8 @@ from durak_agents.model.features.cards import BY_GROUP, BY_STRENGTH, CARD, GROUP
 from durak_agents.model.features.parts import ONE
 from durak_agents.model.network import Output
 from durak_agents.model.scorer import MoveScorer, ResidualTrunk
+
+_BOOKKEEPING = {*vars(nn.Module()), "_as_built"}  # attributes that do not define a layer
 
 
 class CardLayer(nn.Module):
@@ -23,6 +27,24 @@ class CardLayer(nn.Module):
         self.up = nn.Linear(4 * shape.card_width, shape.card_width)
         self.down = nn.Linear(shape.card_width, shape.card_width)
         self.gather = nn.Linear(GROUPS * shape.card_width, shape.width, bias=False)
+
+    def forward(
+        self, trunk: Tensor, cards: Tensor, seen: Decisions, relations: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The cards' new vectors (cards, card_width), and their message (decisions, width)."""
+        assert seen.cards is not None
+        assert seen.card_places is not None
+        owners, places = seen.card_owners, seen.card_places.long()
+        deck = cards.new_zeros(relations.shape[1], len(seen), cards.shape[1])
+        deck = deck.index_put((places, owners), cards)  # (places, decisions, card_width)
+        related = torch.einsum("rpq,qdw->rpdw", relations, deck)  # twins, weaker and stronger cards
+        heard = torch.cat([cards, related.permute(1, 2, 0, 3)[places, owners].flatten(1)], 1)
+        cards = cards + self.down((self.up(heard) + self.tell(trunk)[owners]).relu())
+
+        groups = seen.cards[:, :GROUPS, None].to(relations.dtype) * (BY_GROUP / ONE)
+        shares = (groups * cards.relu()[:, None]).flatten(1)  # (cards, groups * card_width)
+        sums = shares.new_zeros(len(seen), shares.shape[1])
+        return cards, self.gather(sums.scatter_add(0, owners[:, None].expand_as(shares), shares))
 
 
 class CardTrunk(ResidualTrunk):
@@ -38,34 +60,17 @@ class CardTrunk(ResidualTrunk):
         related = torch.from_numpy(relations(shape.deck_size)) * scales
         self.register_buffer("relations", related, persistent=False)
 
-    def forward(self, seen: Decisions) -> Tensor:
-        return self.with_cards(seen)[0]
-
-    def with_cards(self, seen: Decisions) -> tuple[Tensor, Tensor]:
-        """The position's vectors (decisions, width), and the cards' (cards, card_width)."""
+    def forward(self, seen: Decisions, extra: dict[str, Tensor] | None = None) -> Tensor:
+        """(decisions, width). The cards' vectors, (cards, card_width), go to `extra["cards"]`."""
         assert seen.cards is not None
-        features, owners, count = seen.cards / ONE, seen.card_owners, len(seen)
-        groups = features[:, :GROUPS, None] * BY_GROUP  # (cards, groups, 1)
-        trunk, cards = self.situation(seen.situations, rectify=True)[:count], self.card(features)
-
+        trunk = self.situation(seen.situations).relu()
+        cards = self.card(seen.cards.to(self.relations.dtype) / ONE)
         for block, layer in zip(self.blocks, self.layers, strict=True):
-            assert isinstance(layer, CardLayer)
-            heard = torch.cat([cards, self._from_relatives(cards, seen)], 1)
-            cards = cards + layer.down((layer.up(heard) + layer.tell(trunk)[owners]).relu())
-            shares = (groups * cards.relu()[:, None]).flatten(1)  # (cards, groups * card_width)
-            sums = shares.new_zeros(count, shares.shape[1])
-            sums = sums.scatter_add(0, owners[:, None].expand_as(shares), shares)
-            trunk = trunk + (block(trunk) + layer.gather(sums)).relu()
-        return trunk, cards
-
-    def _from_relatives(self, cards: Tensor, seen: Decisions) -> Tensor:
-        """(cards, 3 * card_width): the sums of a card's twins, of weaker and of stronger cards."""
-        assert seen.card_places is not None
-        owners, places = seen.card_owners, seen.card_places.long()
-        deck = cards.new_zeros(self.relations.shape[1], len(seen), cards.shape[1])
-        deck = deck.index_put((places, owners), cards)  # (places, decisions, card_width)
-        sums = torch.einsum("rpq,qdw->rpdw", self.relations, deck)
-        return sums.permute(1, 2, 0, 3)[places, owners].flatten(1)
+            cards, gathered = layer(trunk, cards, seen, self.relations)
+            trunk = trunk + (block(trunk) + gathered).relu()
+        if extra is not None:
+            extra["cards"] = cards
+        return trunk
 
 
 class CardNet(MoveScorer):
@@ -87,13 +92,29 @@ class CardNet(MoveScorer):
             raise ValueError("to replace the trunk, subclass MoveScorer")
         self.reads = (*self.reads, "cards")
         self.played = nn.Linear(shape.card_width, shape.move_width, bias=False)
+        self._as_built = _blueprint(self)
 
     def make_trunk(self, shape: Shape) -> nn.Module:
         return CardTrunk(shape)
 
     def forward(self, seen: Decisions) -> Output:
-        trunk, cards = self.trunk.with_cards(seen)
-        moves = self.context(trunk)[seen.owners] + self.move(seen.moves)[: len(seen.actions)]
-        moves = (moves + self.played(seen.of_played_cards(cards))).relu()  # (moves, move_width)
+        inner: dict[str, Tensor] = {}
+        trunk = self.trunk(seen, inner)
+        moves = self.context(trunk)[seen.owners] + self.move(seen.moves)  # (moves, move_width)
+        moves = (moves + self.played(seen.of_played_cards(inner["cards"]))).relu()
         logits = self.score(self.mix(moves).relu())
         return Output(logits[:, 0], self.value(trunk)[:, 0], {"trunk": trunk})
+
+
+def is_as_built(network: CardNet) -> bool:
+    """Whether it has the layers, attributes and buffers that it was made with."""
+    return _blueprint(network) == vars(network).get("_as_built")
+
+
+def _blueprint(network: nn.Module) -> list[Any]:
+    layers = [
+        (name, type(layer), {key: vars(layer)[key] for key in vars(layer).keys() - _BOOKKEEPING})
+        for name, layer in network.named_modules(remove_duplicate=False)
+    ]
+    sizes = [(name, each.shape) for name, each in network.named_parameters(remove_duplicate=False)]
+    return [layers, sizes, [each.tolist() for each in network.buffers()]]

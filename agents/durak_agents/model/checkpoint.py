@@ -14,10 +14,9 @@ import torch
 from torch import Tensor
 
 from durak_agents.model import SHIPPED
-from durak_agents.model.arrays import Shape
+from durak_agents.model.arrays import SHAPE, Shape
 from durak_agents.model.cardnet import CardNet
-from durak_agents.model.features import FEATURES
-from durak_agents.model.inputs import SHAPE
+from durak_agents.model.features import VERSION as FEATURES_VERSION
 from durak_agents.model.migrations import VERSION, migrated, widened
 from durak_agents.model.network import Network, build
 from durak_agents.model.policy import Policy
@@ -37,7 +36,7 @@ _CONTENT = ("weights", "steps", "seconds", "training", "features_version", "has_
 _VERSIONS = {
     "version": VERSION,
     "observation_version": NEWEST_FORMAT,
-    "features_version": max(FEATURES),
+    "features_version": FEATURES_VERSION,
 }
 
 
@@ -48,7 +47,7 @@ class Checkpoint:
     steps: int
     seconds: float
     training: dict[str, Any] | None = None  # what resuming needs; a snapshot has none
-    features_version: int = 2  # the network's `Shape.features`
+    features_version: int = FEATURES_VERSION  # the network's `Shape.features`
     has_values: bool = False  # whether the network's values are expected payoffs
     checksum: str = ""  # SHA-256 of the bytes that it was read from
 
@@ -134,7 +133,7 @@ def weights_of(network: Network) -> dict[str, Tensor]:
     return {name: each.to("cpu", copy=True) for name, each in network.state_dict().items()}
 
 
-def new_network(settings: Mapping[str, Any], features: int = 2) -> Network:
+def new_network(settings: Mapping[str, Any], features: int = FEATURES_VERSION) -> Network:
     """Fresh weights, which depend on the seed alone."""
     built_in = CardNet if settings["card_width"] else MoveScorer
     kind = import_named(settings["network"]) if settings["network"] else built_in
@@ -146,13 +145,14 @@ def network_from(trained: Network, settings: Mapping[str, Any]) -> Network:
 
     A built-in one gains any features that it lacks. A critic of another width starts afresh.
     """
-    network = new_network(settings, trained.shape.features if settings["network"] else 2)
+    features = trained.shape.features if settings["network"] else FEATURES_VERSION
+    network = new_network(settings, features)
     weights, fresh = trained.state_dict(), network.state_dict()
     if trained.shape.critic_width != network.shape.critic_width:
         kept = [name for name in weights if "all_seeing." not in name or ".guess." in name]
         weights = fresh | {name: weights[name] for name in kept if name in fresh}
     if trained.shape.features < network.shape.features:
-        weights |= widened(weights, trained.deck_size)
+        weights = widened(weights, trained.deck_size)
     return _with_weights(network, weights)
 
 

@@ -1,14 +1,16 @@
 """Checkpoints of earlier formats, brought up to the present one, a version at a time."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor, nn
 
-from durak_agents.model.arrays import Shape
-from durak_agents.model.growing import _places_in_version_2
+from durak_agents.model.features.cards import CARD
+from durak_agents.model.features.layout import situation_columns
+from durak_agents.model.features.moves import MOVE
+from durak_agents.model.features.parts import sizes_of
 from durak_agents.model.trained import fits_payoffs
+from durak_env.core.layout import slices
 from durak_env.notation.mixes import decks_in
 
 VERSION = 4
@@ -66,13 +68,14 @@ def _from_version_3(saved: dict[str, Any]) -> dict[str, Any]:
     return saved | {"config": config, "has_values": saved["steps"] > 0 and fits_payoffs(config)}
 
 
-def widened(weights: Mapping[str, Tensor], deck_size: int) -> dict[str, Tensor]:
-    """A built-in network's input layers for version 1 of the features, with 0 for the rest."""
+def widened(weights: dict[str, Tensor], deck_size: int) -> dict[str, Tensor]:
+    """A built-in network's weights for version 1 of the features, with 0 for all that it lacks."""
+    weights = {name: each.clone() for name, each in weights.items()}
     situation, move = weights["trunk.situation.weight"], weights["move.weight"]
-    whole = Shape(52, 0, 0, 0)
-    wider = {
-        "trunk.situation.weight": situation.new_zeros(len(situation), whole.situation_size),
-        "move.weight": nn.functional.pad(move, (0, whole.move_size - move.shape[1])),
-    }
-    wider["trunk.situation.weight"][:, _places_in_version_2(Shape(deck_size, 0, 0, 0))] = situation
-    return wider
+    wider = situation.new_zeros(len(situation), len(situation_columns(52, 2)))
+    wider[:, situation_columns(deck_size, 1)] = situation
+    if (card := weights.get("trunk.card.weight")) is not None:  # it only ever read zeros here
+        parts = slices(sizes_of(CARD))
+        card[:, parts["rank_declined"]] = card[:, parts["not_covered_with"]] = 0
+    move = nn.functional.pad(move, (0, MOVE.itemsize - move.shape[1]))
+    return weights | {"trunk.situation.weight": wider, "move.weight": move}

@@ -2,23 +2,23 @@
 
 import abc
 import dataclasses
-import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from durak_agents.model.arrays import Shape
+from durak_agents.model import sampling
+from durak_agents.model.arrays import Shape, hidden_arrays, seen_arrays
 from durak_agents.model.decisions import Decisions, Hidden
-from durak_agents.model.inputs import INPUTS, hidden_in, seen_in
-from durak_agents.model.sampling import to_probabilities
-from durak_agents.util.blame import NotFinite, blaming
+from durak_agents.util.blame import blaming
 from durak_env.batch.batched import to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.core.state import States
 from durak_env.game.view import View
 from durak_env.util.checks import known_keys
+
+_INPUTS = ("features", "observation", "history", "hidden", "hidden_features", "cards")
 
 
 @dataclasses.dataclass
@@ -134,7 +134,7 @@ def build(kind: Any, shape: Shape, seed: int = 0) -> Network:
         network = kind(shape) if ours else PlainNetwork(shape, kind)
         if isinstance(network.reads, str):
             raise ValueError(f"reads must be a tuple, such as ({network.reads!r},)")
-        known_keys(network.reads, INPUTS, "input")
+        known_keys(network.reads, _INPUTS, "input")
         if not list(network.parameters()):
             raise ValueError("a network must be a torch.nn.Module with parameters")
         theirs = not network.critic.__module__.startswith("durak_agents.")
@@ -149,12 +149,14 @@ def name_of(network: Network) -> str:
 
 def encode(network: Network, views: Views) -> Decisions:
     """What `forward` reads, on the CPU."""
-    return seen_in(views, network.shape, network.reads, network.history_length)
+    arrays = seen_arrays(views, network.shape, network.reads, network.history_length)
+    return Decisions(**{name: torch.from_numpy(each) for name, each in arrays.items()})
 
 
 def peek(network: Network, states: States, which: Array) -> Hidden | None:
     """What `critic` and `losses` read, on the CPU, if they have asked for it."""
-    return hidden_in(states, which, network.shape, network.reads)
+    arrays = hidden_arrays(states, which, network.shape, network.reads).items()
+    return Hidden(**{name: torch.from_numpy(each) for name, each in arrays}) if arrays else None
 
 
 def output_of(network: Network, seen: Decisions) -> Output:
@@ -182,14 +184,5 @@ def shaped(what: str, tensor: Any, *shape: int) -> Tensor:
     return tensor.float()
 
 
-def probabilities_of(network: Network, logits: Array, counts: Array, heat: float = 1) -> Array:
-    """Of each legal move, on the CPU, at the temperature `heat`."""
-    probabilities = logits.copy()
-    to_probabilities(probabilities, counts, float(heat))
-    check_finite(network, probabilities)
-    return probabilities
-
-
-def check_finite(network: Network, probabilities: Array) -> None:
-    if not math.isfinite(probabilities.sum()):
-        raise NotFinite(f"the logits of {name_of(network)} are NaN or infinite")
+def probabilities_of(network: Network, logits: Array, counts: Array) -> Array:
+    return sampling.probabilities_of(name_of(network), logits, counts)

@@ -10,10 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from durak_agents.model.arrays import Shape, seen_arrays
-from durak_agents.model.features import FEATURES
-from durak_agents.model.sampling import to_probabilities
+from durak_agents.model.features import VERSION
 from durak_agents.model.trained import PolicyOutput, TrainedAgent
-from durak_agents.util.blame import NotFinite
 from durak_agents.util.version import __version__
 from durak_env.batch.batched import to_move
 from durak_env.batch.views import Views
@@ -27,7 +25,7 @@ KEY = "durak"  # of the header, among the model's metadata
 OUTPUTS = ("logits", "values")
 _MADE_FOR = {"situations": "features", "moves": "features"}  # other inputs go by their own names
 _MADE_FOR |= dict.fromkeys(("card_counts", "card_places", "card_owners", "move_cards"), "cards")
-_NEWEST = {"version": 3, "features_version": max(FEATURES), "observation_version": NEWEST_FORMAT}
+_NEWEST = {"version": 3, "features_version": VERSION, "observation_version": NEWEST_FORMAT}
 _SEAL = b"\x32\x47sha256:"  # in protobuf: the model's doc_string, of 71 bytes
 
 
@@ -128,19 +126,16 @@ class OnnxPolicy(TrainedAgent):
         arrays = self.graph.header.inputs(to_move(views), self._reads)
         return {name: arrays[name] for name in self.graph.inputs}
 
-    def _think(self, views: Views, heat: float) -> PolicyOutput:
+    def _forward(self, views: Views) -> PolicyOutput:
         arrays = self.graph.header.inputs(views, self._reads)
         counts, actions = arrays["counts"], arrays["actions"]
         try:
-            probabilities, values = self.graph.run(arrays)
+            logits, values = self.graph.run(arrays)
         except Exception as error:
             raise ValueError(f"ONNX Runtime cannot run {self.name}: {error}") from None
-        if (probabilities.shape, values.shape) != (actions.shape, counts.shape):
+        if (logits.shape, values.shape) != (actions.shape, counts.shape):
             raise ValueError(f"{self.name} must give a logit a move, and a value a decision")
-        to_probabilities(probabilities, counts, float(heat))
-        if not np.isfinite(probabilities.sum()):
-            raise NotFinite(f"the logits of {self.name} are NaN or infinite")
-        return PolicyOutput(counts, actions, probabilities, values)
+        return PolicyOutput(counts, actions, logits, values)
 
 
 def load_onnx(path: AnyPath, temperature: float = 0.0) -> OnnxPolicy:

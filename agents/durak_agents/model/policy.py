@@ -8,20 +8,13 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from durak_agents.model.arrays import SHAPE
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.network import Compiled, kept_compiled
 from durak_agents.model.decisions import Decisions
+from durak_agents.model.features import VERSION
 from durak_agents.model.features.parts import suit_places
-from durak_agents.model.inputs import SHAPE
-from durak_agents.model.network import (
-    Network,
-    Output,
-    PlainNetwork,
-    check_finite,
-    encode,
-    output_of,
-    probabilities_of,
-)
+from durak_agents.model.network import Network, Output, PlainNetwork, encode, output_of
 from durak_agents.model.scorer import MoveScorer
 from durak_agents.model.trained import PolicyOutput, TrainedAgent, fits_payoffs
 from durak_agents.util.imports import name_for
@@ -149,19 +142,13 @@ class Policy(TrainedAgent):
             odds[seat, unseen] = logits[unseen]
         return odds
 
-    def _think(self, views: Views, heat: float) -> PolicyOutput:
-        network = self.network
-        if (compiled := self._kernels_of(network)) and network.shape.features == 2:
-            thoughts = compiled.think(views, heat)
-            check_finite(network, thoughts.probabilities)
-            return thoughts
+    def _forward(self, views: Views) -> PolicyOutput:
+        if self._shape.features == VERSION and (compiled := self._kernels_of(self.network)):
+            return compiled.evaluate(views)
         with torch.no_grad():
-            output = self._output(seen := encode(network, views))
-        counts, logits, values = (
-            each.cpu().numpy() for each in (seen.counts, output.logits, output.values)
-        )
-        probabilities = probabilities_of(network, logits, counts, heat)
-        return PolicyOutput(counts, seen.actions.numpy(), probabilities, values)
+            output = self._output(seen := encode(self.network, views))
+        tensors = seen.counts, seen.actions, output.logits, output.values
+        return PolicyOutput(*(each.cpu().numpy() for each in tensors))
 
     def _output(self, seen: Decisions) -> Output:
         if compiled := self._kernels_of(self.network):
@@ -170,7 +157,7 @@ class Policy(TrainedAgent):
 
 
 def with_frozen_weights(agent: BatchedAgent) -> BatchedAgent:
-    """For many calls between which no weight changes: a policy then stops checking for that."""
+    """For many calls between which the network stays as it is: a policy then stops checking."""
     return _playing_by(kept_compiled(agent.network), agent) if isinstance(agent, Policy) else agent
 
 

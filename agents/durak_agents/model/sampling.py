@@ -2,14 +2,24 @@
 
 import math
 
+from durak_agents.util.blame import NotFinite
 from durak_env.core.chance import uniform
 from durak_env.core.jit import Array, kernel
+from durak_env.core.state import States
+
+
+def probabilities_of(network: str, logits: Array, counts: Array, temperature: float = 1) -> Array:
+    """Of each legal move. An error names the `network`."""
+    probabilities = logits.copy()
+    if not to_probabilities(probabilities, counts, float(temperature)):
+        raise NotFinite(f"the logits of {network} are NaN or infinite")
+    return probabilities
 
 
 @kernel
-def to_probabilities(logits: Array, counts: Array, temperature: float) -> None:
-    """A softmax over each decision's moves, in place."""
-    end = 0
+def to_probabilities(logits: Array, counts: Array, temperature: float) -> bool:
+    """A softmax over each decision's moves, in place. Returns whether all of it is finite."""
+    end, finite = 0, True
     for row in range(len(counts)):
         start, end = end, end + counts[row]
         top, total = logits[start], 0.0
@@ -20,6 +30,8 @@ def to_probabilities(logits: Array, counts: Array, temperature: float) -> None:
             total += logits[move]
         for move in range(start, end):
             logits[move] /= total
+        finite &= math.isfinite(total)
+    return finite
 
 
 @kernel
@@ -43,11 +55,13 @@ def sample(
 
 
 @kernel
-def most_likely(probabilities: Array, counts: Array, out: Array) -> None:
-    """The index of each decision's most likely move."""
-    end = 0
+def most_likely(probabilities: Array, counts: Array, views: States, out: Array) -> int:
+    """The index of each view's most likely move. Returns the most bouts that any has played."""
+    end = bouts = 0
     for row in range(len(counts)):
         out[row], end = end, end + counts[row]
         for move in range(out[row], end):
             if probabilities[move] > probabilities[out[row]]:
                 out[row] = move
+        bouts = max(bouts, views[row].bouts_played)
+    return bouts

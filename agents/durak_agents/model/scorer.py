@@ -2,14 +2,13 @@
 
 import dataclasses
 
+import torch
 from torch import Tensor, nn
 
 from durak_agents.model.arrays import Shape
 from durak_agents.model.decisions import Decisions, Hidden
-from durak_agents.model.features import FEATURES
 from durak_agents.model.features.hidden import HANDS, RANK, hidden_size
-from durak_agents.model.features.parts import ONE
-from durak_agents.model.layers import Blocks, FeatureLayer, padded, rectified, relu_
+from durak_agents.model.layers import Blocks, FeatureLayer
 from durak_agents.model.network import Network, Output, shaped
 from durak_env.core.cards import RANKS, SUITS
 
@@ -44,15 +43,12 @@ class MoveScorer(Network):
         return ResidualTrunk(shape)
 
     def forward(self, seen: Decisions) -> Output:
-        summary = self.trunk(seen)
-        if getattr(summary, "shape", None) != (len(seen), self.shape.width):
-            shaped("the trunk's output", summary, len(seen), self.shape.width)
-        trunk = padded(summary)
-        context = self.context(trunk).index_select(0, padded(seen.owners))
-        moves = relu_(context.add_(self.move(seen.moves)))
-        logits = self.score(rectified(moves, self.mix.weight, self.mix.bias))
-        values = self.value(trunk)[: len(seen), 0]
-        return Output(logits[: len(seen.actions), 0], values, {"trunk": summary})
+        trunk = self.trunk(seen)
+        if getattr(trunk, "shape", None) != (len(seen), self.shape.width):
+            shaped("the trunk's output", trunk, len(seen), self.shape.width)
+        moves = (self.context(trunk).index_select(0, seen.owners) + self.move(seen.moves)).relu()
+        logits = self.score(self.mix(moves).relu())
+        return Output(logits[:, 0], self.value(trunk)[:, 0], {"trunk": trunk})
 
     def critic(self, output: Output, hidden: Hidden) -> Tensor | None:
         """The seat's own value, corrected for the hidden cards, if `critic_width` is above 0.
@@ -63,7 +59,8 @@ class MoveScorer(Network):
         """
         if hidden.features is None:
             return None
-        return output.values + self.all_seeing(output.extra["trunk"], hidden.features)
+        with torch.autocast("cpu", enabled=False):  # in bf16, each new batch size is slow at first
+            return output.values + self.all_seeing(output.extra["trunk"].float(), hidden.features)
 
     def losses(self, seen: Decisions, output: Output, hidden: Hidden | None) -> dict[str, Tensor]:
         """With a critic, the error of a guess at the rival's cards, which search then uses.
@@ -75,21 +72,20 @@ class MoveScorer(Network):
         """
         if hidden is None or hidden.features is None:
             return {}
-        return {"belief": self.all_seeing.belief_loss(output.extra["trunk"], hidden.features)}
+        with torch.autocast("cpu", enabled=False):
+            trunk = output.extra["trunk"].float()
+            return {"belief": self.all_seeing.belief_loss(trunk, hidden.features)}
 
 
 class ResidualTrunk(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        widest = (
-            dataclasses.replace(shape, deck_size=52) if FEATURES[shape.features].any_deck else shape
-        )
+        widest = dataclasses.replace(shape, deck_size=52) if shape.features > 1 else shape
         self.situation = FeatureLayer(widest.situation_size, shape.width)
         self.blocks = Blocks(shape.width, shape.depth)
 
     def forward(self, seen: Decisions) -> Tensor:
-        trunk = self.blocks(self.situation(seen.situations, rectify=True))
-        return trunk if len(trunk) == len(seen) else trunk[: len(seen)]
+        return self.blocks(self.situation(seen.situations).relu())
 
 
 class AllSeeing(nn.Module):
@@ -110,14 +106,15 @@ class AllSeeing(nn.Module):
 
     def forward(self, trunk: Tensor, features: Tensor) -> Tensor:
         """(decisions,) what the hidden cards add to the mover's own value."""
-        both = relu_(self.hidden(features).add_(self.seen(padded(trunk))))
-        return self.correction(self.blocks(both))[: len(trunk), 0]
+        both = (self.hidden(features) + self.seen(trunk)).relu()
+        return self.correction(self.blocks(both))[:, 0]
 
     def beliefs(self, trunk: Tensor) -> Tensor:
         """(decisions, ranks from the ace, suit places): log odds that the rival holds a card."""
-        return self.guess(padded(trunk))[: len(trunk)].unflatten(1, (RANKS, SUITS)).float()
+        return self.guess(trunk).unflatten(1, (RANKS, SUITS)).float()
 
     def belief_loss(self, trunk: Tensor, features: Tensor) -> Tensor:
         rival = features[:, HANDS.itemsize :].unflatten(1, (-1, RANK.itemsize))[:, :, :SUITS]
-        logits, held, unseen = self.beliefs(trunk)[:, : rival.shape[1]], rival == ONE, rival > 0
-        return nn.functional.binary_cross_entropy_with_logits(logits, held.float(), unseen.float())
+        logits, rival = self.beliefs(trunk)[:, : rival.shape[1]], rival.float()
+        held, unseen = (rival - 1).clamp(0, 1), rival.clamp(0, 1)
+        return nn.functional.binary_cross_entropy_with_logits(logits, held, unseen)

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from durak_agents.model.arrays import Shape
-from durak_agents.model.features import FEATURES
-from durak_agents.model.sampling import most_likely, sample
+from durak_agents.model.sampling import most_likely, probabilities_of, sample
 from durak_env.batch.batched import BatchedAgent, to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
@@ -35,7 +34,7 @@ def fits_payoffs(settings: Mapping[str, Any]) -> bool:
 class PolicyOutput(NamedTuple):
     counts: Array  # (decisions,) how many legal moves each has
     actions: Array  # (moves,)
-    probabilities: Array  # (moves,)
+    logits: Array  # (moves,)
     values: Array  # (decisions,)
 
 
@@ -62,13 +61,12 @@ class TrainedAgent(BatchedAgent):
         self._decks, self._met = decks_in(settings["rules"]), set[Rules]()
 
     @abc.abstractmethod
-    def _think(self, views: Views, heat: float) -> PolicyOutput:
-        """Run the network, and take its probabilities at the temperature `heat`."""
+    def _forward(self, views: Views) -> PolicyOutput:
+        """Run the network."""
 
     @property
     def reads_history(self) -> bool:
-        features = FEATURES[self._shape.features]
-        return "history" in self._reads or ("features" in self._reads and features.history)
+        return "history" in self._reads or ("features" in self._reads and self._shape.features > 1)
 
     @property
     def reads_history_in_endgames(self) -> bool:
@@ -111,7 +109,7 @@ class TrainedAgent(BatchedAgent):
             views: a `Views` or a list of views, each of a seat that is to move
         """
         views = to_move(views)
-        counts, actions, probabilities, values = self._consider(views)
+        (counts, actions, _, values), probabilities = self._run(views)
         spread = np.zeros((len(views), 3 * views.deck_size + 3), np.float32)
         spread[np.arange(len(views)).repeat(counts), actions] = probabilities
         return spread, values
@@ -121,24 +119,21 @@ class TrainedAgent(BatchedAgent):
 
     def decide(self, views: Views) -> tuple[Array, Array]:
         """An action id and the mover's expected payoff for each view, all of which are to move."""
-        counts, actions, probabilities, values = self._consider(views)
-        if self.temperature:
-            moves = self._sample(views, counts, probabilities)
-        else:
-            moves = np.empty(len(views), np.int64)
-            most_likely(probabilities, counts, moves)
-            if (stuck := views.states["bouts_played"] >= self.samples_after).any():
-                moves[stuck] = self._sample(views, counts, probabilities)[stuck]
+        (counts, actions, _, values), probabilities = self._run(views)
+        moves = np.empty(len(counts), np.int64)
+        bouts = most_likely(probabilities, counts, views.states, moves)
+        if self.temperature or bouts >= self.samples_after:
+            (key, draws), drawn = self._draws(views), np.empty_like(moves)
+            sample(probabilities, counts, key, drawn, draws)
+            stuck = views.states["bouts_played"] >= self.samples_after
+            moves = drawn if self.temperature else np.where(stuck, drawn, moves)
         return actions[moves], values
 
-    def _sample(self, views: Views, counts: Array, probabilities: Array) -> Array:
-        (key, draws), moves = self._draws(views), np.empty(len(views), np.int64)
-        sample(probabilities, counts, key, moves, draws)
-        return moves
-
-    def _consider(self, views: Views) -> PolicyOutput:
+    def _run(self, views: Views) -> tuple[PolicyOutput, Array]:
+        """The network's output, and each legal move's probability."""
         self.check_deck(views.deck_size)
-        return self._think(views, self.temperature or 1)
+        output, temperature = self._forward(views), self.temperature or 1
+        return output, probabilities_of(self.name, output.logits, output.counts, temperature)
 
     def check_deck(self, deck_size: int, rules: Rules | None = None) -> None:
         if deck_size not in self._decks:

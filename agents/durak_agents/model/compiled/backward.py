@@ -20,14 +20,14 @@ from durak_agents.model.compiled.forward import (
     SCORE,
     SITUATION,
     TELL,
-    THINK,
+    TRUNK,
     UP,
     VALUE,
     Seen,
     Space,
     clear,
     copy,
-    forward,
+    forward_block,
     part_of,
     rank_and_suit,
     start_running_sums,
@@ -46,56 +46,56 @@ class Learning(NamedTuple):
 
 
 @routine
-def differentiate(
-    net: Learning, seen: Seen, space: Space, slopes: Space, given: tuple[Array, Array, Array]
+def backward(
+    net: Learning, seen: Seen, space: Space, grads: Space, grad_outputs: tuple[Array, Array, Array]
 ) -> None:
     """Add the weights' gradients to `net.gradients`, given those of the three outputs.
 
-    `slopes` gets the gradient by each number in `space`, for one layer at a time.
+    `grads` gets the gradient by each number in `space`, for one layer at a time.
     """
-    (logits, values, trunks), move, card = given, 0, 0
+    (logits, values, trunks), move, card = grad_outputs, 0, 0
     for top in range(0, len(seen.counts), BLOCK):
         block = part_of(seen, BLOCK, (top, move, card))
-        forward(net.layers, block, space)
+        forward_block(net.layers, block, space)
         for index in range(len(block.moves)):
-            slopes.scores[index, 0] = logits[move + index]
+            grads.scores[index, 0] = logits[move + index]
         for row in range(len(block.counts)):
-            slopes.values[row, 0] = values[top + row]
-        copy(trunks[top : top + BLOCK], slopes.trunks[0])
-        _backward(net, block, space, slopes)
+            grads.values[row, 0] = values[top + row]
+        copy(trunks[top : top + BLOCK], grads.trunks[0])
+        _backward_block(net, block, space, grads)
         move, card = move + len(block.moves), card + len(block.cards)
 
 
 @routine
-def _backward(net: Learning, seen: Seen, space: Space, slopes: Space) -> None:
+def _backward_block(net: Learning, seen: Seen, space: Space, grads: Space) -> None:
     decisions, cards, moves = len(seen.counts), len(seen.cards), len(seen.moves)
     depth, nothing = len(space.trunks) - 1, space.told[:0]
-    trunk, own = slopes.trunks[0][:decisions], slopes.cards[0][:cards]
-    mixed, scored = slopes.mixed[:moves], slopes.moves[:moves]
+    trunk, own = grads.trunks[0][:decisions], grads.cards[0][:cards]
+    mixed, scored = grads.mixed[:moves], grads.moves[:moves]
 
-    _back(net, SCORE, space.mixed, slopes.scores[:moves], nothing, mixed)
+    _back(net, SCORE, space.mixed, grads.scores[:moves], nothing, mixed)
     _through_relu(space.mixed, mixed, mixed)
     _back(net, MIX, space.moves, mixed, nothing, scored)
     _through_relu(space.moves, scored, scored)
     _back(net, MOVE, space.move_inputs, scored, nothing, nothing)
-    _back(net, PLAYED, space.played, scored, nothing, slopes.played)
-    _unpick_played(slopes.played, seen, own)
-    _unspread(scored, seen.counts, slopes.contexts)
-    _back(net, CONTEXT, space.trunks[depth], slopes.contexts[:decisions], trunk, trunk)
-    _back(net, VALUE, space.trunks[depth], slopes.values[:decisions], trunk, trunk)
+    _back(net, PLAYED, space.played, scored, nothing, grads.played)
+    _unpick_played(grads.played, seen, own)
+    _unspread(scored, seen.counts, grads.contexts)
+    _back(net, CONTEXT, space.trunks[depth], grads.contexts[:decisions], trunk, trunk)
+    _back(net, VALUE, space.trunks[depth], grads.values[:decisions], trunk, trunk)
 
     for layer in range(depth - 1, -1, -1):
-        at, step, inner = LAYER_SIZE * layer, slopes.steps[0][:decisions], slopes.inner[0][:cards]
+        at, step, inner = LAYER_SIZE * layer, grads.steps[0][:decisions], grads.inner[0][:cards]
         _through_relu(space.steps[layer], trunk, step)
-        _back(net, at + GATHER, space.sums[layer], step, nothing, slopes.sums[0])
-        _back(net, at + THINK, space.trunks[layer], step, trunk, trunk)
-        _unsum_by_group(space.cards[layer + 1], seen, space.card_inputs, slopes.sums[0], own)
+        _back(net, at + GATHER, space.sums[layer], step, nothing, grads.sums[0])
+        _back(net, at + TRUNK, space.trunks[layer], step, trunk, trunk)
+        _unsum_by_group(space.cards[layer + 1], seen, space.card_inputs, grads.sums[0], own)
         _back(net, at + DOWN, space.inner[layer], own, nothing, inner)
         _through_relu(space.inner[layer], inner, inner)
-        _back(net, at + UP, space.heard[layer], inner, nothing, slopes.heard[0])
-        _unhear(slopes.heard[0], seen, space.totals, own)
-        _unspread(inner, seen.card_counts, slopes.told)
-        _back(net, at + TELL, space.trunks[layer], slopes.told[:decisions], trunk, trunk)
+        _back(net, at + UP, space.heard[layer], inner, nothing, grads.heard[0])
+        _unhear(grads.heard[0], seen, space.totals, own)
+        _unspread(inner, seen.card_counts, grads.told)
+        _back(net, at + TELL, space.trunks[layer], grads.told[:decisions], trunk, trunk)
 
     _back(net, CARD, space.card_inputs, own, nothing, nothing)
     _through_relu(space.trunks[0], trunk, trunk)
@@ -103,24 +103,24 @@ def _backward(net: Learning, seen: Seen, space: Space, slopes: Space) -> None:
 
 
 @routine
-def _back(net: Learning, index: int, inputs: Array, slopes: Array, base: Array, out: Array) -> None:
+def _back(net: Learning, index: int, inputs: Array, grads: Array, base: Array, out: Array) -> None:
     """Add a layer's gradient. Unless `out` is empty, it gets `base` plus that of the inputs."""
-    add_gradient(net.layers, index, inputs[: len(slopes)], slopes, net.gradients, net.work)
+    add_gradient(net.layers, index, inputs[: len(grads)], grads, net.gradients, net.work)
     if len(out):
-        apply(net.transposed, index, slopes, base, out, False, net.work)
+        apply(net.transposed, index, grads, base, out, False, net.work)
 
 
 @routine
-def _through_relu(outputs: Array, slopes: Array, out: Array) -> None:
-    signs, given, passed = vectors(outputs), vectors(slopes), vectors(out)
+def _through_relu(outputs: Array, grads: Array, out: Array) -> None:
+    signs, given, passed = vectors(outputs), vectors(grads), vectors(out)
     for row in range(len(given)):
         for part in range(given.shape[1]):
             passed[row, part] = where_positive(signs[row, part], given[row, part])
 
 
 @routine
-def _unspread(slopes: Array, counts: Array, out: Array) -> None:
-    given, sums, end = vectors(slopes), vectors(out), 0
+def _unspread(grads: Array, counts: Array, out: Array) -> None:
+    given, sums, end = vectors(grads), vectors(out), 0
     for row in range(len(counts)):
         start, end = end, end + counts[row]
         for part in range(given.shape[1]):
@@ -131,8 +131,8 @@ def _unspread(slopes: Array, counts: Array, out: Array) -> None:
 
 
 @kernel
-def _unpick_played(slopes: Array, seen: Seen, out: Array) -> None:
-    played, own, end, before = vectors(slopes), vectors(out), 0, -1
+def _unpick_played(grads: Array, seen: Seen, out: Array) -> None:
+    played, own, end, before = vectors(grads), vectors(out), 0, -1
     for part in range(own.shape[1]):
         clear(own[:, part])
     for row in range(len(seen.counts)):
@@ -144,8 +144,8 @@ def _unpick_played(slopes: Array, seen: Seen, out: Array) -> None:
 
 
 @kernel
-def _unsum_by_group(cards: Array, seen: Seen, features: Array, slopes: Array, out: Array) -> None:
-    signs, sums, own, end = vectors(cards), vectors(slopes), vectors(out), 0
+def _unsum_by_group(cards: Array, seen: Seen, features: Array, grads: Array, out: Array) -> None:
+    signs, sums, own, end = vectors(cards), vectors(grads), vectors(out), 0
     for row in range(len(seen.card_counts)):
         start, end = end, end + seen.card_counts[row]
         for card in range(start, end):
@@ -157,9 +157,9 @@ def _unsum_by_group(cards: Array, seen: Seen, features: Array, slopes: Array, ou
 
 
 @kernel
-def _unhear(slopes: Array, seen: Seen, space: Array, out: Array) -> None:
+def _unhear(grads: Array, seen: Seen, space: Array, out: Array) -> None:
     """As `_hear`, the other way round: a card was heard as weaker by the cards that beat it."""
-    heard, totals, own, end = vectors(slopes), vectors(space)[:, 0], vectors(out), 0
+    heard, totals, own, end = vectors(grads), vectors(space)[:, 0], vectors(out), 0
     parts, scale = own.shape[1], repeat(BY_STRENGTH)
     for count in seen.card_counts:
         start, end = end, end + count

@@ -17,7 +17,7 @@ from durak_env.core.jit import Array, kernel, routine
 BLOCK = 24  # decisions
 
 # The indices of the layers, as `CardNet` names them. Those of each `CardLayer` follow in turn.
-SITUATION, CARD, VALUE, CONTEXT, MOVE, PLAYED, MIX, SCORE, TELL, UP, DOWN, THINK, GATHER = range(13)
+SITUATION, CARD, VALUE, CONTEXT, MOVE, PLAYED, MIX, SCORE, TELL, UP, DOWN, TRUNK, GATHER = range(13)
 LAYER_SIZE = GATHER + 1 - TELL
 HIDDEN, SEEN, CORRECTION, CRITIC_BLOCKS = range(4)  # the critic's
 
@@ -66,7 +66,7 @@ class Space(NamedTuple):
 
 
 @routine
-def judge(
+def forward(
     layers: Layers,
     critic: Layers,
     seen: Seen,
@@ -84,7 +84,7 @@ def judge(
     for top in range(0, len(seen.counts), BLOCK):
         block = part_of(seen, BLOCK, (top, move, card))
         count = len(block.counts)
-        forward(layers, block, space)
+        forward_block(layers, block, space)
         trunk = space.trunks[-1, :count]
         for index in range(len(block.moves)):
             logits[move + index] = space.scores[index, 0]
@@ -118,7 +118,7 @@ def part_of(seen: Seen, decisions: int, starts: tuple[int, int, int]) -> Seen:
 
 
 @routine
-def forward(layers: Layers, seen: Seen, space: Space) -> None:
+def forward_block(layers: Layers, seen: Seen, space: Space) -> None:
     decisions, cards, moves = len(seen.counts), len(seen.cards), len(seen.moves)
     work, nothing = space.work, space.told[:0]
     _widen(seen.situations, space.situations)
@@ -141,7 +141,7 @@ def forward(layers: Layers, seen: Seen, space: Space) -> None:
         apply(layers, at + UP, heard[:cards], inner, inner, True, work)
         apply(layers, at + DOWN, inner[:cards], before, space.cards[now], False, work)
         _sum_by_group(space.cards[now], seen, space.card_inputs, sums)
-        apply(layers, at + THINK, trunk, nothing, step, False, work)
+        apply(layers, at + TRUNK, trunk, nothing, step, False, work)
         apply(layers, at + GATHER, sums[:decisions], step, step, True, work)
         add(trunk, step, space.trunks[now])
 
@@ -272,3 +272,6 @@ def _pick_played(cards: Array, seen: Seen, out: Array) -> None:
                 number = seen.move_cards[move]
                 played[move, part] = own[before + number, part] if number else repeat(0.0)
         before += seen.card_counts[row]
+
+
+judge = forward

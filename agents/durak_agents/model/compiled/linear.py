@@ -141,7 +141,7 @@ def _round_row(row: Array, out: Array) -> float:
 
 @routine
 def add_gradient(
-    layers: Layers, index: int, rows: Array, slopes: Array, out: Array, work: Scratch
+    layers: Layers, index: int, rows: Array, grad_outputs: Array, out: Array, work: Scratch
 ) -> None:
     """Add a layer's gradient, given its inputs and the gradient of its outputs, to `out`.
 
@@ -154,8 +154,8 @@ def add_gradient(
     lefts = work.lefts[: depth * layer.inputs].reshape((depth, layer.inputs))
     rights = work.rights[: depth * layer.outputs].reshape((depth, layer.outputs))
     limit = min(math.sqrt(_LARGEST_SUM / (2 * depth)) - 1, _LARGEST_SHORT)
-    scale = repeat(_round_block(rows, limit, lefts) * _round_block(slopes, limit, rights))
-    totals, columns, given = vectors(weights), vectors(rights), vectors(slopes)
+    scale = repeat(_round_block(rows, limit, lefts) * _round_block(grad_outputs, limit, rights))
+    totals, columns, given = vectors(weights), vectors(rights), vectors(grad_outputs)
     for tile in range(layer.outputs // LANES):
         for top in range(0, layer.inputs, ROWS):
             sums = products(lefts.T, top, columns[:, tile])  # any rows past the last are void

@@ -11,17 +11,11 @@ from torch import Tensor, nn
 
 from durak_agents.model.arrays import Shape
 from durak_agents.model.cardnet import CardNet
-from durak_agents.model.compiled.backward import Learning, differentiate
-from durak_agents.model.compiled.forward import BLOCK, TOTALS, Seen, Space, judge
-from durak_agents.model.compiled.inputs import Thinker, most_rows, new_inputs, think
-from durak_agents.model.compiled.linear import (
-    Layers,
-    Scratch,
-    aligned,
-    gradient_of,
-    pack,
-    padded,
-)
+from durak_agents.model.compiled.backward import Learning, backward
+from durak_agents.model.compiled.forward import BLOCK, TOTALS, Seen, Space, forward
+from durak_agents.model.compiled.guard import Snapshot, can_compile
+from durak_agents.model.compiled.inputs import Inputs, evaluate, most_rows, new_inputs
+from durak_agents.model.compiled.linear import Layers, Scratch, aligned, gradient_of, pack, padded
 from durak_agents.model.compiled.vectors import LANES, ROWS
 from durak_agents.model.decisions import Decisions
 from durak_agents.model.features.cards import CARD, GROUPS
@@ -31,32 +25,29 @@ from durak_agents.model.trained import PolicyOutput
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 
-_spaces = threading.local()
-_kept = weakref.WeakKeyDictionary[Network, "Compiled | None"]()
+_per_thread = threading.local()
+_kept = weakref.WeakKeyDictionary[Network, tuple[Snapshot, "Compiled"]]()
 
 
 def compile_if_possible(network: Network) -> "Compiled | None":
-    """For a `CardNet` on the CPU. A subclass or a hook may compute anything, so needs torch."""
-    if type(network) is not CardNet or not network.value.weight.is_cpu:
-        return None
-    hooks = _registries(network, "_forward_hooks", "_forward_pre_hooks")
-    return None if any(hooks) else Compiled(network)
-
-
-def _registries(network: Network, *names: str) -> list[dict[Any, Any]]:
-    """Where torch keeps each module's hooks, layers or weights, which is quick to read."""
-    return [vars(module)[name] for module in network.modules() for name in names]
+    """The kernels, if they surely compute what the network would in torch."""
+    return Compiled(network) if can_compile(network) else None
 
 
 def kept_compiled(network: Network) -> "Compiled | None":
-    """The same, but packed anew only when the weights have changed."""
-    if (kept := _kept.get(network)) is None or kept.is_stale():
-        kept = _kept[network] = compile_if_possible(network)
-    return kept
+    """The same, but packed anew only when the network has changed."""
+    kept = _kept.get(network)
+    if kept and type(network) is CardNet and kept[0].is_current():
+        return kept[1]
+    _kept.pop(network, None)
+    if not can_compile(network):
+        return None
+    kept = _kept[network] = Snapshot(network), Compiled(network)
+    return kept[1]
 
 
 class Compiled:
-    """Stands for a network until its weights change. Threads may share one."""
+    """Stands for a network until that changes. Threads may share one."""
 
     def __init__(self, network: CardNet) -> None:
         self.shape = shape = network.shape
@@ -68,23 +59,6 @@ class Compiled:
         self._arrays[0] = _arrays_of(network.trunk.situation, shape.situation_size)
         self.layers = pack(self._arrays)
         self._all_seeing = network.all_seeing if shape.critic_width else None
-        self._parameters = [each for module in self._modules for each in module.parameters()]
-        self._registries = _registries(network, "_modules", "_parameters", "_forward_hooks")
-        self._tracked = [each for each in self._parameters if not each.is_inference()]
-        self._sampled = [each for pair in self._arrays for each in pair if each is not None]
-        self._marks, self._threads = self._current_marks(), threading.local()
-
-    def is_stale(self) -> bool:
-        """Whether the weights have since been changed, replaced or moved."""
-        return self._current_marks() != self._marks
-
-    def _current_marks(self) -> list[Any]:
-        """torch counts changes in place, but not those through `.data`: so also sample each."""
-        return [
-            [id(each) for held in self._registries for each in held.values()],
-            [(each._version, each.data_ptr()) for each in self._tracked],  # noqa: SLF001
-            [each.item(0) for each in self._sampled],
-        ]
 
     @functools.cached_property
     def critic(self) -> Layers:
@@ -95,35 +69,32 @@ class Compiled:
 
     @functools.cached_property
     def _transposed(self) -> Layers:
-        return pack([(weights.T, None) for weights, _ in self._arrays])
+        """The situation needs no gradient, so its layer, the largest, is left empty."""
+        arrays = [weights.T for weights, _ in self._arrays]
+        return pack([(weights, None) for weights in (arrays[0][:0, :0], *arrays[1:])])
 
-    def thinker(self) -> Thinker:
-        """For this thread. It makes version 2 of the features."""
-        if not hasattr(self._threads, "thinker"):
-            inputs = new_inputs(self.shape, BLOCK)
-            self._threads.thinker = Thinker(self.layers, inputs, space_for(self.shape))
-        return self._threads.thinker
-
-    def think(self, views: Views, heat: float) -> PolicyOutput:
+    def evaluate(self, views: Views) -> PolicyOutput:
+        """Features and network in one call, if the network reads all the features."""
         count, rows = len(views), most_rows(self.shape, len(views))
         counts, values = np.empty(count, np.int64), np.empty(count, np.float32)
-        actions, chances = np.empty(rows, np.int64), np.empty(rows, np.float32)
-        out = counts, actions, chances, values
-        moves = think(self.thinker(), views.states, *views.log(), float(heat), out)
-        return PolicyOutput(counts, actions[:moves], chances[:moves], values)
+        actions, logits = np.empty(rows, np.int64), np.empty(rows, np.float32)
+        work, out = _for_play(self.shape), (counts, actions, logits, values)
+        moves = evaluate(self.layers, *work, views.states, *views.log(), out)
+        return PolicyOutput(counts, actions[:moves], logits[:moves], values)
 
     def __call__(self, seen: Decisions) -> Output:
         """As the network's `forward`, with gradients for its weights."""
         arrays = Seen(*(getattr(seen, name).contiguous().numpy() for name in Seen._fields))
-        logits, values, trunks = _differentiable(self, arrays, *self._parameters)
+        weights = [w for each in self._modules for w in (each.weight, each.bias) if w is not None]
+        logits, values, trunks = _differentiable(self, arrays, *weights)
         return Output(logits, values, {"trunk": trunks})
 
-    def gradients(self, seen: Seen, slopes: tuple[Array, Array, Array]) -> list[Tensor]:
+    def gradients(self, seen: Seen, grad_outputs: tuple[Array, Array, Array]) -> list[Tensor]:
         """By each weight, given those by the logits, the values and the padded trunks."""
         flat = aligned(2 * self.layers.pairs.size + len(self.layers.biases))
-        spaces = space_for(self.shape, "retraced"), space_for(self.shape, "slopes")
+        spaces = space_for(self.shape, "retraced"), space_for(self.shape, "grads")
         net = Learning(self.layers, self._transposed, spaces[0].work, flat)
-        differentiate(net, seen, *spaces, slopes)
+        backward(net, seen, *spaces, grad_outputs)
         found = []
         for module, layer in zip(self._modules, self.layers.table, strict=True):
             (outputs, inputs), (weights, biases) = module.weight.shape, gradient_of(layer, flat)
@@ -140,12 +111,12 @@ class _Differentiable(torch.autograd.Function):
         logits, values = (np.empty(len(each), np.float32) for each in (seen.moves, seen.counts))
         trunks = np.empty((len(values), padded(net.shape.width)), np.float32)
         space = space_for(net.shape)
-        judge(net.layers, net.layers, seen, seen.moves[:0], space, logits, values, trunks)
+        forward(net.layers, net.layers, seen, seen.moves[:0], space, logits, values, trunks)
         return tuple(map(torch.from_numpy, (logits, values, trunks[:, : net.shape.width])))
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
-        logits, values, trunks = slopes
+    def backward(context: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        logits, values, trunks = grad_outputs
         trunks = nn.functional.pad(trunks, (0, -trunks.shape[1] % LANES))
         given = tuple(each.contiguous().numpy() for each in (logits, values, trunks))
         return None, None, *context.net.gradients(context.seen, given)
@@ -161,10 +132,17 @@ def _arrays_of(layer: Any, inputs: int | None = None) -> tuple[Array, Array | No
 
 def space_for(shape: Shape, purpose: str = "forward") -> Space:
     """This thread's working space. The columns that pad a row are never written."""
-    kept: dict[Any, Space] = vars(_spaces)
+    kept: dict[Any, Space] = vars(_per_thread)
     if (shape, purpose) not in kept:
         kept[shape, purpose] = _new_space(shape, shape.depth if purpose == "retraced" else 0)
     return kept[shape, purpose]
+
+
+def _for_play(shape: Shape) -> tuple[Inputs, Space]:
+    kept: dict[Any, tuple[Inputs, Space]] = vars(_per_thread)
+    if (found := kept.get(shape)) is None:
+        found = kept[shape] = new_inputs(shape, BLOCK), space_for(shape)
+    return found
 
 
 def _new_space(shape: Shape, depth: int) -> Space:

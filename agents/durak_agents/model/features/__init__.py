@@ -1,5 +1,6 @@
-"""A view as the built-in network reads it. A released version never changes; add another."""
+"""A view as the built-in network reads it. Trained weights rely on each byte keeping its meaning."""
 
-from durak_agents.model.features import v1, v2
+from types import SimpleNamespace
 
-FEATURES = {1: v1.FEATURES, 2: v2.FEATURES}
+VERSION = 2
+FEATURES = {n: SimpleNamespace(history=n > 1, any_deck=n > 1) for n in (1, 2)}

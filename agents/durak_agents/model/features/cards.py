@@ -10,11 +10,10 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from durak_agents.model.features.evidence import THROW_IN, TRANSFER
-from durak_agents.model.features.parts import ONE, record_of, suit_places
+from durak_agents.model.features.parts import ONE, below_ace, record_of, suit_places
 from durak_env.core.actions import SHOW, kind_and_card
 from durak_env.core.cards import (
     NO_CARDS,
-    RANKS,
     SUITS,
     CardSet,
     cards_beating,
@@ -56,7 +55,7 @@ class Card(Protocol):
     seats_away: int  # of the other seat that is known to hold it
     trump: int
     below_ace: int
-    rank_declined: int  # evidence, as in version 2 of the features
+    rank_declined: int  # evidence, as in the situation's ranks
     not_covered_with: int
     twins: Annotated[Array, _RELATED]
     stronger: Annotated[Array, _RELATED]
@@ -97,7 +96,7 @@ def describe_cards(
 ) -> None:
     """Fill in the last three, as `Decisions` has them. `cards` is of CARD, and must be zeros.
 
-    `evidence` is each view's ranks in version 2 of the features, or else empty.
+    `evidence` is the ranks of each view's situation, or else empty.
     """
     at = move = 0
     for row in range(len(views)):
@@ -124,8 +123,8 @@ def _describe(view: State, in_play: CardSet, cards: Array, places: Array) -> Non
     faced = only(target(view)) if view.phase == DEFEND else NO_CARDS
     for index in range(len(cards)):
         card, in_play, out = first(in_play), rest(in_play), cards[index, 0]
-        below_ace, suit = RANKS - 1 - rank_of(card), suits >> 2 * suit_of(card) & 3
-        places[index] = SUITS * below_ace + suit
+        suit = suits >> 2 * suit_of(card) & 3
+        places[index] = SUITS * below_ace(card) + suit
         out.mine = ONE * holds(hand, card)
         out.rivals = ONE * holds(rivals, card) + odds // 16 * holds(hidden, card)
         out.elsewhere = ONE * (not holds(hand | rivals | hidden, card))
@@ -136,7 +135,7 @@ def _describe(view: State, in_play: CardSet, cards: Array, places: Array) -> Non
         out.unseen = ONE * holds(hidden, card)
         out.exposed = ONE * holds(view.known, card)
         out.trump = ONE * (suit == 0)
-        out.below_ace = ONE // 4 * below_ace
+        out.below_ace = ONE // 4 * below_ace(card)
         for steps in range(1, view.players if holds(third, card) else 1):
             if holds(view.hands[seat_after(view, view.viewer, steps)], card):
                 out.partners = ONE * same_side(view, view.viewer, view.viewer + steps)
@@ -166,8 +165,8 @@ def _count_related(
 
 def relations(deck_size: int) -> Array:
     """(3, places, places): which cards are a card's twins, are weaker, and are stronger."""
-    below_ace, suit = np.divmod(np.arange(deck_size), SUITS)
-    higher = (suit[:, None] == suit) & (below_ace[:, None] < below_ace)
+    rank, suit = np.divmod(np.arange(deck_size), SUITS)  # ranks count from the ace down
+    higher = (suit[:, None] == suit) & (rank[:, None] < rank)
     beats = higher | (suit[:, None] == 0) & (suit > 0)
-    twins = (below_ace[:, None] == below_ace) & (suit[:, None] != suit)
+    twins = (rank[:, None] == rank) & (suit[:, None] != suit)
     return np.stack([twins, beats, beats.T])

@@ -1,12 +1,9 @@
-"""What the versions of the features share: bytes, and parts that are laid out by name."""
+"""What all the features share: bytes that are laid out by name, and a few measures of cards."""
 
-import dataclasses
-from collections.abc import Callable
 from typing import Any, get_type_hints
 
 import numpy as np
 
-from durak_env.batch.views import Views
 from durak_env.core.cards import (
     CLUBS,
     RANKS,
@@ -16,26 +13,16 @@ from durak_env.core.cards import (
     count,
     first,
     rank_of,
+    ranks_in,
     rest,
+    same_ranks,
 )
-from durak_env.core.counting import Rival, chance_of
+from durak_env.core.counting import Rival, beatable, chance_of
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import State, States, trumps
-from durak_env.notation.cards import RANK_LETTERS
 
 ONE = 16  # features are bytes, in sixteenths
 _MOST_STALLED = 127
-
-
-@dataclasses.dataclass(frozen=True)
-class Features:
-    """One version. `describe(views, counts, actions, situations, moves)` fills rows of zeros."""
-
-    situation: Callable[[int], dict[str, int]]  # the size of each part, for a deck size
-    move: dict[str, int]
-    describe: Callable[[Views, Array, Array, Array, Array], None]
-    history: bool = False  # whether they depend on the moves that led to a view
-    any_deck: bool = False  # whether a smaller deck's situation is the start of a larger one's
 
 
 def record_of(table: type) -> np.dtype[Any]:
@@ -48,19 +35,20 @@ def sizes_of(record: np.dtype[Any]) -> dict[str, int]:
     return {name: record[name].itemsize for name in record.names or ()}
 
 
-def by_rank(record: np.dtype[Any], deck_size: int) -> dict[str, int]:
-    """The sizes of a record for each rank, from the ace down."""
-    return {
-        f"rank_{letter}": record.itemsize for letter in RANK_LETTERS[::-1][: deck_size // SUITS]
-    }
+def columns(rows: Array, head: np.dtype[Any], repeated: np.dtype[Any]) -> tuple[Array, Array]:
+    """Each row as one record and then several of another kind, for kernels to write by name."""
+    return rows[:, : head.itemsize].view(head), rows[:, head.itemsize :].view(repeated)
 
 
-def columns(rows: Array, *records: np.dtype[Any]) -> tuple[Array, ...]:
-    """Each row as these records in turn, for kernels to write by name. The last one may repeat."""
-    parts, start = [], 0
-    for record in records[:-1]:
-        parts.append(rows[:, start : (start := start + record.itemsize)].view(record))
-    return *parts, rows[:, start:].view(records[-1])
+@kernel
+def below_ace(card: int) -> int:
+    return RANKS - 1 - rank_of(card)
+
+
+@kernel
+def sure_ranks(view: State, hand: CardSet, theirs: CardSet) -> int:
+    """In how many ranks the hand has a card that `theirs` can neither beat nor match."""
+    return count(ranks_in(hand & ~beatable(view, theirs) & ~same_ranks(theirs)))
 
 
 @kernel
