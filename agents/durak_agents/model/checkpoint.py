@@ -140,13 +140,15 @@ def new_network(settings: Mapping[str, Any], features: int = FEATURES_VERSION) -
     return build(kind, dataclasses.replace(shape_of(settings), features=features), settings["seed"])
 
 
-def network_from(trained: Network, settings: Mapping[str, Any]) -> Network:
+def network_from(
+    trained: Network, settings: Mapping[str, Any], features: int = FEATURES_VERSION
+) -> Network:
     """A new run's network, which starts by playing as `trained` does.
 
-    A built-in one gains any features that it lacks. A critic of another width starts afresh.
+    A built-in one gains the `features` that it lacks. A critic of another width starts afresh.
     """
-    features = trained.shape.features if settings["network"] else FEATURES_VERSION
-    network = new_network(settings, features)
+    own = trained.shape.features
+    network = new_network(settings, own if settings["network"] else max(own, features))
     weights, fresh = trained.state_dict(), network.state_dict()
     if trained.shape.critic_width != network.shape.critic_width:
         kept = [name for name in weights if "all_seeing." not in name or ".guess." in name]

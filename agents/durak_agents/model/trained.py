@@ -11,7 +11,7 @@ import numpy as np
 
 from durak_agents.model.arrays import Shape
 from durak_agents.model.sampling import most_likely, probabilities_of, sample
-from durak_env.batch.batched import BatchedAgent, to_move
+from durak_env.batch.batched import BatchedAgent, Traits, to_move
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.view import View
@@ -41,7 +41,7 @@ class PolicyOutput(NamedTuple):
 class TrainedAgent(BatchedAgent):
     """Plays the network's most likely move or, with a `temperature` above 0, samples one."""
 
-    has_policy, reads_layout = True, False
+    has_policy = True
     samples_after = 200  # bouts, by when greedy play must be going round in circles
 
     def __init__(
@@ -69,9 +69,14 @@ class TrainedAgent(BatchedAgent):
         return "history" in self._reads or ("features" in self._reads and self._shape.features > 1)
 
     @property
-    def reads_history_in_endgames(self) -> bool:
-        """The built-in features use it only to guess at hidden cards."""
-        return "history" in self._reads
+    def traits(self) -> Traits:
+        """The built-in features use the history only to guess at hidden cards."""
+        return Traits(
+            f"sampled at temperature {self.temperature:g}" if self.temperature else "greedy",
+            self.samples_after,
+            reads_layout=False,
+            reads_history_in_endgames="history" in self._reads,
+        )
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse another deck, and warn once of other rules that it was not trained on.

@@ -1,4 +1,4 @@
-"""A view as the built-in network reads it. Trained weights rely on each byte keeping its meaning."""
+"""A view as the built-in network reads it. A released feature never changes its meaning."""
 
 from types import SimpleNamespace
 
