@@ -10,7 +10,7 @@ from tests.helpers import ROOT
 
 
 def run_example(name, capsys):
-    runpy.run_path(ROOT / "examples" / name)["main"](steps=2048, deals=3)
+    runpy.run_path(str(ROOT / "examples" / name))["main"](steps=2048, deals=3)
     assert "6 games on 3 deals" in capsys.readouterr().out
 
 

@@ -16,21 +16,15 @@ from durak_env.notation.moves import IllegalMove
 from durak_env.notation.rules import OPTIONS, Rules, checked_rules
 from durak_env.util.checks import unknown
 
-
-class UnknownKeyword(TypeError, ValueError):
-    """Libraries probe with keywords, and know only Python's own error for one that is not taken."""
+_LEADER = "a leader belongs to one game, as in reset(options={'game': Game(rules, leader=1)})"
 
 
 def rules_from_keywords(rules: Rules | None, keywords: Mapping[str, Any]) -> Rules:
-    if "leader" in keywords:
-        raise UnknownKeyword(
-            "got an unexpected keyword argument 'leader': a leader belongs to one game, "
-            "as in reset(options={'game': Game(rules, leader=1)})"
-        )
+    """Libraries probe with keywords, and know only Python's own error for one that is not taken."""
     for key in keywords:
         if key not in (*OPTIONS, "preset"):
-            cause = unknown("option", key, OPTIONS)
-            raise UnknownKeyword(f"got an unexpected keyword argument {key!r}: {cause}")
+            cause = _LEADER if key == "leader" else unknown("option", key, OPTIONS)
+            raise TypeError(f"got an unexpected keyword argument {key!r}: {cause}")
     return checked_rules(rules, **keywords)
 
 

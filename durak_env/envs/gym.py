@@ -1,7 +1,7 @@
 """The Gymnasium environment `durak_env:Durak-v0`: one learner against agents, singly or batched."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -19,7 +19,6 @@ from durak_env.envs.common import (
     rules_from_keywords,
     starting_games,
 )
-from durak_env.envs.infos import Info, marked, of_one_game
 from durak_env.envs.opponents import Opponent
 from durak_env.envs.solo import SoloGames
 from durak_env.game.game import Game
@@ -28,6 +27,8 @@ from durak_env.game.view import View
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 from durak_env.util.locks import Lock
+
+Info: TypeAlias = dict[str, Any]
 
 
 class DurakGymEnv(gymnasium.Env[Array, Any]):
@@ -73,7 +74,7 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
         return self._solo.games.record(0).replay()
 
     def view(self) -> View:
-        return self._solo.games.views(self._solo.games.all, self._solo.seats)[0]
+        return self._solo.views()[0]
 
     def action_masks(self) -> Array:
         return self._solo.masks()[0].astype(np.bool_)
@@ -117,7 +118,7 @@ class DurakGymEnv(gymnasium.Env[Array, Any]):
         (observation,) = self._solo.observe()
         if self.render_mode == "human":
             self.render()
-        return observation, of_one_game(self._solo.infos())
+        return observation, {key: rows[0] for key, rows in self._solo.infos().items()}
 
 
 class DurakVectorEnv(VectorEnv[Array, Array, Array]):
@@ -149,7 +150,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
 
     def views(self) -> Views:
         with self._lock:
-            return self._solo.games.views(self._solo.games.all, self._solo.seats)
+            return self._solo.views()
 
     def action_masks(self) -> Array:
         return self._solo.masks().astype(np.bool_)
@@ -183,7 +184,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
                 solo.seed(seed)
             solo.seed_each(seeds)
             solo.reset(which, starts, self)
-            return solo.observe(), marked(solo.infos(), chosen)
+            return solo.observe(), _marked(solo.infos(), chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         solo, count, mode = self._solo, self.num_envs, self.autoreset_mode
@@ -201,7 +202,7 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
                 ended, finals = np.flatnonzero(solo.ended), self._finals()
             solo.deal(ended)
             observations = solo.observe()
-            infos = marked(solo.infos(), np.ones(count, np.bool_))
+            infos = _marked(solo.infos(), np.ones(count, np.bool_))
         return observations, rewards, terminated, truncated, infos | finals
 
     def render(self) -> Any:
@@ -233,5 +234,13 @@ class DurakVectorEnv(VectorEnv[Array, Array, Array]):
         last_seen = solo.games.views(ended, solo.seats[ended]).observation()
         for game, observation in zip(ended, last_seen, strict=True):
             observations[game] = observation
-        finals = {"final_obs": observations, "final_info": marked(solo.infos(), solo.ended)}
+        finals = {"final_obs": observations, "final_info": _marked(solo.infos(), solo.ended)}
         return finals | {f"_{key}": solo.ended.copy() for key in finals}
+
+
+def _marked(infos: dict[str, Array], present: Array) -> Info:
+    """The vector form of infos: `_key` says which games have `key`, and the others hold zeros."""
+    if not present.all():
+        for values in infos.values():
+            values[~present] = 0
+    return infos | {f"_{key}": present.copy() for key in infos}

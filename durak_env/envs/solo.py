@@ -8,6 +8,7 @@ import numpy as np
 
 from durak_env.batch.agent import actions_in
 from durak_env.batch.games import Games, action_array
+from durak_env.batch.views import Views
 from durak_env.core.batch import first_illegal
 from durak_env.core.jit import Array
 from durak_env.envs.common import forfeit
@@ -118,9 +119,12 @@ class SoloGames:
         self.ended[which] = (games.to_move[which] < 0) | ~legal
         return rewards, self.ended[which] & ~truncated, truncated
 
+    def views(self) -> Views:
+        return self.games.views(self.games.all, self.seats)
+
     def observe(self) -> Array:
         """The learners' observations. It also brings their masks up to date."""
-        views = self.games.views(self.games.all, self.seats)
+        views = self.views()
         self._masks = views.action_mask()
         return views.observation()
 

@@ -1,6 +1,4 @@
 import copy
-import json
-import pickle
 import sys
 import types
 
@@ -99,9 +97,7 @@ def test_a_text_that_names_the_wrong_attack_card_is_illegal_like_any_other(move)
     assert strict.unwrapped.game.beats == ("9D",)
 
 
-def test_the_seat_in_the_info_serves_as_an_int_and_stacks_as_numbers():
-    seat = gymnasium.make(ID, seat=1).reset(seed=0)[1]["seat"]
-    assert (json.dumps(seat), f"{seat}", pickle.loads(pickle.dumps(seat))) == ("1", "1", 1)
+def test_the_seat_in_the_info_stacks_as_numbers():
     seats = gymnasium.make_vec(ID, 2, "sync", seat=1).reset(seed=0)[1]["seat"]
     assert (seats.dtype, seats.tolist()) == (np.int64, [1, 1])
 
@@ -189,10 +185,9 @@ def test_a_misspelt_option_of_reset_warns():
         gymnasium.make(ID).reset(options={"oponent": Counter()})
 
 
-def test_an_unknown_keyword_is_pythons_usual_error_and_a_value_error():
-    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'") as caught:
+def test_an_unknown_keyword_is_pythons_usual_error():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
         gymnasium.make(ID, frameskip=1)
-    assert isinstance(caught.value, ValueError)
 
 
 def test_the_learner_goes_on_from_a_position_in_the_seat_to_move():
