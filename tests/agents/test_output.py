@@ -4,9 +4,11 @@ import errno
 import json
 import warnings
 
+import numpy as np
 import pytest
 
 import durak_agents
+from durak_agents.analysis.plots import plot_curves
 from durak_agents.util.folders import locked
 from durak_agents.util.progress import Bar
 from durak_agents.util.reports import write_csv, write_json
@@ -48,6 +50,13 @@ def test_a_name_that_is_not_utf8_is_written(tmp_path):
     assert json.loads((tmp_path / "a.json").read_text("utf-8")) == HOSTILE
     Record.from_play(Game(), [], [HOSTILE, "b"]).save(tmp_path / "b.json")
     assert Record.load(tmp_path / "b.json").players == (HOSTILE, "b")
+
+
+def test_a_name_that_is_not_utf8_is_plotted():
+    curve = np.arange(2), np.arange(2), None
+    figure = plot_curves({HOSTILE: curve, "other": curve}, f"durak_rate/{HOSTILE}", HOSTILE)
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert figure.axes[0].get_title() == SPELT_OUT
 
 
 def test_a_folder_has_one_writer_at_a_time(tmp_path):

@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from durak_env.core.jit import Array
 from durak_env.game.states import side_count
+from durak_env.util.text import printable
 
 if TYPE_CHECKING:
     from durak_agents.arena.leagues import League
@@ -84,8 +85,8 @@ def plot_curves(
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set(xlabel="steps", ylabel=tag.replace("durak_rate/", "durak rate against "))
-    axes.set_title(title, fontsize="medium", parse_math=False)
+    axes.set(xlabel="steps", ylabel=printable(tag).replace("durak_rate/", "durak rate against "))
+    axes.set_title(printable(title), fontsize="medium", parse_math=False)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
@@ -102,4 +103,4 @@ def _labels(names: Sequence[str]) -> list[str]:
         else name
         for each, name in zip(found, names, strict=True)
     ]
-    return [label if len(label) <= 32 else f"…{label[-31:]}" for label in labels]
+    return [label if len(label) <= 32 else f"…{label[-31:]}" for label in map(printable, labels)]
