@@ -5,10 +5,11 @@ import threading
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 
 import durak_agents
-from durak_env import Rules
+from durak_env import Record, Rules
 from tests.helpers import position
 
 KEY = "sk-only-for-this-test"
@@ -153,6 +154,45 @@ def test_a_turn_without_an_answer_is_played_at_random_but_solves_no_puzzle(serve
     assert result.counts[0]["unanswered_turns"] == len(server.requests) > 0
     score = durak_agents.puzzles("chat:m,tries=1", count=20)
     assert (score.solved, score.counts["unanswered_turns"]) == (0, 20)
+
+
+def silent_in_defence(messages):
+    return "Hmm." if ", take" in messages[-1]["content"] else first_legal_move(messages)
+
+
+def test_style_leaves_out_the_random_moves(server):
+    server.model = silent_in_defence
+    style = durak_agents.style("chat:m,tries=1", rules=SMALL, deals=3)
+    silent = [each for each in server.requests if silent_in_defence(each["messages"]) == "Hmm."]
+    assert style.unanswered_turns == len(silent) > 0
+    assert style.habits["take"].chances == style.habits["transfer"].chances == 0
+    assert style.habits["solved"].chances > 0
+
+
+def test_a_data_set_has_no_rows_for_the_random_moves_but_its_games_are_whole(server):
+    server.model = silent_in_defence
+    with pytest.warns(UserWarning, match="turns were unanswered"):
+        data = durak_agents.dataset("chat:m,tries=1", "lowest", rules=SMALL, games=6, history=True)
+    answered = [each for each in server.requests if silent_in_defence(each["messages"]) != "Hmm."]
+    assert data["is_agent"].sum() == len(answered) < len(server.requests)
+    for row in np.flatnonzero(data["is_agent"]):
+        record = Record.from_json(data["record"][data["game"][row]].decode())
+        view, move = list(record.decisions())[data["move_number"][row]]
+        assert move == view.legal_moves()[0] == SMALL.moves[data["action"][row]]
+        assert record.replay().over
+
+    server.model = lambda messages: "Hmm."
+    with pytest.raises(ValueError, match="the agent chose no move"):
+        durak_agents.dataset("chat:m,tries=1", "lowest", rules=SMALL, games=2)
+
+
+def test_random_moves_do_not_depend_on_the_requests_at_a_time(server, here):
+    server.model = lambda messages: "Hmm."
+    for parallel in (1, 4):
+        spec = f"chat:m,tries=1,parallel={parallel}"
+        durak_agents.match(spec, "lowest", rules=SMALL, deals=3, records=f"{parallel}.jsonl")
+    one, four = ([game.moves for game in Record.load_all(f"{n}.jsonl")] for n in (1, 4))
+    assert one == four
 
 
 def test_requests_run_together_up_to_the_limit(server):

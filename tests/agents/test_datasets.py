@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import durak_agents
-from durak_agents.analysis import datasets
 from durak_agents.arena.lineup import Lineup
+from durak_agents.learner import datasets
 from durak_agents.util.progress import Bar
 from durak_env import Record, Rules
 from durak_env.util import memory

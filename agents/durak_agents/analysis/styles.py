@@ -13,6 +13,7 @@ from durak_agents.registry import AgentLike
 from durak_agents.search.solver import MAX_NODES, WORTH, Solver, is_endgame
 from durak_agents.util.progress import Bar
 from durak_env.batch.views import Views
+from durak_env.core.actions import BEAT, SHOW, TAKE, TRANSFER
 from durak_env.core.jit import Array
 from durak_env.game.states import Row
 from durak_env.notation.rules import Rules
@@ -43,6 +44,7 @@ class Style:
 
     Attributes:
         habits: a `Habit` for each of "transfer", "trump_transfer", "take", "blunder" and "solved"
+        unanswered_turns: those left out, because a random move stood in for a language model's
     """
 
     agent: str
@@ -53,6 +55,7 @@ class Style:
     nodes: int
     habits: dict[str, Habit]
     partners: tuple[str, ...] = ()
+    unanswered_turns: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -64,6 +67,8 @@ class Style:
         for name, habit in self.habits.items():
             share = "no chance arose" if habit.rate is None else percent(habit.rate, habit.ci95)
             lines.append(f"  {HABITS[name]:44} {share}, {habit.times:,} of {habit.chances:,}")
+        if self.unanswered_turns:
+            lines.append(f"  {self.unanswered_turns:,} unanswered turns are left out")
         return "\n".join(lines)
 
 
@@ -92,50 +97,50 @@ def style(
     lineup = Lineup(agent, opponents or ["lowest"], rules)
     job = functools.partial(_count, nodes=whole_number("nodes", nodes, 1, MAX_NODES))
     with Bar("style", progress) as bar:
-        counts = np.concatenate(list(lineup.play(job, deals, seed, workers, bar, slow=True)))
-    habits = {}
-    for name, (times, chances) in zip(HABITS, counts.transpose(1, 2, 0), strict=True):
-        rate = float(times.sum() / chances.sum()) if chances.any() else None
-        habits[name] = Habit(
-            int(times.sum()), int(chances.sum()), rate, ratio_interval(times, chances)
-        )
-    return Style(
-        lineup.names[0], lineup.opponents, lineup.rules, deals, seed, nodes, habits, lineup.partners
-    )
+        results = lineup.play(job, deals, seed, workers, bar, slow=True)
+        parts, unanswered = zip(*results, strict=True)
+    habits = dict(zip(HABITS, map(_habit, np.concatenate(parts).transpose(1, 2, 0)), strict=True))
+    setting = lineup.names[0], lineup.opponents, lineup.rules, deals, seed, nodes
+    return Style(*setting, habits, lineup.partners, sum(unanswered))
 
 
-def _count(chunk: Chunk, nodes: int) -> Array:
-    """(deals, habits, 2): the times and the chances."""
-    games = chunk.games
+def _habit(counts: Array) -> Habit:
+    times, chances = counts.sum(1).tolist()
+    return Habit(times, chances, times / chances if chances else None, ratio_interval(*counts))
+
+
+def _count(chunk: Chunk, nodes: int) -> tuple[Array, int]:
+    """The times and the chances, (deals, habits, 2), and the number of unanswered turns."""
+    games, unanswered = chunk.games, 0
     counts = np.zeros((len(games), len(HABITS), 2), np.int64)
     for entrant, which, actions in chunk.turns():
         if entrant == 0:
-            counts[which, :3] += _choices(games.views(which), actions)
+            own = chunk.chosen(entrant, which)
+            unanswered += int((~own).sum())
+            which, actions = which[own], actions[own]
+            counts[which, :3] += _defences(games.views(which), actions)
             for game, action in zip(which, actions, strict=True):
                 if is_endgame(games.states[game]):
-                    counts[game, 3:] += _judged(games.states[game], action, nodes)
-    return counts.reshape(len(chunk.deals), -1, len(HABITS), 2).sum(1)
+                    counts[game, 3:] += _endgame(games.states[game], action, nodes)
+    return counts.reshape(len(chunk.deals), -1, len(HABITS), 2).sum(1), unanswered
 
 
-def _choices(views: Views, actions: Array) -> Array:
-    legal, size = views.action_mask().astype(bool), views.deck_size
+def _defences(views: Views, actions: Array) -> Array:
+    """(views, 3, 2): whether it did and could transfer, do so with a trump, and take needlessly."""
+    legal, size = views.action_mask() == 1, views.deck_size
     ids = np.arange(legal.shape[1])
-    played = ids == actions[:, None]
-    beats, transfers = ids // size == 1, (ids // size == 2) | (ids == 3 * size)
-    trump_transfers = (ids // size == 2) & (
-        ids % size // (size // 4) == views.states["trump"][:, None]
-    )
-    could_beat = (legal & beats).any(1)
-    pairs = [
-        [(played & kind).any(1), (legal & kind).any(1)] for kind in (transfers, trump_transfers)
-    ]
-    return np.array([*pairs, [could_beat & (actions == 3 * size + 1), could_beat]]).transpose(
-        2, 0, 1
-    )
+    kinds = np.where(ids < 3 * size, ids // size, SHOW + ids % size)
+    trumps = ids % size // (size // 4) == views.states["trump"][:, None]
+    transfers = legal & ((kinds == TRANSFER) | (kinds == SHOW))
+    with_trump = legal & (kinds == TRANSFER) & trumps
+    takes = (kinds == TAKE) & (legal & (kinds == BEAT)).any(1, keepdims=True)
+    moves = np.stack([transfers, with_trump, takes], axis=1)
+    return np.stack([moves[np.arange(len(views)), :, actions], moves.any(2)], axis=2)
 
 
-def _judged(state: Row, action: int, nodes: int) -> Array:
+def _endgame(state: Row, action: int, nodes: int) -> list[tuple[bool, bool]]:
+    """Whether it blundered in a solved decision, and whether this decision was solved."""
     solver = Solver(nodes)
     best, chosen = solver.value(state, state["to_move"]), solver.move_value(state, action)
     solved = best in WORTH and chosen in WORTH
-    return np.array([[solved and chosen != best, solved], [solved, True]])
+    return [(solved and chosen != best, solved), (solved, True)]

@@ -6,14 +6,14 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.util.progress import Bar
-from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.batched import BatchedAgent, certain
 from durak_env.batch.stored import replayed
 from durak_env.batch.views import Views
 from durak_env.core.batch import write_observations
@@ -42,7 +42,8 @@ class _Part(NamedTuple):
     rules: Rules
     views: Array
     columns: dict[str, Array]  # the other arrays
-    games_done: int = 0  # in this part and all before it, if they are played
+    done: float = 1  # the share of all games that is in this part or an earlier one, if known
+    unanswered: int = 0  # turns that are left out
 
 
 def dataset(
@@ -61,6 +62,7 @@ def dataset(
 
     The arrays are `observation`, `mask`, `action`, `seat`, `game`, `return` (that seat's payoff)
     and `is_agent` (whether the first agent decided; a single agent's copies count as opponents).
+    A random move that stood in for a language model's is no decision, and has no row.
 
     Args:
         agents: an agent or a spec, and its opponents; a single one plays itself
@@ -81,13 +83,13 @@ def dataset(
         check_writable(out)
         if user_path(out).suffix.lower() != ".npz":
             warnings.warn(f"{out} will be a NumPy .npz file, whatever its name", stacklevel=2)
+    bar = Bar("dataset", progress and records is None)
     if records is None:
         # No deal is repeated, so that a split by game keeps test games apart from training games.
         lineup = Lineup(agents[0], agents[1:] or agents, rules, duplicate=False)
         rounds = -(-whole_number("games", games, 1, MAX_GAMES) // lineup.rules.players)
-        games, seed = rounds * lineup.rules.players, _OWN_SEED if seed is None else seed
-        job = functools.partial(_played, policy=policy, history=history or policy)
-        parts = _play(lineup, job, rounds, seed, workers, progress)
+        job = functools.partial(_played, rounds=rounds, policy=policy, history=history or policy)
+        parts: Any = lineup.play(job, rounds, _OWN_SEED if seed is None else seed, workers, bar)
     elif policy:
         raise ValueError("records hold no probabilities; policy=True needs agents that play")
     else:
@@ -99,16 +101,13 @@ def dataset(
 
     target = None if out is None else user_path(out).resolve()
     folder = str(target.parent) if target and (target.is_file() or not target.exists()) else None
-    with (
-        contextlib.closing(parts),
-        tempfile.SpooledTemporaryFile(_LARGE // 4 if folder else 0, dir=folder) as file,
-    ):
+    with tempfile.SpooledTemporaryFile(_LARGE // 4 if folder else 0, dir=folder) as file:
         store = _Store(file, folder)
-        for part in parts:
-            store.add(part, games / part.games_done if part.games_done else 1)
-        if not store.rule_sets:
-            raise ValueError("there are no records")
-        if target and folder and store.size() > _LARGE:
+        with bar, contextlib.closing(parts):
+            for part in parts:
+                store.add(part)
+        store.check_content()
+        if target and folder and store.size > _LARGE:
             return save_in_pieces(target, store.pieces())  # type: ignore[return-value]
         arrays = store.arrays()
     if out is not None:
@@ -121,35 +120,42 @@ class _Store:
     """The decisions so far. Their views go to `file`, which is on disk if there is a `folder`."""
 
     def __init__(self, file: IO[bytes], folder: str | None) -> None:
-        self.rule_sets: set[Rules] = set()
         self._file, self._folder = file, folder
+        self._rule_sets: set[Rules] = set()
         self._columns: list[dict[str, Array]] = []
-        self._rows = self._checked = self._column_bytes = 0
+        self._rows = self._checked = self._column_bytes = self._unanswered = 0
         self._widths = 0, 0  # of an observation and a mask
 
-    def add(self, part: _Part, growth: float) -> None:
-        """Keep a part, if there is room for `growth` times all that has come."""
-        if part.rules not in self.rule_sets:
-            self.rule_sets.add(part.rules)
-            if len({rules.deck_size for rules in self.rule_sets}) > 1:
+    @property
+    def size(self) -> int:
+        """Of the arrays, in bytes."""
+        return self._rows * (4 * self._widths[0] + self._widths[1]) + self._column_bytes
+
+    def add(self, part: _Part) -> None:
+        """Keep a part, if there is room for it and for those that are expected after it."""
+        if part.rules not in self._rule_sets:
+            self._rule_sets.add(part.rules)
+            if len({rules.deck_size for rules in self._rule_sets}) > 1:
                 raise ValueError("the records of one data set must have one deck size")
-            width = observation_size(part.rules.deck_size, observation_version(*self.rule_sets))
+            width = observation_size(part.rules.deck_size, observation_version(*self._rule_sets))
             self._widths = width, len(part.rules.moves)
         self._rows += len(part.views)
+        self._unanswered += part.unanswered
         self._column_bytes += sum(column.nbytes for column in part.columns.values())
-        if (expected := self._rows * growth) > self._checked + _PIECE:
-            self._check_room(expected)
-            self._checked = int(expected)
+        if self._rows / part.done > self._checked + _PIECE:
+            self._check_room(1 / part.done)
+            self._checked = int(self._rows / part.done)
         self._file.write(part.views.tobytes())
         self._columns.append(part.columns)
 
-    def size(self, rows: float | None = None) -> float:
-        """Of the arrays, in bytes."""
-        observation, mask = self._widths
-        return (rows or self._rows) * (4 * observation + mask + self._bytes_a_row())
-
-    def _bytes_a_row(self) -> float:
-        return self._column_bytes / max(self._rows, 1)
+    def check_content(self) -> None:
+        if not self._columns:
+            raise ValueError("there are no records")
+        if self._unanswered:
+            message = f"{self._unanswered:,} turns were unanswered, and their moves are left out"
+            if not any(columns["is_agent"].any() for columns in self._columns):
+                raise ValueError(f"the agent chose no move: {message}")  # or all would be imitated
+            warnings.warn(message, stacklevel=3)
 
     def arrays(self) -> dict[str, Array]:
         whole = {}
@@ -187,13 +193,13 @@ class _Store:
             write_observations(views, buffer[: len(views)])
             yield buffer[: len(views)]
 
-    def _check_room(self, rows: float) -> None:
-        what = f"a data set of about {rows:,.0f} decisions"
-        size = self.size(rows) + rows * STATE.itemsize - self._file.tell()
+    def _check_room(self, growth: float) -> None:
+        what = f"a data set of about {growth * self._rows:,.0f} decisions"
+        size = growth * (self.size + self._rows * STATE.itemsize) - self._file.tell()
         if self._folder is None:
             check_fits(what, size, "give out=FILE, which is written in pieces, or fewer games")
             return
-        check_fits(what, rows * self._bytes_a_row(), "ask for fewer games")
+        check_fits(what, growth * self._column_bytes, "ask for fewer games")
         if size > (free := shutil.disk_usage(self._folder).free):
             raise ValueError(
                 f"{what} needs {size / 1e9:,.1f} GB in {self._folder}, "
@@ -201,81 +207,70 @@ class _Store:
             )
 
 
-def _play(
-    lineup: Lineup,
-    job: Callable[[Chunk], _Part],
-    rounds: int,
-    seed: int,
-    workers: int | None,
-    progress: bool,
-) -> Generator[_Part, None, None]:
-    with Bar("dataset", progress) as bar:
-        yield from lineup.play(job, rounds, seed, workers, bar)
-
-
 def _all_of(records: Any) -> Iterator[Record]:
     for each in [records] if isinstance(records, str | os.PathLike | Record) else records:
         yield from [each] if isinstance(each, Record) else Record.load_all(each)
 
 
-def _played(chunk: Chunk, policy: bool, history: bool) -> _Part:
-    games, guides, turns, weights = chunk.games, _guides(chunk) if policy else [], [], []
+def _played(chunk: Chunk, rounds: int, policy: bool, history: bool) -> _Part:
+    games, policies, turns = chunk.games, _policies(chunk) if policy else [], []
     for entrant, which, actions in chunk.turns():
-        seen = games.views(which)
-        turns.append((seen.states.view(OPAQUE), actions, which))
-        if policy and (guide := guides[entrant]):
-            weights.append(guide.evaluate(seen)[0].astype(np.float32))
-        elif policy:
-            weights.append(np.eye(len(chunk.lineup.rules.moves), dtype=np.float32)[actions])
-    views, actions, which = map(np.concatenate, zip(*turns, strict=True))
+        views, own = games.views(which), chunk.chosen(entrant, which)
+        turn = [own, views.states.view(OPAQUE), which, actions, games.lengths[which]]
+        if policy:
+            agent = policies[entrant]
+            chances = agent.evaluate(views)[0] if agent else certain(actions, views)
+            turn.append(chances.astype(np.float32))
+        turns.append(turn)
+    own, states, which, actions, numbers, *weights = map(np.concatenate, zip(*turns, strict=True))
     rows = which.argsort(kind="stable")
+    rows = rows[own[rows]]
     if chunk.lineup.rules.hand_size == 1:  # then a game's first move may be forced
-        rows = rows[_has_choice(Views.without_history(views[rows].view(STATE)))]
-    views, which = views[rows], which[rows]
-    seats, first_game = views.view(STATE)["viewer"].copy(), chunk.deals.start * games.seats
+        rows = rows[_has_choice(Views.without_history(states[rows].view(STATE)))]
+    states, which = states[rows], which[rows]
+    seats = states.view(STATE)["viewer"].copy()
     columns = {
         "action": actions[rows],
         "seat": seats,
-        "game": first_game + which,
+        "game": chunk.deals.start * games.seats + which,
         "return": games.payoffs(games.all)[which, seats],
         "is_agent": chunk.entrants_at(which, seats) == 0,
     }
     if policy:
-        columns["policy"] = np.concatenate(weights)[rows]
+        columns["policy"] = weights[0][rows]
     if history:
-        columns |= _history([chunk.record(game) for game in range(len(games))])
-    return _Part(chunk.lineup.rules, views, columns, first_game + len(games))
+        columns |= _history(numbers[rows], map(chunk.record, range(len(games))))
+    return _Part(chunk.lineup.rules, states, columns, chunk.deals.stop / rounds, (~own).sum())
 
 
-def _guides(chunk: Chunk) -> list[BatchedAgent | None]:
+def _policies(chunk: Chunk) -> list[BatchedAgent | None]:
     """What gives each entrant's probabilities. Only an opponent may lack them."""
-    guides = []
+    policies = []
     for number, entrant in enumerate(chunk.lineup.entrants):
         agent = entrant.player(stream(chunk.seed, "policy", chunk.deals.start, number))
-        guides.append(agent.as_policy() if agent.has_policy or number == 0 else None)
-    return guides
+        policies.append(agent.as_policy() if agent.has_policy or number == 0 else None)
+    return policies
 
 
 def _recorded(record: Record, game: int, history: bool) -> _Part:
-    views, actions, payoffs = replayed(record)
-    chosen = _has_choice(views)
-    seats = views.states["viewer"][chosen]
     whole_number("the number of records", game + 1, 1, MAX_GAMES)
+    views, actions, payoffs = replayed(record)
+    rows = np.flatnonzero(_has_choice(views))
+    seats = views.states["viewer"][rows]
     columns = {
-        "action": actions[chosen],
+        "action": actions[rows],
         "seat": seats,
-        "game": np.full(len(seats), game),
+        "game": np.full(len(rows), game),
         "return": payoffs[seats],
-        "is_agent": np.zeros(len(seats), np.bool_),
+        "is_agent": np.zeros(len(rows), np.bool_),
     }
-    columns |= _history([record]) if history else {}
-    return _Part(record.rules, views.states.view(OPAQUE)[chosen], columns)
+    columns |= _history(rows, [record]) if history else {}
+    return _Part(record.rules, views.states.view(OPAQUE)[rows], columns)
 
 
-def _history(records: list[Record]) -> dict[str, Array]:
-    numbers = [np.flatnonzero(_has_choice(replayed(record)[0])) for record in records]
+def _history(move_numbers: Array, records: Iterable[Record]) -> dict[str, Array]:
     texts = [record.to_json().encode() for record in records]
-    return {"move_number": np.concatenate(numbers), "record": np.array(texts)}
+    return {"move_number": move_numbers, "record": np.array(texts)}
 
 
 def _has_choice(views: Views) -> Array:
