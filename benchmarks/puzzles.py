@@ -7,7 +7,7 @@ import sys
 
 import durak_agents
 
-AGENTS = ("random", "lowest", "tactician", "pimc", "ppo-v1", "ppo-v2", "ppo-v3", "search-v3")
+AGENTS = ("random", "lowest", "tactician", "pimc", "ppo-v1", "ppo-v2", "ppo-v3", "search")
 
 
 def cell(score) -> str:

@@ -4,11 +4,13 @@ Its id there is this file's name, durak-puzzles. See docs/puzzles.md for the ins
 """
 
 import verifiers.v1 as vf
+from verifiers.v1.harnesses.null import NullHarness
 
 import durak_agents
 from durak_env import Record
 
-__all__ = ["PuzzleTaskset"]
+# Without a harness here, the model would get a shell and could run a solver. This one only chats.
+__all__ = ["NullHarness", "PuzzleTaskset"]
 
 
 class PuzzleData(vf.TaskData):
@@ -20,6 +22,9 @@ class PuzzleData(vf.TaskData):
 class PuzzleTask(vf.Task[PuzzleData]):
     @vf.reward(weight=1.0)
     async def wins(self, trace: vf.Trace) -> float:
+        # `is_truncated` knows the limits on tokens, but not an answer that a filter has cut.
+        if trace.is_truncated or any(call.finish_reason != "stop" for call in trace.calls[-1:]):
+            return 0.0
         game = Record.from_json(self.data.record).replay()
         try:
             move = game.view(game.to_move).read_move(trace.last_reply)

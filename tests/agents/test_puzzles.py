@@ -63,18 +63,22 @@ def test_the_command_refuses_what_it_cannot_do(durak, words, cause):
     assert cause in durak("puzzles", *words)[2]
 
 
-def test_verifiers_rewards_only_a_winning_move(monkeypatch):
+def test_verifiers_gives_no_shell_and_rewards_only_a_finished_winning_move(monkeypatch):
     vf = pytest.importorskip("verifiers.v1", reason="verifiers needs an environment of its own")
     monkeypatch.syspath_prepend(ROOT / "examples")
     tasks = list(
         vf.load_taskset(vf.taskset_config_type("durak-puzzles")(id="durak-puzzles", count=4))
     )
 
-    def reward(task, answer):
+    harness = vf.harness_config_type(name := vf.default_harness_id("durak-puzzles"))(id=name)
+    assert not vf.load_harness(harness).EXECUTES_CODE
+
+    def reward(task, answer, ending="stop"):
         trace = vf.Trace(
             task=vf.TraceTask(type="PuzzleTask", data=task.data),
             agent=vf.AgentInfo(config=vf.AgentConfig()),
             root_reply=answer,
+            calls=[vf.ModelCall(finish_reason=ending)],
         )
         asyncio.run(task.score(trace))
         return trace.reward
@@ -82,5 +86,6 @@ def test_verifiers_rewards_only_a_winning_move(monkeypatch):
     for task, puzzle in zip(tasks, durak_agents.puzzle_set(4), strict=True):
         assert task.data.prompt == puzzle.view.prompt()
         assert reward(task, " or ".join(puzzle.view.legal_moves())) == 0
+        assert [reward(task, puzzle.winning[0], cut) for cut in ("length", None)] == [0, 0]
         for move in puzzle.view.legal_moves():
             assert reward(task, f"Let me see.\n**Move:** {move}") == (move in puzzle.winning)
