@@ -78,7 +78,8 @@ def reset_agent(agent: Any, seed: int | None) -> None:
         if hasattr(agent, "reset"):
             agent.reset(seed)
     except _FAILURES as error:
-        raise ValueError(f"{agent_name(agent)}.reset(seed) {_failed(error)}") from error
+        error.add_note(f"this arose in {agent_name(agent)}.reset(seed)")
+        raise
 
 
 def legal_choice(view: View, answer: AnyMove) -> int:
@@ -144,7 +145,8 @@ class UserAgent(BatchedAgent):
         try:
             copied.agent = copy.deepcopy(self.agent)
         except Exception as error:
-            raise ValueError(f"copying {self.name} {_failed(error)}") from error
+            error.add_note(f"this arose in copying {self.name}")
+            raise
         return copied
 
     def as_policy(self) -> BatchedAgent:
@@ -179,7 +181,6 @@ class UserAgent(BatchedAgent):
 class UsersPolicy(BatchedAgent):
     """A user's `policy(view)`, asked one view at a time. Its moves are drawn from the answers."""
 
-    manner = "sampled from its policy(view)"
     slow = has_policy = True
     built_in = False
     temperature = 1.0
@@ -219,8 +220,8 @@ class UsersPolicy(BatchedAgent):
             with _ONE_AT_A_TIME:
                 answer = np.asarray(self.agent.policy(view), np.float64).copy()
         except _FAILURES as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise ValueError(f"{self._method} failed to give probabilities: {cause}") from error
+            error.add_note(f"this arose in {self._method}")
+            raise
         if answer.shape != (actions,):
             raise ValueError(
                 f"{self._method} must return {actions} probabilities, one for each action id, "

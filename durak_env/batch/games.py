@@ -47,7 +47,7 @@ class Games:
         self.serials = np.zeros(count, np.int64)  # how many games were started before each
         self.deals = np.zeros(count, np.int64)  # the number of each game's deal
         self.lengths = np.zeros(count, np.int64)  # moves so far
-        self.numbers: Array | None = None  # of its games within a match, if they are of one
+        self.in_match = False  # and then the serials are the games' numbers in that match
         self.starts: Starts | None = None  # positions that take the place of some deals
         self._origins = np.full(count, DEALT)  # which of them each game began from
         self._key = stream(seed, "deals")
@@ -120,6 +120,10 @@ class Games:
         if row >= 0:
             with located(f"game {which[row]}"):
                 legal_action(self.states[which[row]], self.rules[which[row]], actions[row])
+        self.play_legal(which, actions)
+
+    def play_legal(self, which: Array, actions: Array) -> None:
+        """As `play`, for int64 actions that are known to be legal."""
         while True:
             played = batch.play_games(
                 self.states, which, actions, self.skip_forced, self._log, self._heads, self.lengths
@@ -137,12 +141,12 @@ class Games:
         )
         histories = self._log, self._heads[which]
         found = Views(views, lambda: histories, self.states)
-        found.turns = self.turns(which)
+        found.turns = self.turns(which) if self.in_match else None
         return found
 
-    def turns(self, which: Array) -> Array | None:
-        """In a match: for the next move in each game, a number that no other turn has."""
-        return None if self.numbers is None else self.numbers[which] << 32 | self.lengths[which]
+    def turns(self, which: Array) -> Array:
+        """For the next move in each game, a number that no other turn has."""
+        return self.serials[which] << 32 | self.lengths[which]
 
     def finished(self) -> Array:
         """The games that are over."""

@@ -71,7 +71,7 @@ def test_a_failing_member_is_named(here):
 @pytest.mark.parametrize(
     ("members", "cause"),
     [
-        (["lowest", "random"], "takes pairs"),
+        (["lowest", "random"], "or pairs"),
         ([("lowest", -1)], "0 or more"),
         ([("lowest", 0)], "above 0"),
         ([("lowst", 1)], "did you mean 'lowest'"),

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from durak_agents import load, match
 from durak_agents.arena.engine import Engine
+from durak_agents.arena.entrants import Entrant
 from durak_agents.bots.protocol import read_view, write_view
-from durak_agents.registry import needs_import
+from durak_agents.registry import Spec
 from durak_env import AgentError, Game, Record, Rules
 from examples.my_agent import Miser
 from tests.helpers import ROOT, any_rules
@@ -28,7 +29,7 @@ def first_request():
 
 def answers(agent, *requests):
     lines = [each if isinstance(each, bytes) else json.dumps(each).encode() for each in requests]
-    Engine(lambda: agent).serve(lines, written := io.BytesIO())
+    Engine(lambda: Entrant.of(agent)).serve(lines, written := io.BytesIO())
     return [json.loads(line) for line in written.getvalue().splitlines()]
 
 
@@ -46,7 +47,7 @@ def test_a_view_comes_back_whole_from_json(rules, seed):
         assert rebuilt.kernel_state == view.kernel_state
 
 
-@pytest.mark.parametrize("spec", ["ppo", "search,rollouts=8,nodes=100"])
+@pytest.mark.parametrize("spec", ["ppo", "search,budget=100"])
 def test_the_engine_moves_as_the_agent_does(spec):
     game, agent, requests, moves = Game(seed=2), load(spec, 5), [], []
     while not game.over:
@@ -140,5 +141,5 @@ def test_without_forfeits_a_failing_program_is_an_error(here, code, cause):
 def test_a_command_must_exist_and_counts_as_code():
     with pytest.raises(ValueError, match="'nowhere' is not a program"):
         load("exec:nowhere --fast")
-    assert needs_import("exec:bot --depth=1,width=2")
-    assert needs_import("search,policy=exec:bot --fast")
+    assert Spec("exec:bot --depth=1,width=2").needs_import
+    assert Spec("search,policy=exec:bot --fast").needs_import

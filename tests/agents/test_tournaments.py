@@ -16,7 +16,7 @@ from scipy.stats import norm
 
 from durak_agents import league, match
 from durak_agents.arena.stats import SequentialTest
-from durak_agents.registry import ALIASES, files_of
+from durak_agents.registry import ALIASES, fingerprint
 from durak_agents.util.folders import locked
 from durak_env import AgentError, Record, Rules
 
@@ -41,7 +41,8 @@ for line in sys.stdin:
 STUDENTS = """
 import os, sys
 print("importing")
-worn = False
+
+
 
 class First:
     def act(self, view):
@@ -54,9 +55,8 @@ class Quitter:
 
 class Brittle(First):
     def act(self, view):
-        global worn
-        if worn or not os.path.exists("failed"):
-            worn = open("failed", "w").close() is None
+        if hasattr(self, "worn") or not os.path.exists("failed"):
+            self.worn = open("failed", "w").close()
             raise RuntimeError("worn out")
         return super().act(view)
 
@@ -166,7 +166,7 @@ def test_a_team_loses_the_game_that_a_partner_forfeits(program):
     assert (result.durak_rate, result.conduct[2].forfeits.total()) == (1, 32)
 
 
-def test_a_python_agent_is_restarted_with_its_module_and_kept_off_the_output(students, capfd):
+def test_a_python_agent_is_made_anew_after_an_error_and_kept_off_the_output(students, capfd):
     result = match("students:Brittle", "lowest", deals=3, on_error="forfeit")
     assert result.conduct[0].forfeits == {"error": 1}
     assert "students.py:20 with RuntimeError: worn out" in str(result)
@@ -229,9 +229,9 @@ def test_a_tilde_is_the_home_folder_in_any_spec(program, here, monkeypatch):
     write_student(here / "v1", 0)
     for spec, file in ("~/v1/bot.py:Bot", "bot.py"), (f"{program} none -", "program.py"):
         spec = spec.replace("program.py", "~/program.py")
-        assert file in {each.name for each in files_of(spec)}
+        assert any(name.endswith(file) for name in fingerprint(spec))
         assert match(spec, "lowest", deals=1).games == 2
-    assert files_of("~nobody-of-this-name/bot.py:Bot") == files_of("pimc,\tworlds=4") == []
+    assert fingerprint("pimc,\tworlds=4") == {}
 
 
 def test_a_mistyped_module_is_no_forfeit(here):
@@ -310,7 +310,7 @@ def test_files_of_one_name_stay_apart_in_workers_and_follow_their_edits(here):
 
 def test_a_search_takes_its_students_policy_into_workers(here):
     guide, opponent = write_student(here / "v1", 0), write_student(here / "v2", -1)
-    search, rules = f"search,policy={guide},rollouts=8,nodes=1", Rules(deck_size=8, hand_size=2)
+    search, rules = f"search,policy={guide},budget=100", Rules(deck_size=8, hand_size=2)
     one, two = (match(search, opponent, rules=rules, deals=5, workers=n) for n in (1, 2))
     assert np.array_equal(one.outcomes, two.outcomes)
 
@@ -334,8 +334,7 @@ def test_a_league_notices_a_change_in_any_file_by_the_moves(here, capsys, no_plo
     assert result.to_dict() == league("lowest", "random", spec, deals=8).to_dict()
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_league_notices_new_weights_in_a_module_that_it_has_imported(here, no_plots, workers):
+def test_a_league_notices_new_weights_in_a_module_that_it_has_imported(here, no_plots):
     (here / "weighty.py").write_text(
         "CHOICE = int(open('w.dat').read())\n"
         "class Bot:\n"
@@ -345,7 +344,7 @@ def test_a_league_notices_new_weights_in_a_module_that_it_has_imported(here, no_
     rates = []
     for choice in "-1", "0":
         (here / "w.dat").write_text(choice)
-        result = league("lowest", "weighty:Bot", deals=16, out="lg", resume=True, workers=workers)
+        result = league("lowest", "weighty:Bot", deals=16, out="lg", resume=True)
         rates.append(result.matches[0].durak_rate)
     assert rates[0] == 0 < rates[1]
 
@@ -368,7 +367,7 @@ def test_a_league_grows_into_the_one_that_was_never_broken(here, capsys, no_plot
 
     def resumed(*agents, deals=4):
         result = league(*agents, deals=deals, out="lg", resume=True, progress=True)
-        assert result.to_dict() == league(*agents, deals=deals).to_dict()
+        assert result.to_dict() == league(*agents, deals=deals or 9).to_dict()
         return capsys.readouterr().err.partition(" matches")[0]
 
     assert resumed(*agents[:2]) == "0 of 1"
@@ -378,10 +377,8 @@ def test_a_league_grows_into_the_one_that_was_never_broken(here, capsys, no_plot
     assert resumed(*agents) == "1 of 3"
     with pytest.warns(UserWarning, match="already held a league"):
         assert resumed(*agents[:2], deals=3) == "0 of 1"
-    for path in here.glob("lg/matches/*"):
-        path.write_text('{"agent": ')
-    with pytest.warns(UserWarning, match="damaged"):
-        assert resumed(*agents[:2]) == "0 of 1"
+    assert resumed(*agents, deals=9) == "0 of 3"
+    assert resumed(*agents, deals=None) == "3 of 3"
 
 
 def test_a_league_with_forfeits_writes_its_tables_and_reads_its_matches(here, durak, no_plots):

@@ -11,13 +11,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from durak_agents.arena.entrants import warm_up
+from durak_agents.arena.entrants import Entrant, warm_up
 from durak_agents.bots.protocol import VERSION, read_view
-from durak_agents.registry import AgentLike, agent_for, code_in, load, spec_of
-from durak_agents.util.blame import failure
-from durak_agents.util.imports import forget
+from durak_agents.registry import AgentLike
+from durak_agents.util.blame import failure, failure_in_code
 from durak_agents.util.isolation import one_torch_thread, seeded_globals
-from durak_env.batch.agent import UserAgent, adapt, checked_actions
+from durak_env.batch.agent import adapt, checked_actions
 from durak_env.batch.batched import BatchedAgent, Failure
 from durak_env.batch.views import Views
 from durak_env.game.view import View
@@ -37,12 +36,12 @@ def engine(agent: AgentLike) -> None:
         agent: an object or a spec.
     """
     requests, answers = _take_streams()
-    agent_for(agent)  # a wrong spec is refused at once
-    Engine(lambda: agent).serve(requests, answers)
+    entrant = Entrant.of(agent)  # a wrong spec is refused at once
+    Engine(lambda: entrant).serve(requests, answers)
 
 
 def host() -> None:
-    """As `engine`, for a pickled agent or spec that comes first on the input."""
+    """As `engine`, for a pickled entrant that comes first on the input."""
     requests, answers = _take_streams()
     pickled = pickle.load(requests)
     Engine(lambda: pickle.loads(pickled)[-1]).serve(requests, answers)
@@ -59,13 +58,11 @@ def _take_streams() -> tuple[IO[bytes], IO[bytes]]:
 
 
 class Engine:
-    """Answers requests. `source` gives the agent or its spec."""
+    """Answers requests. An error in `source` is the answer to a greeting."""
 
-    def __init__(self, source: Callable[[], AgentLike]) -> None:
-        self._source, self._seed = source, 0
-        self._rules: Rules | None = None
-        self._agent: BatchedAgent | None = None
-        self._failed = False  # the agent is then made anew, and its copies keep their memories
+    def __init__(self, source: Callable[[], Entrant]) -> None:
+        self._source = source
+        self._table: tuple[Rules, BatchedAgent] | None = None
         self._unnumbered = itertools.count()
         self._warm: set[Rules] = set()
         self._settings = contextlib.ExitStack()
@@ -83,45 +80,33 @@ class Engine:
             if one_of("type", request.get("type"), ("hello", "move")) == "hello":
                 self._greet(request)
                 return {"protocol": VERSION}
-            if not self._rules:
+            if not self._table:
                 raise ValueError("a hello with the rules must come first")
-            return {"move": self._move(read_view(self._rules, request), request.get("game"))}
+            rules, agent = self._table
+            return {"move": self._move(agent, read_view(rules, request), request.get("game"))}
         except Failure as error:
             return {"error": str(error), "cause": error.cause}
         except Exception as error:
-            return {"error": str(error)}
+            is_theirs = failure_in_code(error) is not None
+            return {"error": failure("", error).lstrip() if is_theirs else str(error)}
 
     def _greet(self, request: dict[str, Any]) -> None:
-        self._rules, self._agent = None, self._agent if self._failed else None
+        self._table = None
         if request.get("protocol") != VERSION:
             raise ValueError(f"this speaks protocol {VERSION}, not {request.get('protocol')!r}")
         with located("rules"):
             rules = read_rules(request.get("rules", {}))
-        self._seed = whole_number("random", request.get("random", 0), 0)
-        agent = adapt(self._make(), rules)
+        seed, entrant = whole_number("random", request.get("random", 0), 0), self._source()
+        entrant.prepare()  # it may be what loads torch
         self._settings.close()
         self._settings.enter_context(one_torch_thread())
         if rules not in self._warm:
-            warm_up(rules, agent)
+            warm_up(rules, adapt(entrant.agent, rules) if entrant.built_in else None)
             self._warm.add(rules)
-        self._settings.enter_context(seeded_globals(self._seed))
-        self._rules, self._agent = rules, self._make()
+        self._settings.enter_context(seeded_globals(seed))
+        self._table = rules, adapt(entrant.player(seed, copied=True), rules)
 
-    def _make(self) -> BatchedAgent:
-        source = self._source()
-        failed, self._failed = self._failed, False
-        if spec := spec_of(source):
-            for path in code_in(spec) if failed else ():
-                forget(path)
-        agent = adapt(load(spec, self._seed)) if spec else adapt(source).deep_copy()
-        agent.reset(self._seed)
-        if isinstance(agent, UserAgent) and isinstance(self._agent, UserAgent):
-            agent.copies = self._agent.copies
-        return agent
-
-    def _move(self, view: View, game: object) -> Move:
-        if self._failed or not self._agent:
-            self._agent = self._make()
+    def _move(self, agent: BatchedAgent, view: View, game: object) -> Move:
         if len(legal := view.legal_moves()) == 1:
             return legal[0]
         if game is None:  # then each view counts as a game of its own
@@ -129,9 +114,8 @@ class Engine:
         else:
             slot = serial = game if isinstance(game, int) else stream(0, game)
         try:
-            actions = checked_actions(self._agent, Views.of([view]), *np.array([[slot], [serial]]))
+            actions = checked_actions(agent, Views.of([view]), *np.array([[slot], [serial]]))
         except Failure as error:
-            self._failed = True
             if error.__cause__:
                 raise Failure(failure("", error.__cause__).lstrip(), error.cause) from None
             raise

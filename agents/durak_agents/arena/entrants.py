@@ -2,29 +2,22 @@
 
 import contextlib
 import dataclasses
-import hashlib
-import importlib.util
+import functools
 import pickle
 import sys
 import time
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 import cloudpickle
 
 from durak_agents.bots.program import Program
-from durak_agents.registry import (
-    AgentLike,
-    agent_for,
-    code_in,
-    files_of,
-    load,
-    spec_of,
-)
+from durak_agents.registry import AgentLike, Spec, agent_for, fingerprint, maker, spec_of
 from durak_agents.util.blame import blaming
-from durak_agents.util.imports import Folders, forget, module_file, parts_of
+from durak_agents.util.fingerprints import Fingerprint, edited
+from durak_agents.util.imports import FOLDERS, Clash, as_imported, is_in_memory
 from durak_agents.util.isolation import prints_to_stderr
-from durak_agents.util.reports import checksum_of
-from durak_env.batch.agent import UserAgent, adapt, fresh_copy
+from durak_env.batch.agent import UserAgent, adapt, fresh_copy, reset_agent
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
 from durak_env.game.game import Game
@@ -39,13 +32,14 @@ class Entrant:
     """A user's agent that came as a `spec` is made anew each time that it is seated.
 
     With a `command`, it plays in a process of its own: another program, or a host that is sent
-    the `pickled` agent or spec.
+    this entrant, `pickled`.
     """
 
     name: str
-    held: BatchedAgent | None  # unless there is a spec
-    spec: str | None
-    checksum: str
+    spec: Spec | None
+    held: BatchedAgent | None = None  # unless it is made anew
+    files: Fingerprint = dataclasses.field(default_factory=dict)  # of the spec, as it entered
+    batched: bool = False  # whether it may be asked about several games at once
     command: tuple[str, ...] = ()
     pickled: bytes = dataclasses.field(default=b"", repr=False)
     entered: float = dataclasses.field(default_factory=time.time, compare=False)
@@ -55,33 +49,40 @@ class Entrant:
         """The entrant for an agent or a spec, if it can play under all these rules."""
         if isinstance(given, Entrant):
             return given
-        spec = spec_of(given)
-        for path in code_in(spec or ""):
-            forget(path, only_if_edited=True)
         with prints_to_stderr():
             agent = agent_for(given, *rules)
+        batched = all(
+            each.built_in or (isinstance(each, UserAgent) and not each.slow)
+            for each, _ in agent.members
+        )
+        if not (spec := spec_of(given)):
+            as_imported(type(given).__module__)  # so that a later edit is not taken for its code
+            return cls(agent.name, None, agent, batched=batched)
         if isinstance(agent, Program):
-            return cls(agent.name, None, agent.name, _checksum(agent.name), agent.command)
-        if spec and not agent.built_in:
-            return cls(spec, None, spec, _checksum(spec))
-        if isinstance(agent, UserAgent):
-            file = getattr(sys.modules.get(type(given).__module__), "__file__", None) or ""
-            return cls(agent.name, agent, None, checksum_of(file) if Path(file).is_file() else "")
-        return cls(agent.name, agent, None, agent.checksum)
+            return cls(spec.label, spec, None, fingerprint(spec), command=agent.command)
+        held = agent if agent.built_in else None
+        entrant = cls(spec.label, spec, held, fingerprint(spec), batched)
+        entrant.prepare()
+        return entrant
 
     @classmethod
-    def hosted(cls, given: "AgentLike | Entrant", rules: Rules, timed: bool) -> "Entrant":
-        """As `of`, but what could hang or crash never runs in this process, not even its import."""
+    def for_match(
+        cls, given: "AgentLike | Entrant", rules: Rules, forfeit: bool, timed: bool
+    ) -> "Entrant":
+        """Under either term, what could hang or crash is not even imported in this process."""
         if isinstance(given, Entrant):
             return given
-        spec = spec_of(given)
-        if spec and code_in(spec) and "__main__:" not in spec:
-            _check_exists(spec)
-            return cls(spec, None, spec, _checksum(spec)).in_a_host(rules)
+        spec, guarded = spec_of(given), forfeit or timed
+        if spec and spec.code and not any(map(is_in_memory, spec.code)):
+            with contextlib.suppress(Clash):
+                if not guarded:
+                    return cls.of(given, rules)
+            spec.check()  # a mistyped module is the organiser's mistake, and no reason to forfeit
+            return cls(spec.label, spec, None, fingerprint(spec)).in_a_host(rules)
         entrant = cls.of(given, rules)
         if entrant.at_once and timed:
             raise ValueError(f"move_seconds cannot hold {entrant.name}, which waits for a server")
-        if entrant.at_once or entrant.command:
+        if not guarded or entrant.at_once or entrant.command:
             return entrant
         if entrant.quick or (entrant.built_in and not timed):
             with contextlib.suppress(ValueError):  # it will fail in play too, and forfeit
@@ -93,20 +94,23 @@ class Entrant:
         """This entrant, playing in a Python process of its own."""
         warm_up(rules)  # fills the kernel cache, which the host would have no time for
         with prints_to_stderr():
-            sent = self.spec if self.spec and "__main__:" not in self.spec else self.agent
-        kind = type(sent.agent if isinstance(sent, UserAgent) else sent)
+            sent = self if self.travels else dataclasses.replace(self, held=self.agent)
+        kind = type(sent.held.agent if isinstance(sent.held, UserAgent) else sent.held)
         module = sys.modules.get(kind.__module__)
-        if module and hasattr(module, "__file__") and not module_file(f"{module.__name__}:_"):
-            cloudpickle.register_pickle_by_value(module)  # the host could not import it
+        if hasattr(module, "__file__") and not kind.__module__.startswith("durak_"):
+            cloudpickle.register_pickle_by_value(module)  # as it is here, whatever is on disk
         with blaming(f"copying {self.name} to a process of its own"):
-            pickled = pickle.dumps(cloudpickle.dumps((Folders(), sent)))
+            pickled = pickle.dumps(cloudpickle.dumps((FOLDERS, sent)))
         command = sys.executable, "-P", "-c", _HOST, *sys.path
-        return dataclasses.replace(self, command=command, pickled=pickled)
+        return dataclasses.replace(self, command=command, pickled=pickled, batched=False)
 
     @property
     def agent(self) -> BatchedAgent:
-        """The agent, made anew if it came as a spec."""
-        return self.held or agent_for(self.spec or "")
+        return self.held or self.player(0)
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return self.files if self.spec else fingerprint(self.held)
 
     @property
     def built_in(self) -> bool:
@@ -125,12 +129,25 @@ class Entrant:
         """Whether it is another program."""
         return bool(self.command) and not self.pickled
 
-    def player(self, seed: int, apart: bool = False) -> BatchedAgent:
-        """With `apart`, a user's object is copied, so that it shares no memory with another."""
-        if self.spec:
-            player = fresh_copy(adapt(load(self.spec, seed)), seed)
+    @property
+    def travels(self) -> bool:
+        """Whether another process can make it from its spec."""
+        return self.spec is not None and not any(map(is_in_memory, self.spec.code))
+
+    def prepare(self) -> Callable[[], Any]:
+        """Import its code, if it is made from a spec, and return what makes it."""
+        if self.held or not self.spec:
+            return lambda: self.held
+        return _maker(self.spec.text, *self.files.items())
+
+    def player(self, seed: int, copied: bool = False) -> BatchedAgent:
+        """If `copied`, a user's object shares no memory with any other player."""
+        if self.held:
+            player = self.held.deep_copy() if copied else self.held
         else:
-            player = fresh_copy(self.agent.deep_copy() if apart else self.agent, seed)
+            reset_agent(made := self.prepare()(), seed)
+            player = adapt(made)
+        player = fresh_copy(player, seed)
         player.name = self.name
         return player
 
@@ -138,6 +155,16 @@ class Entrant:
         """A process for an entrant with a `command`."""
         greeting = _COMPILING_SECONDS if self.held and self.held.built_in else None
         return Program(self.command, self.name, move_seconds, greeting, self.pickled, in_match=True)
+
+
+@functools.lru_cache(256)
+def _maker(text: str, *files: tuple[str, str]) -> Callable[[], Any]:
+    """Imports the code once in each process, and only if it is still what entered."""
+    then, now = dict(files), fingerprint(text)
+    for name in edited(then, now):
+        if name.endswith(".py") and name in then and name in now:
+            raise ValueError(f"{name} was edited while {text} was in play")
+    return maker(Spec(text))
 
 
 def warm_up(rules: Rules, agent: BatchedAgent | None = None) -> None:
@@ -153,19 +180,3 @@ def warm_up(rules: Rules, agent: BatchedAgent | None = None) -> None:
         _ = views.observation(), views.action_mask(), views.history(1), views[0].history
         if agent and agent.built_in and not agent.at_once:
             agent.act(view)
-
-
-def _checksum(spec: str) -> str:
-    """SHA-256 of the one file that a spec names, or of the checksums of several."""
-    each = "".join(map(checksum_of, files_of(spec)))
-    return each if len(each) <= 64 else hashlib.sha256(each.encode()).hexdigest()
-
-
-def _check_exists(spec: str) -> None:
-    """A mistyped module is the organiser's mistake, and so no reason for a forfeit."""
-    for path in code_in(spec):
-        home, module, _ = parts_of(path)
-        top = module.partition(".")[0]
-        installed = home == Path.cwd().resolve() and top and importlib.util.find_spec(top)
-        if not (module_file(path) or installed):
-            raise ValueError(f"cannot import {module} from {home}: there is no such module")

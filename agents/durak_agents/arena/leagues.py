@@ -1,8 +1,10 @@
 """A round robin: every agent against every other, on the same deals."""
 
+import collections
 import contextlib
 import dataclasses
 import itertools
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,31 +12,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from durak_agents.arena import league_store
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.lineup import MAX_DEALS, Lineup
-from durak_agents.arena.match_store import LeagueStore, SavedMatch
-from durak_agents.arena.matches import Match, first_to_differ
+from durak_agents.arena.matches import DEALS, Match, check_resuming, telling_how_to_go_on
 from durak_agents.arena.ratings import nash, rate
 from durak_agents.arena.referee import Conduct, Terms, save_examples
-from durak_agents.arena.results import MatchResult
-from durak_agents.registry import AgentLike, code_in, command_of, pinned, spec_of, split_spec
+from durak_agents.arena.results import MatchResult, remarks
+from durak_agents.registry import AgentLike, spec_of
+from durak_agents.util.fingerprints import Fingerprint, combined
 from durak_agents.util.folders import locked, snapshots_in
-from durak_agents.util.imports import forget
 from durak_agents.util.progress import Bar
 from durak_agents.util.reports import write_csv, write_json
-from durak_agents.util.version import __version__, versions
+from durak_agents.util.version import versions
 from durak_env.core.jit import Array
 from durak_env.game.states import side_count
 from durak_env.notation.rules import Rules, checked_rules
 from durak_env.util.checks import whole_number
 from durak_env.util.files import AnyPath, user_path, writing
 from durak_env.util.seeds import stream
+from durak_env.util.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ANCHOR = "lowest"
-_TABLES = "league.json", "standings.csv", "cross-table.*", "ratings.*", "forfeits.jsonl"
 Pair = tuple[int, int]  # two entrants
 
 
@@ -47,8 +49,33 @@ class League:
     ci95: Array  #: (agents, 2)
     cross_table: Array  #: [i, j]: the durak rate of i against j in every other seat or team
     matches: tuple[MatchResult, ...]
-    checksums: dict[str, str]  #: SHA-256 of a trained agent's file, or of a user's code
+    fingerprints: dict[str, Fingerprint]  #: for each agent, the SHA-256 of each of its files
     specs: dict[str, str]  #: of those that came as specs, with the versions that aliases meant
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """For each agent that has files, one SHA-256 of them all."""
+        return {name: combined(each.values()) for name, each in self.fingerprints.items() if each}
+
+    @property
+    def trusted_edits(self) -> tuple[str, ...]:
+        """The files that changed after some of the matches were played, by `trust_edits`."""
+        return tuple(sorted({name for each in self.matches for name in each.trusted_edits}))
+
+    @property
+    def random_moves(self) -> dict[str, int]:
+        """How often a random move stood in for a language model that gave no usable answer."""
+        totals = collections.Counter[str]()
+        for result in self.matches:
+            for name, counts in zip(result.names, result.counts, strict=True):
+                totals[name] += counts.get("unanswered_turns", 0)
+        return dict(+totals)
+
+    @property
+    def labels(self) -> list[str]:
+        """The agents as tables and plots name them, so that no random move passes as a model's."""
+        stood_in = {name: f" + {count:,} random moves" for name, count in self.random_moves.items()}
+        return [name + stood_in.get(name, "") for name in self.agents]
 
     @property
     def conditions(self) -> str:
@@ -106,15 +133,16 @@ class League:
 
     def _standings(self) -> Iterator[Sequence[object]]:
         yield "place", "agent", "rating", "low", "high", "forfeits", "seconds_per_move"
+        labels = self.labels
         for row, each in enumerate(self.conduct or map(Conduct, self.agents)):
             ratings = (round(float(value), 1) for value in (self.ratings[row], *self.ci95[row]))
             pace = each.seconds_per_move
-            yield row + 1, each.name, *ratings, each.forfeits.total(), pace and round(pace, 6)
+            yield row + 1, labels[row], *ratings, each.forfeits.total(), pace and round(pace, 6)
 
     def _cross_rows(self) -> Iterator[Sequence[object]]:
-        yield "agent", *self.agents
+        yield "agent", *(labels := self.labels)
         for row, rates in enumerate(self.cross_table.round(6).tolist()):
-            yield self.agents[row], *rates[:row], None, *rates[row + 1 :]
+            yield labels[row], *rates[:row], None, *rates[row + 1 :]
 
     def to_dict(self) -> dict[str, Any]:
         first = self.matches[0].to_dict()
@@ -127,16 +155,18 @@ class League:
             **{key: first[key] for key in ("rules", "deals", "seed")},
             "matches": [each.to_dict() for each in self.matches],
             "checksums": self.checksums,
-            "specs": self.specs,
+            **{key: getattr(self, key) for key in ("fingerprints", "specs", "random_moves")},
+            "trusted_edits": self.trusted_edits,
             "forfeits": {each.name: each.forfeits.total() for each in self.conduct},
             "versions": versions(),
         }
 
     def __repr__(self) -> str:
-        width = max(map(len, (*self.agents, "agent")))
+        labels = list(map(printable, self.labels))
+        width = max(map(len, (*labels, "agent")))
         numbers = "".join(f"{number + 1:7}" for number in range(len(self.agents)))
         lines = [self.conditions, f"    {'agent':{width}}  rating   95% interval {numbers}"]
-        for row, name in enumerate(self.agents):
+        for row, name in enumerate(labels):
             span = "{:.0f} to {:.0f}".format(*self.ci95[row])
             cells = (
                 f"{each:7.1%}" if column != row else f"{'-':>7}"
@@ -146,13 +176,15 @@ class League:
                 f"{row + 1:2}  {name:{width}} {self.ratings[row]:7.0f} {span:>14} {''.join(cells)}"
             )
         lines.append(f"{self.scale}. A cell is the row's durak rate against the column.")
-        return "\n".join([*lines, *map(str, self.conduct)])
+        return printable(
+            "\n".join([*lines, *map(str, self.conduct), *remarks((), self.trusted_edits)])
+        )
 
 
 def league(
     *agents: AgentLike,
     rules: Rules | None = None,
-    deals: int = 1000,
+    deals: int | None = None,
     seed: int = 0,
     snapshots: bool = False,
     workers: int | None = None,
@@ -161,13 +193,14 @@ def league(
     move_seconds: float | None = None,
     out: AnyPath | None = None,
     resume: bool = False,
+    trust_edits: bool = False,
 ) -> League:
     """Match every pair of agents, and rate them.
 
     Args:
         agents: objects or specs.
         rules: the table; the usual one for two by default.
-        deals: for each match.
+        deals: for each match; 1,000 by default, or as before with `resume`.
         seed: fixes the deals and the agents' chance.
         snapshots: whether a run's folder stands for its snapshots, as it does when given alone.
         workers: the cores to use; all by default.
@@ -176,89 +209,86 @@ def league(
         move_seconds: as in `match`.
         out: a folder that gets each match as it ends, and then the tables and the plots.
         resume: whether to play only the matches that `out` lacks, or whose agents have changed.
+        trust_edits: whether to keep an agent's matches although its files have changed.
     """
     given = list(agents[0] if len(agents) == 1 and isinstance(agents[0], list | tuple) else agents)
     if snapshots or len(given) == 1:
         given = [each for agent in given for each in _snapshots_of(agent)]
     if len(given) < 2:
         raise ValueError("a league needs two agents or more, or a run's folder with snapshots")
-    if resume and out is None:
-        raise ValueError("resume needs the league's folder: give out")
+    check_resuming(out, resume, trust_edits)
     rules, terms = checked_rules(rules), Terms.read(on_error, move_seconds)
-    deals, seed = whole_number("deals", deals, 1, MAX_DEALS), whole_number("seed", seed, 0)
-    specs = [spec and pinned(spec) for spec in map(spec_of, given)]
-    if resume:  # a module that is already imported may hold weights that have since changed
-        for path in [path for spec in specs if spec for path in code_in(spec)]:
-            forget(path)
+    deals = None if deals is None else whole_number("deals", deals, 1, MAX_DEALS)
     entrants = _named_apart([terms.entrant(each, rules) for each in given])
-    names = [each.name for each in entrants]
+    names, fingerprints = [each.name for each in entrants], [e.fingerprint for e in entrants]
 
     # With two sides, a match also gives the opponent's rate. Pairs go by name, so that the
     # order of the arguments does not matter.
     pairing = itertools.combinations if side_count(rules) == 2 else itertools.permutations
     pairs = list(pairing(sorted(range(len(names)), key=names.__getitem__), 2))
     matches: dict[Pair, Match] = {
-        (a, b): Match(Lineup(entrants[a], [entrants[b]], rules, terms=terms), deals, seed, workers)
+        (a, b): Match(Lineup(entrants[a], [entrants[b]], rules, terms=terms), seed, workers)
         for a, b in pairs
     }
-
-    def key(pair: Pair) -> list[tuple[str | None, ...]]:
-        return [(names[each], specs[each], entrants[each].checksum) for each in pair]
-
     with contextlib.ExitStack() as stack:
-        folder = None if out is None else stack.enter_context(locked(out))
-        store = folder and LeagueStore(folder, (vars(rules), deals, seed, terms, __version__))
         bar, played = stack.enter_context(Bar("league", progress)), {}
-        if store and resume:
-            saved = {pair: store.find(key(pair)) for pair in pairs}
-            played = _still_standing(saved, matches)
-            bar.say(f"{len(played)} of {len(pairs)} matches are kept from {out}")
-        goes_on = store and resume and not store.is_empty
-        if folder and (folder / _TABLES[0]).exists() and not goes_on:
-            _set_tables_aside(folder)
-        missing = [pair for pair in pairs if pair not in played]
-        for number, pair in enumerate(missing):
-            with _telling_what_is_kept([names[each] for each in pair], out):
-                played[pair] = result = matches[pair].play(bar.part(number, len(missing)))
-            if store and all(specs[each] for each in pair):  # an object has no lasting name
-                store.save(key(pair), result, matches[pair].trace)
-
-        rated = _rated(entrants, specs, {pair: played[pair] for pair in pairs})
+        if folder := None if out is None else stack.enter_context(locked(out)):
+            deals = _open(matches, folder, deals, resume, trust_edits, bar)
+        stack.enter_context(telling_how_to_go_on(out))
+        for number, (pair, each) in enumerate(matches.items()):
+            try:
+                played[pair] = each.play(deals or DEALS, bar.part(number, len(pairs)), [])
+            except (Exception, KeyboardInterrupt) as error:
+                error.add_note(f"that was the match of {' against '.join(each.lineup.names[:2])}")
+                raise
+        rated = _rated(entrants, dict(zip(names, fingerprints, strict=True)), played)
         if folder:
             rated.save(folder)
     return rated
 
 
-def _still_standing(
-    saved: dict[Pair, SavedMatch | None], matches: dict[Pair, Match]
-) -> dict[Pair, MatchResult]:
-    """The saved matches of those entrants that repeat their moves in the first deals of each."""
-    changed: set[int] = set()
-    for pair, kept in saved.items():
-        lineup = matches[pair].lineup
-        # What decides a built-in agent's play is in the file's name, and a server costs money.
-        if not kept or not lineup.has_users_code or lineup.at_once or changed & set(pair):
-            continue
-        if (entrant := first_to_differ(kept.trace, matches[pair].replay())) is not None:
-            changed.add(pair[entrant])
-    return {pair: kept.result for pair, kept in saved.items() if kept and changed.isdisjoint(pair)}
+def _open(
+    matches: dict[Pair, Match],
+    folder: Path,
+    deals: int | None,
+    resume: bool,
+    trust_edits: bool,
+    bar: Bar,
+) -> int:
+    """Give each match its folder, and set aside what cannot stand. Returns the number of deals."""
+    places = {pair: league_store.folder_of(each, folder) for pair, each in matches.items()}
+    outdated, changed, stored = set(matches), set[int](), []
+    single_files = league_store.single_files(folder) if resume else {}
+    for pair, each in matches.items() if resume else ():
+        league_store.migrate(each, places[pair], single_files)
+        store = each.open(places[pair])
+        stored += [store.deals] if store.deals else []
+        # An object's own settings are in no file, so its matches are never taken to stand.
+        if all(e.spec for e in each.lineup.entrants) and (trust_edits or not any(store.edits)):
+            outdated.remove(pair)
+            if changed.isdisjoint(pair) and (entrant := each.first_to_play_otherwise()) is not None:
+                changed.add(pair[entrant])
+    outdated |= {pair for pair in matches if changed.intersection(pair)}
 
-
-def _set_tables_aside(folder: Path) -> None:
-    numbered = (folder / f"earlier-{number}" for number in itertools.count(1))
-    aside = next(path for path in numbered if not path.exists())
-    aside.mkdir()
-    for path in [path for pattern in _TABLES for path in folder.glob(pattern)]:
-        path.rename(aside / path.name)
-    warnings.warn(
-        f"{folder} already held a league, whose tables are now in {aside}; "
-        "--resume keeps matches of the same rules, deals, seed, terms and version",
-        stacklevel=3,
-    )
+    deals = deals or max(stored, default=DEALS)
+    tables = [] if deals in stored or 0 < max(stored, default=0) < deals else league_store.TABLES
+    paths = [*(folder / name for name in tables), *(places[pair] for pair in outdated)]
+    if aside := league_store.set_aside(folder, paths):
+        if tables:
+            warnings.warn(f"{folder} already held a league, which is now in {aside}", stacklevel=3)
+        else:
+            bar.say(f"the matches of agents that have changed are now in {aside}")
+    stores = [each.open(places[pair]) for pair, each in matches.items()]
+    if resume:
+        kept = sum(sum(map(len, store.fitting(deals))) == deals for store in stores)
+        bar.say(f"{kept} of {len(matches)} matches are kept from {folder}")
+    return deals
 
 
 def _rated(
-    entrants: Sequence[Entrant], specs: Sequence[str | None], played: dict[Pair, MatchResult]
+    entrants: Sequence[Entrant],
+    fingerprints: dict[str, Fingerprint],
+    played: dict[Pair, MatchResult],
 ) -> League:
     pairs, matches = list(played), list(played.values())
     names, sides = [each.name for each in entrants], side_count(matches[0].rules)
@@ -278,38 +308,23 @@ def _rated(
         ci95=ci95[order],
         cross_table=table[np.ix_(order, order)],
         matches=tuple(matches),
-        checksums={each.name: each.checksum for each in entrants if each.checksum},
-        specs={name: spec for name, spec in zip(names, specs, strict=True) if spec},
+        fingerprints=fingerprints,
+        specs={each.name: each.spec.pinned for each in entrants if each.spec},
     )
 
 
-@contextlib.contextmanager
-def _telling_what_is_kept(names: Sequence[str], out: AnyPath | None) -> Iterator[None]:
-    note = f"stopped in the match of {' against '.join(names)}"
-    if out is not None:
-        note += f"; the finished matches are kept: add --out {out} --resume to go on"
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt(note) from None
-    except (ValueError, OSError) as error:
-        error.add_note(note)
-        raise
-
-
 def _snapshots_of(agent: AgentLike) -> list[AgentLike]:
-    spec = spec_of(agent)
-    if not spec or command_of(spec) is not None:
+    if not (spec := spec_of(agent)) or spec.kind != "file":
         return [agent]
-    name, _ = split_spec(spec)
-    options = spec.removeprefix(name)
-    return [f"{path}{options}" for path in snapshots_in(user_path(name)).values()] or [agent]
+    options = spec.text.removeprefix(spec.name)
+    return [f"{path}{options}" for path in snapshots_in(user_path(spec.name)).values()] or [agent]
 
 
 def _named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
-    named = []
+    """They also enter at one time, so that the same workers serve all their matches."""
+    named, now = [], time.time()
     for index, entrant in enumerate(entrants):
         earlier = sum(each.name == entrant.name for each in entrants[:index])
         suffix = f" ({earlier + 1})" if earlier else ""
-        named.append(dataclasses.replace(entrant, name=entrant.name + suffix))
+        named.append(dataclasses.replace(entrant, name=entrant.name + suffix, entered=now))
     return named

@@ -1,22 +1,24 @@
-"""Finished play on disk, so that a match or a league can go on after a stop."""
+"""A match's folder: its finished deals, and what they were played by."""
 
 import contextlib
-import hashlib
 import json
-import os
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from durak_agents.arena.lineup import Finished, Lineup
 from durak_agents.arena.referee import Conduct
-from durak_agents.arena.results import MatchResult
-from durak_agents.util.reports import write_json
+from durak_agents.registry import Spec
+from durak_agents.util.fingerprints import edited
+from durak_agents.util.journal import Journal
+from durak_agents.util.version import __version__
 from durak_env.core.jit import Array
-from durak_env.util.files import check_version
 
-_DAMAGE = ValueError, LookupError, TypeError
+VERSION = 2
+JOURNAL, RECORDS, RESULT = "deals.jsonl", "games.jsonl", "match.json"
+DAMAGE = ValueError, LookupError, TypeError, RecursionError
+_IN_VERSION_1: dict[str, Any] = {"traced": 0, "release": "0.3.0", "version": 1}
 Trace = list[list[int]]  # for each turn in a chunk of deals: the entrant, and its moves' hash
 
 
@@ -30,6 +32,9 @@ class Part(NamedTuple):
     conduct: list[Conduct]  # by entrant
     counts: list[dict[str, int]]  # by entrant
     trace: Trace
+    traced: int = 0  # the deals that the trace is of, if not all
+    release: str = __version__
+    version: int = VERSION  # of the folder that it was played for
 
     def to_dict(self) -> dict[str, Any]:
         conduct = [each.to_dict() for each in self.conduct]
@@ -37,99 +42,116 @@ class Part(NamedTuple):
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        fields = {name: data[name] for name in cls._fields}
+        fields = {name: (_IN_VERSION_1 | data)[name] for name in cls._fields}
         fields["outcomes"] = np.array(data["outcomes"], np.float64)
         fields["conduct"] = list(map(Conduct.from_dict, data["conduct"]))
         return cls(**fields)
 
 
-class Journal:
-    """One match: a line with its conditions, and then a line for each chunk of deals as it ends.
+class MatchStore:
+    """Refuses a folder whose match had other conditions, or whose files are not a match's.
 
     Attributes:
-        saved: what the file held when it was opened. By its first deal, each chunk with the
-            entrant that it has withdrawn.
+        parts: the finished chunks by their deals, each with the entrant that it has withdrawn.
+        edits: by entrant, its files that have changed since those were played.
     """
 
-    def __init__(self, folder: Path, conditions: dict[str, Any], resume: bool) -> None:
-        self._path = folder / "deals.jsonl"
-        self._header = json.dumps({"version": 1} | conditions).encode()
-        self.saved: dict[int, tuple[Part, int | None]] = {}
-        lines = self._path.read_bytes().splitlines() if self._path.exists() else []
-        self._begun = len(lines) > 1
-        if not self._begun:
-            return
-        if not resume:
-            raise ValueError(
-                f"{folder} already holds a match; go on with --resume, or choose another --out"
-            )
-        self._check_conditions(lines[0])
-        for line in lines[1:]:
-            with contextlib.suppress(*_DAMAGE):  # cut short by a kill, and so played again
-                data = json.loads(line)
-                self.saved[int(data["start"])] = Part.from_dict(data), data["withdrawn"]
+    def __init__(self, folder: Path, lineup: Lineup, seed: int, sprt: object = None) -> None:
+        self.folder, self._lineup = folder, lineup
+        self._journal = Journal(folder / JOURNAL, VERSION)
+        self.parts: dict[range, Finished[Part]] = {}
+        for entry in self._journal.entries():
+            with contextlib.suppress(*DAMAGE):  # it is then played again
+                part = Part.from_dict(entry)
+                deals = range(entry["start"], entry["start"] + len(part.outcomes))
+                self.parts[deals] = part, entry["withdrawn"]
+        for path in (folder / name for name in (JOURNAL, RECORDS, RESULT)):
+            if path.exists() and "agents" not in self._journal.header:
+                raise ValueError(f"{path} is not a match's; choose another --out")
 
-    def add(self, start: int, finished: tuple[Part, int | None]) -> None:
-        """Each entry begins with its line end, so that it is whole after one that is not."""
-        part, withdrawn = finished
-        if not self._begun:
-            self._path.write_bytes(self._header)
-            self._begun = True
-        entry = {"start": start, "withdrawn": withdrawn} | part.to_dict()
-        with self._path.open("ab") as file:
-            file.write(b"\n" + json.dumps(entry).encode())
-            file.flush()
-            os.fsync(file.fileno())
-
-    def _check_conditions(self, line: bytes) -> None:
-        try:
-            saved = dict(json.loads(line))
-        except _DAMAGE:
-            raise ValueError(f"{self._path} is damaged in its first line") from None
-        check_version(saved, 1)
-        for name, value in json.loads(self._header).items():
-            if saved.get(name) != value:
-                raise ValueError(
-                    f"the match in {self._path.parent} has other {name}: "
-                    f"{saved.get(name)}, and not {value}"
-                )
-
-
-class SavedMatch(NamedTuple):
-    result: MatchResult
-    trace: Trace  # of its first chunk
-
-
-class LeagueStore:
-    """Each match in a file of its own, named for the league's `conditions` and its two agents."""
-
-    def __init__(self, folder: Path, conditions: object) -> None:
-        self._folder, self._prefix = folder / "matches", _digest(conditions)
-        self._folder.mkdir(exist_ok=True)
+        self._conditions = conditions_of(lineup, seed) | {"sprt": sprt}
+        self._fingerprints = [each.fingerprint for each in lineup.entrants]
+        self._header = self._journal.header if self.parts else {}
+        if self._header.get("version") == 1:
+            self._header = self._journal.header = self._from_version_1(lineup)
+        then = self._header.get("fingerprints", self._fingerprints)
+        self.edits = list(map(edited, then, self._fingerprints))
 
     @property
-    def is_empty(self) -> bool:
-        """Whether it has no match that was played under these conditions."""
-        return not any(self._folder.glob(f"{self._prefix}-*"))
+    def deals(self) -> int | None:
+        """How many it was last asked for."""
+        return self._header.get("deals")
 
-    def save(self, agents: object, result: MatchResult, trace: Trace) -> None:
-        data = result.to_dict() | {"outcomes": result.outcomes.tolist(), "trace": trace}
-        write_json(self._path(agents), data, indent=None)
+    @property
+    def trusted_edits(self) -> tuple[str, ...]:
+        names = (
+            name for each in (self._header.get("trusted_edits", ()), *self.edits) for name in each
+        )
+        return tuple(sorted(set(names)))
 
-    def find(self, agents: object) -> SavedMatch | None:
-        path = self._path(agents)
+    @property
+    def finished(self) -> int:
+        """How many deals it holds."""
+        return sum(map(len, self.fitting(max((each.stop for each in self.parts), default=0))))
+
+    def fitting(self, deals: int) -> dict[range, Finished[Part]]:
+        """The chunks that stand in a match of this length. No two overlap."""
+        fitting, reached = {}, 0
+        for chunk in sorted(self.parts, key=lambda each: (each.start, -each.stop)):
+            # A user's code cannot take up a chunk in the middle, so one that was cut begins again.
+            is_cut = chunk.stop < min(self._lineup.chunk_end(chunk.start), deals)
+            is_whole = not is_cut or self.parts[chunk][0].version == 1
+            if is_whole and reached <= chunk.start and chunk.stop <= deals:
+                fitting[chunk], reached = self.parts[chunk], chunk.stop
+        return fitting
+
+    def traces(self, before: int, of_version_1: bool) -> dict[range, Trace]:
+        """Of the chunks that begin before this deal, if they can be played again as they were."""
+        return {
+            range(chunk.start, chunk.start + (part.traced or len(chunk))): part.trace
+            for chunk, (part, _) in self.parts.items()
+            if chunk.start < before and part.trace and (part.version == 1) == of_version_1
+            if not (of_version_1 and any(each.forfeits for each in part.conduct))
+        }
+
+    def check_conditions(self) -> None:
+        if self.parts:
+            self._journal.check_same(self._conditions)
+
+    def begin(self, deals: int) -> None:
+        """Go on under today's fingerprints, with any edits on record."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        more = {"fingerprints": self._fingerprints, "trusted_edits": self.trusted_edits}
+        self._journal.write_header(self._conditions | {"deals": deals} | more)
+
+    def add(self, deals: range, finished: Finished[Part]) -> None:
+        part, withdrawn = finished
+        self._journal.add({"start": deals.start, "withdrawn": withdrawn} | part.to_dict())
+
+    def _from_version_1(self, lineup: Lineup) -> dict[str, Any]:
+        """It has the checksums of built-in agents alone, and not the number of deals."""
+        header, fingerprints = self._journal.header, []
+        for entrant, checksum in zip(lineup.entrants, header["weights"], strict=False):
+            same = not checksum or checksum == entrant.agent.checksum
+            fingerprints.append(entrant.fingerprint | ({} if same else {entrant.name: checksum}))
+        deals = max(each.stop for each in self.parts)
         try:
-            data = json.loads(path.read_bytes())
-            return SavedMatch(MatchResult.from_dict(data), data["trace"])
-        except FileNotFoundError:
-            return None
-        except _DAMAGE:
-            warnings.warn(f"{path} is damaged, so that match is played again", stacklevel=1)
-            return None
+            deals = max(deals, json.loads((self.folder / RESULT).read_bytes())["deals"])
+        except (FileNotFoundError, *DAMAGE):  # unfinished, and then at least as long as the default
+            deals = max(deals, 1000)
+        agents = [
+            Spec(name).identity if entrant.spec else name
+            for name, entrant in zip(header["agents"], lineup.entrants, strict=False)
+        ]
+        agents += header["agents"][len(agents) :]
+        return header | {"agents": agents, "deals": deals, "fingerprints": fingerprints}
 
-    def _path(self, agents: object) -> Path:
-        return self._folder / f"{self._prefix}-{_digest(agents)}.json"
 
-
-def _digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:16]
+def conditions_of(lineup: Lineup, seed: int) -> dict[str, Any]:
+    """What must be the same for a match to go on."""
+    return {
+        "agents": [each.spec.identity if each.spec else each.name for each in lineup.entrants],
+        "rules": vars(lineup.rules),
+        "seed": seed,
+        "terms": lineup.terms._asdict(),
+    }

@@ -2,22 +2,25 @@
 
 import collections
 import contextlib
+import dataclasses
 import functools
 import itertools
 import warnings
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 
+from durak_agents.arena.chunks import Chunk
 from durak_agents.arena.entrants import Entrant
-from durak_agents.arena.lineup import MAX_DEALS, Chunk, Finished, Lineup
-from durak_agents.arena.match_store import Journal, Part, Trace
+from durak_agents.arena.lineup import MAX_DEALS, Lineup
+from durak_agents.arena.match_store import JOURNAL, RECORDS, RESULT, MatchStore, Part, Trace
 from durak_agents.arena.referee import Conduct, Terms
 from durak_agents.arena.results import MatchResult, percent
 from durak_agents.arena.stats import SequentialTest
-from durak_agents.registry import AgentLike, identity
+from durak_agents.registry import AgentLike
+from durak_agents.util.fingerprints import check_unedited
 from durak_agents.util.folders import locked
 from durak_agents.util.progress import Bar
 from durak_agents.util.reports import write_json
@@ -25,10 +28,11 @@ from durak_env.core.payoff import durak_shares
 from durak_env.game.states import side_count
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
-from durak_env.util.files import AnyPath, check_writable, user_path
+from durak_env.util.files import AnyPath, check_writable, naming, user_path
 
 DEALS = 1000
 SEQUENTIAL_DEALS = 100_000  # at most
+_REPLAYED = 8, 32  # deals at least and at most; in between, a 32nd of the match
 
 
 def match(
@@ -46,6 +50,7 @@ def match(
     sprt_error: float | None = None,
     out: AnyPath | None = None,
     resume: bool = False,
+    trust_edits: bool = False,
 ) -> MatchResult:
     """Play each deal with `agent` in every seat, and count how often it ends as durak.
 
@@ -56,7 +61,8 @@ def match(
         opponents: one for all other seats, or one for each, clockwise. With teams, a lone
             opponent has one team and `agent` the other.
         rules: the table. By default it seats the agents that are named.
-        deals: how many; 1,000 by default. With `sprt` it is a limit, by default 100,000.
+        deals: how many; 1,000 by default, or as before with `resume`. With `sprt` it is a limit,
+            by default 100,000.
         seed: fixes the deals and the agents' chance.
         records: a JSON Lines file for the games.
         workers: the cores to use; all by default. The result does not depend on it.
@@ -69,9 +75,9 @@ def match(
         sprt_error: the chance of each wrong answer to that; 0.05 by default.
         out: a folder that gets each finished deal, the records and the result.
         resume: whether to play only the deals that `out` lacks.
+        trust_edits: whether to resume although an agent's files have changed. The result says so.
     """
-    if resume and out is None:
-        raise ValueError("resume needs the match's folder: give out")
+    check_resuming(out, resume, trust_edits)
     lineup = Lineup(agent, opponents, rules, terms=Terms.read(on_error, move_seconds))
     test = None
     if sprt is not None:
@@ -79,147 +85,169 @@ def match(
         test = SequentialTest(1 / side_count(lineup.rules), sprt, error)
     elif sprt_error is not None:
         raise ValueError("sprt_error belongs to a sequential test; give sprt too, such as 0.02")
-    if deals is None:
-        deals = SEQUENTIAL_DEALS if test else DEALS
-    played = Match(lineup, deals, seed, workers, test)
+    played = Match(lineup, seed, workers, test)
+    deals = None if deals is None else whole_number("deals", deals, 1, MAX_DEALS)
     with contextlib.ExitStack() as stack:
         folder = None if out is None else stack.enter_context(locked(out))
-        if records is not None:
-            check_writable(records)
+        paths = [] if records is None else [user_path(records)]
+        for path in paths:
+            check_writable(path)
+            if folder and path.resolve() in [(folder / n).resolve() for n in (JOURNAL, RESULT)]:
+                raise ValueError(
+                    f"{path} is one of the match's own files; name another for records"
+                )
         bar = progress if isinstance(progress, Bar) else stack.enter_context(Bar("match", progress))
-        return played.play(bar, records, folder, resume)
+        if folder:
+            store = played.open(folder)
+            if store.parts:
+                _check_goes_on(played, store, deals, resume, trust_edits)
+            if resume:
+                bar.say(f"{store.finished:,} deals are kept from {folder}")
+            deals, paths = deals or store.deals, [*paths, folder / RECORDS]
+        with telling_how_to_go_on(out):
+            return played.play(deals or (SEQUENTIAL_DEALS if test else DEALS), bar, paths)
+
+
+def check_resuming(out: AnyPath | None, resume: bool, trust_edits: bool) -> None:
+    if resume and out is None:
+        raise ValueError("resume needs the folder to go on in: add --out DIR")
+    if trust_edits and not resume:
+        raise ValueError("trust_edits is for going on after an edit: add --resume")
+
+
+def _check_goes_on(
+    played: "Match", store: MatchStore, deals: int | None, resume: bool, trust_edits: bool
+) -> None:
+    folder, finished = store.folder, max(each.stop for each in store.parts)
+    if not resume:
+        raise ValueError(
+            f"{folder} already holds a match; go on with --resume, or choose another --out"
+        )
+    store.check_conditions()
+    if deals and deals < finished:
+        raise ValueError(f"{folder} has reached {finished:,} deals, and a match can only grow")
+    check_unedited([name for each in store.edits for name in each], folder, trust_edits)
+    if (changed := played.first_to_play_otherwise()) is not None:
+        name = played.lineup.entrants[changed].name
+        raise ValueError(f"{name} no longer plays as it did in {folder}; choose another --out")
+
+
+@contextlib.contextmanager
+def telling_how_to_go_on(out: AnyPath | None) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        notes = vars(error).pop("__notes__", [])
+        if out is not None:
+            notes.append(f"what is finished is kept: add --out {out} --resume to go on")
+        if isinstance(error, KeyboardInterrupt):
+            error.args, notes = ("; ".join([*map(str, error.args), *notes]),), []
+        for note in notes:
+            error.add_note(note)
+        raise
 
 
 class Match:
-    """A line-up on some deals. It can be played once."""
+    """A line-up with its seed, and perhaps a folder. It can be played once."""
 
     def __init__(
-        self,
-        lineup: Lineup,
-        deals: int,
-        seed: int,
-        workers: int | None,
-        test: SequentialTest | None = None,
+        self, lineup: Lineup, seed: int, workers: int | None, test: SequentialTest | None = None
     ) -> None:
-        size = lineup.chunk_size(deals := whole_number("deals", deals, 1, MAX_DEALS))
-        if test and not lineup.at_once:
-            size = 32 if lineup.quick else 8  # deals between looks
-        self.lineup, self._starts, self._test = lineup, range(0, deals, size), test
-        self._seed, self._workers = whole_number("seed", seed, 0), workers
+        self.lineup, self.seed, self._test = lineup, whole_number("seed", seed, 0), test
+        self._workers = workers
+        self.store: MatchStore | None = None
         self._parts: list[Part] = []
 
-    @property
-    def trace(self) -> Trace:
-        """Of its first chunk, once it has been played."""
-        return self._parts[0].trace
+    def open(self, folder: Path) -> MatchStore:
+        """Keep its deals in this folder, and go on from those that are there."""
+        test = self._test and [self._test.gap, self._test.error]
+        self.store = MatchStore(folder, self.lineup, self.seed, test)
+        return self.store
 
-    def replay(self, start: int = 0) -> Trace:
-        """Play the chunk that begins with this deal again."""
-        first = range(start, min(start + self._starts.step, self._starts.stop), self._starts.step)
-        job = functools.partial(_play, keep_records=False)
-        (part,) = self.lineup.go_on(job, first, self._seed, self._workers, Bar("", False), {})
-        return part.trace
+    def first_to_play_otherwise(self) -> int | None:
+        """Play the first stored deals again, and return the entrant that makes another move.
 
-    def play(
-        self,
-        bar: Bar,
-        records: AnyPath | None = None,
-        folder: Path | None = None,
-        resume: bool = False,
-    ) -> MatchResult:
-        waiting: dict[int, Finished[Part]] = {}
-        keep = None
-        if folder:
-            journal = Journal(folder, self._conditions(), resume)
-            waiting, keep = self._still_standing(journal, folder), journal.add
-        if resume:
-            kept = sum(len(part.outcomes) for part, _ in waiting.values())
-            bar.say(f"{kept:,} deals are kept from {folder}")
-        paths = [user_path(records)] if records is not None else []
-        paths += [folder / "games.jsonl"] if folder else []
-        job = functools.partial(_play, keep_records=bool(paths))
-        parts = self.lineup.go_on(job, self._starts, self._seed, self._workers, bar, waiting, keep)
+        That shows what no fingerprint does, such as weights that a bot reads by itself.
+        """
+        # A built-in agent is what its spec says, except that a search may improve.
+        fixed = [e.built_in and e.spec and not e.spec.policy for e in self.lineup.entrants]
+        if (
+            not self.store or all(fixed) or self.lineup.at_once
+        ):  # a server's answers cost money, and vary
+            return None
+        for old in (True, False):
+            stored = self.store.traces(max(self.store.finished // 32, _REPLAYED[0]), old)
+            again = self._traces(list(stored), old) if stored else {}
+            for deals, trace in stored.items():
+                changed = _first_to_differ(trace, again[deals])
+                if changed is None or fixed[changed]:
+                    continue
+                if again[deals] == self._traces([deals], old)[deals]:
+                    return changed
+                name = self.lineup.entrants[changed].name
+                advice = "so only an edit to its files would be noticed"
+                warnings.warn(f"{name} never repeats a game, {advice}", stacklevel=1)
+                break
+        return None
 
+    def _traces(self, chunks: list[range], as_first_stored: bool) -> dict[range, Trace]:
+        job = functools.partial(_play, keep_records=False, traced=MAX_DEALS)
+        with self.lineup.in_parallel(
+            job, chunks, self.seed, self._workers, as_first_stored
+        ) as ends:
+            return {deals: part.trace for deals, (part, _) in ends}
+
+    def play(self, deals: int, bar: Bar, records: list[Path]) -> MatchResult:
+        """Play the deals that are missing, and write all games to the files `records`."""
+        lineup, store, test = self.lineup, self.store, self._test
+        size = (32 if lineup.quick else 8) if test else lineup.chunk_size(deals)
+        waiting = store.fitting(deals) if store else {}
+        is_whole = store and all(each.stop <= deals for each in store.parts)
+        if store:
+            store.begin(deals)
+            store.parts.clear()  # so that each chunk's records are freed once they are written
+        job = functools.partial(
+            _play, keep_records=bool(records), traced=_REPLAYED[1] * bool(store)
+        )
+        keep = store.add if store else None
+        parts = lineup.go_on(job, deals, size, self.seed, self._workers, bar, waiting, keep)
         with contextlib.ExitStack() as stack:
-            files: list[IO[bytes]] = []  # opened only once there is a game to put in them
 
             def take(part: Part) -> None:
-                self._parts.append(
-                    part._replace(records="", trace=[] if self._parts else part.trace)
-                )
-                files.extend(stack.enter_context(path.open("wb")) for path in paths[len(files) :])
-                for file in files:
-                    file.write(part.records.encode())
-                    file.flush()
+                self._parts.append(part._replace(records="", trace=[]))
+                for path in records:
+                    if len(self._parts) == 1:  # only now is it emptied; a pipe is held open
+                        stack.enter_context(path.open("wb"))
+                    with naming(path), path.open("ab") as file:
+                        file.write(part.records.encode())
 
             try:
                 with contextlib.closing(parts):
                     for part in parts:
                         take(part)
-                        if self._test and self._test.add(part.outcomes.mean(1)) != "undecided":
+                        if test and test.add(part.outcomes.mean(1)) != "undecided":
                             break
             except (Exception, KeyboardInterrupt) as error:
-                for start in sorted(waiting):
-                    take(waiting[start][0])
-                self._tell(error, folder)
+                for chunk in sorted(waiting, key=lambda each: each.start):
+                    with contextlib.suppress(OSError):
+                        take(waiting[chunk][0])
+                self._tell(error)
                 raise
         result = self._result()
-        if folder:
-            write_json(folder / "match.json", result.to_dict())
+        if store and is_whole:
+            write_json(store.folder / RESULT, result.to_dict())
         return result
 
-    def _conditions(self) -> dict[str, Any]:
-        """What must be the same for the match to go on."""
-        lineup = self.lineup
-        return {
-            "agents": [
-                identity(each.name) if each.built_in else each.name for each in lineup.entrants
-            ],
-            "weights": [each.checksum if each.built_in else "" for each in lineup.entrants],
-            "rules": vars(lineup.rules),
-            "seed": self._seed,
-            "terms": lineup.terms._asdict(),
-            "chunks of deals (which --deals and --sprt decide)": self._starts.step,
-        }
-
-    def _still_standing(self, journal: Journal, folder: Path) -> dict[int, Finished[Part]]:
-        """The saved chunks that fit this number of deals, if the agents still play as they did."""
-        starts = self._starts
-        fitting = {
-            start: (part, withdrawn)
-            for start, (part, withdrawn) in journal.saved.items()
-            if len(part.outcomes) == min(starts.step, starts.stop - start)
-        }
-        journal.saved.clear()  # so that each chunk's records are freed once they are written
-        if fitting and not self.lineup.at_once:  # a server's answers cost money, and vary
-            first = min(fitting)
-            self._check_unchanged(first, fitting[first][0].trace, folder)
-        return fitting
-
-    def _check_unchanged(self, start: int, saved: Trace, folder: Path) -> None:
-        if (changed := first_to_differ(saved, again := self.replay(start))) is None:
-            return
-        name = self.lineup.entrants[changed].name
-        if first_to_differ(again, self.replay(start)) is None:
-            raise ValueError(
-                f"{name} no longer plays as it did in {folder}; choose another --out for it"
-            )
-        warnings.warn(f"{name} never repeats a game, so a change in it goes unseen", stacklevel=1)
-
-    def _tell(self, error: BaseException, folder: Path | None) -> None:
+    def _tell(self, error: BaseException) -> None:
         """Let the error carry the result so far."""
-        if not self._parts:
-            return
-        vars(error)["result"] = result = self._result(stopped=True)
-        note = f"stopped after {len(result.outcomes):,} deals, with a durak rate of "
-        note += percent(result.durak_rate, result.ci95)
-        note += f"; they are kept: add --out {folder} --resume to go on" if folder else ""
-        if isinstance(error, KeyboardInterrupt) and not error.args:
-            error.args = (note,)
-        else:
-            error.add_note(note)
+        if self._parts:
+            vars(error)["result"] = result = dataclasses.replace(self._result(), stopped=True)
+            rate = percent(result.durak_rate, result.ci95)
+            error.add_note(
+                f"stopped after {len(result.outcomes):,} deals, with a durak rate of {rate}"
+            )
 
-    def _result(self, stopped: bool = False) -> MatchResult:
+    def _result(self) -> MatchResult:
         lineup, parts = self.lineup, self._parts
         conduct = [Conduct(each.name) for each in lineup.entrants]
         counts = [collections.Counter[str]() for _ in lineup.entrants]
@@ -230,7 +258,7 @@ class Match:
             agent=lineup.names[0],
             opponents=lineup.opponents,
             rules=lineup.rules,
-            seed=self._seed,
+            seed=self.seed,
             outcomes=np.concatenate([part.outcomes for part in parts]),
             draws=sum(part.draws for part in parts),
             truncated=sum(part.truncated for part in parts),
@@ -239,11 +267,12 @@ class Match:
             sprt=self._test,
             counts=tuple(map(dict, counts)),
             names=tuple(each.name for each in lineup.entrants),
-            stopped=stopped,
+            trusted_edits=self.store.trusted_edits if self.store else (),
+            version=" and ".join(dict.fromkeys(part.release for part in parts)),
         )
 
 
-def first_to_differ(one: Trace, other: Trace) -> int | None:
+def _first_to_differ(one: Trace, other: Trace) -> int | None:
     """The entrant that first makes another move, if any does."""
     for turn, again in itertools.zip_longest(one, other):
         if turn != again:
@@ -251,10 +280,12 @@ def first_to_differ(one: Trace, other: Trace) -> int | None:
     return None
 
 
-def _play(chunk: Chunk, keep_records: bool) -> Part:
+def _play(chunk: Chunk, keep_records: bool, traced: int) -> Part:
+    """A chunk has a trace if it begins before the deal `traced`."""
     trace = [
         [entrant, zlib.crc32(which.tobytes() + actions.tobytes())]
         for entrant, which, actions in chunk.turns()
+        if chunk.deals.start < traced
     ]
     states = chunk.games.states
     outcomes = durak_shares(states)[chunk.games.all, chunk.agent_seats]

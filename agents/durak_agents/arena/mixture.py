@@ -1,14 +1,12 @@
 """An agent that is a population: it draws one member for each game."""
 
-import hashlib
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from durak_agents.registry import AgentLike, agent_for
+from durak_agents.util.fingerprints import combined
 from durak_env.batch.agent import checked_actions
 from durak_env.batch.batched import BatchedAgent, Failure
 from durak_env.batch.views import Views
@@ -17,6 +15,7 @@ from durak_env.core.jit import Array, kernel
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import located
 from durak_env.util.seeds import stream
+from durak_env.util.weights import read_weights
 
 
 class Mixture(BatchedAgent):
@@ -36,14 +35,14 @@ class Mixture(BatchedAgent):
     ) -> None:
         shares = [
             (each.copy(), share * within)
-            for given, share in _shares(members)
+            for given, share in read_weights(members)
+            if share
             for each, within in agent_for(given).members
         ]
         self.agents, self._shares = [each for each, _ in shares], [share for _, share in shares]
         listed = " and ".join(f"{100 * share:.3g}% {each.name}" for each, share in shares)
         self.name = name or f"mixture of {listed}"
-        if checksums := "".join(each.checksum for each in self.agents):
-            self.checksum = hashlib.sha256(checksums.encode()).hexdigest()
+        self.checksum = combined(each.checksum for each in self.agents)
         self.built_in = all(each.built_in for each in self.agents)
         self.slow = any(each.slow for each in self.agents)
         self.at_once = max(each.at_once for each in self.agents)
@@ -99,20 +98,6 @@ class Mixture(BatchedAgent):
     def _choose(self, views: Views) -> Array:
         one_game = np.zeros(len(views), np.int64)
         return self.act_in(views, one_game, one_game)
-
-
-def _shares(members: object) -> list[tuple[AgentLike, float]]:
-    """The members that have any weight, with weights that add up to 1."""
-    given = members.items() if isinstance(members, Mapping) else members
-    pairs: list[Any] = list(given) if isinstance(given, Iterable) else [given]
-    for pair in pairs:
-        if not isinstance(pair, list | tuple) or len(pair) != 2:
-            raise ValueError(f'a Mixture takes pairs such as [("lowest", 1)], not {members!r}')
-        if not isinstance(pair[1], Real) or not 0 <= float(pair[1]) < math.inf:
-            raise ValueError(f"a member's weight must be a number of 0 or more, not {pair[1]!r}")
-    if not (total := sum(weight for _, weight in pairs)):
-        raise ValueError("a Mixture needs a member with a weight above 0")
-    return [(agent, float(weight / total)) for agent, weight in pairs if weight]
 
 
 @kernel

@@ -52,9 +52,7 @@ class Terms(NamedTuple):
         return cls(one_of("on_error", on_error, ("stop", "forfeit")) == "forfeit", move_seconds)
 
     def entrant(self, given: AgentLike | Entrant, rules: Rules) -> Entrant:
-        if self.forfeit or self.move_seconds:
-            return Entrant.hosted(given, rules, timed=bool(self.move_seconds))
-        return Entrant.of(given, rules)
+        return Entrant.for_match(given, rules, self.forfeit, timed=bool(self.move_seconds))
 
 
 class Forfeit(NamedTuple):
@@ -134,12 +132,7 @@ def new_file(prefix: str, suffix: str) -> str:
 
 
 class Referee:
-    """Turns failures into lost games, for one chunk.
-
-    Games advance side by side, so failures come in bursts that say little about an agent. After
-    one, the referee is `wary`: games are played singly, until one ends well or an agent that has
-    lost too many in a row is `withdrawn`.
-    """
+    """Turns failures into lost games, for one chunk. Too many in a row get an agent `withdrawn`."""
 
     def __init__(self, games: Games, names: Sequence[str]) -> None:
         self._games, self._forfeited = games, np.zeros(len(games), np.bool_)
@@ -147,14 +140,13 @@ class Referee:
         self.conduct = [Conduct(name) for name in names]
         self.withdrawn: int | None = None
 
-    @property
-    def wary(self) -> bool:
-        return bool(self._strikes)
-
     def observe(self, game: int) -> None:
-        """Take note of a game that was played singly."""
-        if self._games.to_move[game] < 0 and not self._forfeited[game]:
+        """Take note of a game that has ended, where they are played one by one."""
+        if not self._forfeited[game]:
             self._strikes.clear()
+        for entrant, strikes in self._strikes.items():
+            if strikes >= STRIKES_TO_WITHDRAW:
+                self.withdrawn = entrant
 
     def ask(self, entrant: int, player: BatchedAgent, which: Array) -> tuple[Array, Array]:
         """The games in which the player has moved, up to its first failure, and its moves."""
@@ -168,7 +160,7 @@ class Referee:
             self._punish(entrant, player, which[len(actions) :][:1], error)
         return which[: len(actions)], np.array(actions, np.int64)
 
-    def forfeit(self, entrant: int, which: Array, seats: Array, cause: str) -> None:
+    def forfeit(self, entrant: int, which: Array, seats: Array | int, cause: str) -> None:
         """End these games with the entrant, in `seats`, as the durak."""
         states = self._games.states
         states["durak"][which] = seats
@@ -178,10 +170,6 @@ class Referee:
 
     def _timed(self, player: BatchedAgent, which: Array) -> Iterator[tuple[int, float]]:
         """Each action with its time, until an AgentError for the next game."""
-        if isinstance(player, Program):
-            for game in which[:, None]:
-                yield actions_in(self._games, game, player)[0], player.seconds
-            return
         started = time.perf_counter()
         try:
             actions = actions_in(self._games, which, player)
@@ -192,6 +180,7 @@ class Referee:
                 yield from self._timed(player, game)
         else:
             seconds = (time.perf_counter() - started) / len(which)
+            seconds = player.seconds if isinstance(player, Program) else seconds  # not its start
             yield from zip(actions.tolist(), itertools.repeat(seconds))
 
     def _punish(self, entrant: int, player: BatchedAgent, game: Array, error: AgentError) -> None:
@@ -204,5 +193,3 @@ class Referee:
             self._strikes[entrant] += STRIKES_TO_WITHDRAW
         else:
             self._strikes[entrant] += _STRIKES_FOR_A_RESTART
-        if self._strikes[entrant] >= STRIKES_TO_WITHDRAW:
-            self.withdrawn = entrant

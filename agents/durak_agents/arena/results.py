@@ -1,9 +1,8 @@
 """The result of a match."""
 
 import dataclasses
-from typing import Any, Self
-
-import numpy as np
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from durak_agents.arena.referee import Conduct
 from durak_agents.arena.stats import SequentialTest, interval
@@ -11,6 +10,7 @@ from durak_agents.util.version import __version__
 from durak_env.core.jit import Array
 from durak_env.game.states import side_count
 from durak_env.notation.rules import Rules
+from durak_env.util.text import printable
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +30,8 @@ class MatchResult:
     names: tuple[str, ...] = ()  #: of the agents, in the order given
     counts: tuple[dict[str, int], ...] = ()  #: what each has counted, such as a model's tokens
     stopped: bool = False  #: by an error or Ctrl-C, so that these are only the finished deals
+    trusted_edits: tuple[str, ...] = ()  #: files that changed between its deals, by `trust_edits`
+    version: str = __version__  #: the release of durak-rl that played it
 
     @property
     def forfeits(self) -> int:
@@ -63,49 +65,39 @@ class MatchResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the outcomes, as plain data."""
-        names = "agent", "opponents", "seed", "games", "durak_rate", "ci95", "draws", "truncated"
-        return {name: getattr(self, name) for name in names} | {
-            "partners": self.partners,
-            "names": self.names,
-            "counts": self.counts,
-            "stopped": self.stopped,
-            "forfeits": self.forfeits,
+        names = "agent opponents seed games durak_rate ci95 draws truncated partners names counts"
+        more = "stopped", "forfeits", "trusted_edits", "version"
+        return {name: getattr(self, name) for name in (*names.split(), *more)} | {
             "conduct": [each.to_dict() for each in self.conduct],
             "sprt": self.sprt.to_dict() if self.sprt else None,
             "deals": len(self.outcomes),
             "rules": dataclasses.asdict(self.rules),
-            "version": __version__,
         }
 
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        """From `to_dict` with the outcomes added. A sequential test is not read."""
-        return cls(
-            **{name: data[name] for name in ("agent", "seed", "draws", "truncated")},
-            opponents=tuple(data["opponents"]),
-            partners=tuple(data["partners"]),
-            rules=Rules(**data["rules"]),
-            outcomes=np.array(data["outcomes"], np.float64).reshape(data["deals"], -1),
-            conduct=tuple(map(Conduct.from_dict, data["conduct"])),
-            names=tuple(data["names"]),
-            counts=tuple(data["counts"]),
-        )
-
     def __repr__(self) -> str:
-        more: list[object] = [*self.conduct]
-        for name, counts in zip(self.names, self.counts, strict=True):
-            words = (f"{count:,} {what.replace('_', ' ')}" for what, count in counts.items())
-            more += [f"{name}: {', '.join(words)}"] if counts else []
+        more: list[object] = [
+            *self.conduct,
+            *remarks(zip(self.names, self.counts, strict=True), self.trusted_edits),
+        ]
         more += [self.sprt] if self.sprt else []
         more += ["the match was stopped: these are the deals that it had finished"] * self.stopped
-        return (
+        summary = (
             f"{joined(self.agent, *self.partners)} against {joined(*self.opponents)} "
             f"({self.rules}; seed {self.seed})\n"
             f"durak rate {percent(self.durak_rate, self.ci95)}; "
             f"an even match gives {1 / side_count(self.rules):.1%}\n"
             f"{self.games:,} games on {len(self.outcomes):,} deals: "
             f"{self.draws:,} drawn, {self.truncated:,} truncated"
-        ) + "".join(f"\n{each}" for each in more)
+        )
+        return printable("\n".join(map(str, [summary, *more])))
+
+
+def remarks(counts: Iterable[tuple[str, dict[str, int]]], edits: Sequence[str]) -> Iterator[str]:
+    """A line for each agent that has counted something, and one for edits that were trusted."""
+    for name, counted in counts:
+        words = [f"{count:,} {what.replace('_', ' ')}" for what, count in counted.items()]
+        yield from [f"{name}: {', '.join(words)}"] if words else []
+    yield from [f"played on after edits to {', '.join(edits)}"] if edits else []
 
 
 def joined(*names: str) -> str:

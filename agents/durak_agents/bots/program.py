@@ -18,9 +18,6 @@ from durak_env.batch.agent import legal_choice
 from durak_env.batch.batched import BatchedAgent, Failure
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
-from durak_env.core.log import count_moves, read
-from durak_env.game.public import History
-from durak_env.game.states import rules_of
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
@@ -82,7 +79,6 @@ class Program(BatchedAgent):
         """It will be greeted anew, and so told to forget all games."""
         self._seed = stream(None) if seed is None else seed
         self._rules: Rules | None = None
-        self._histories: dict[int, History] = {}  # by game, so that each move is read once
 
     def used_randomness(self) -> bool:
         return False
@@ -114,19 +110,8 @@ class Program(BatchedAgent):
             raise
 
     def act_in(self, views: Views, slots: Array, serials: Array) -> Array:
-        if not self._in_match:
-            return self._choose(views)
-        (log, heads), rules = views.log(), rules_of(views.states[0])
-        lengths, actions = np.empty((2, len(views)), np.int64)
-        count_moves(log, heads, lengths)
-        for row, game in enumerate(serials.tolist()):
-            earlier, latest, head = self._histories.get(game, ()), [], heads[row]
-            for _ in range(lengths[row] - len(earlier)):
-                head, seat, action = read(log, head)
-                latest.append((seat, rules.moves[action]))
-            self._histories[game] = history = (*earlier, *reversed(latest))
-            actions[row] = self._action(View(rules, views.states[row], history), game, row)
-        return actions
+        games = serials.tolist() if self._in_match else [None] * len(views)
+        return np.array([*map(self._action, views, games, range(len(views)))], np.int64)
 
     def _choose(self, views: Views) -> Array:
         return np.array([self._action(view, None, row) for row, view in enumerate(views)])

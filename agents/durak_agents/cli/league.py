@@ -1,7 +1,6 @@
 """Rate agents, or the snapshots of a run, in a round robin."""
 
 import argparse
-import sys
 
 import durak_agents
 from durak_agents.cli import flags
@@ -16,19 +15,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help=about)
     about = "play only the matches that --out lacks: after a stop, or of new or changed agents"
     parser.add_argument("--resume", action="store_true", help=about)
+    about = "keep an agent's matches although its files have changed; the result says so"
+    parser.add_argument("--trust-edits", action="store_true", help=about)
     flags.add_forfeits(parser)
     flags.add_measurement(parser)
+    parser.set_defaults(deals=None)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.resume and not args.out:
         raise ValueError("--resume needs the league's folder: add --out DIR")
     options = flags.measurement(args) | flags.forfeits(args)
-    options |= flags.given(args, ("snapshots", "resume")) | {"rules": flags.rules_from(args)}
+    options |= flags.given(args, ("snapshots", "resume", "trust_edits")) | {
+        "rules": flags.rules_from(args)
+    }
     folder = args.out or free_folder("league")
     try:
         flags.show(durak_agents.league(*args.agents, out=folder, **options), args)
     finally:
         if not args.out and not any(folder.iterdir()):  # the league was refused
             folder.rmdir()
-    print(f"the tables and the plots are in {folder}", file=sys.stderr)
+    flags.tell(f"the tables and the plots are in {folder}")

@@ -1,7 +1,6 @@
 """Measure how often an agent ends as durak."""
 
 import argparse
-import sys
 
 import durak_agents
 from durak_agents.cli import flags
@@ -23,6 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--resume", action="store_true", help="play only the deals that --out lacks"
     )
+    about = "resume although an agent's files have changed; the result says so"
+    parser.add_argument("--trust-edits", action="store_true", help=about)
     flags.add_forfeits(parser)
     flags.add_measurement(parser)
     parser.set_defaults(deals=None)
@@ -32,10 +33,8 @@ def run(args: argparse.Namespace) -> None:
     from durak_agents.arena.referee import new_file, save_examples
     from durak_agents.arena.results import MatchResult
 
-    if args.resume and not args.out:
-        raise ValueError("--resume needs the match's folder: add --out DIR")
     options = flags.measurement(args) | flags.forfeits(args)
-    options |= flags.given(args, ("records", "sprt", "sprt_error", "out", "resume"))
+    options |= flags.given(args, ("records", "sprt", "sprt_error", "out", "resume", "trust_edits"))
     rules = flags.rules_for_lineup(args)
     args.json |= args.outcomes
 
@@ -52,4 +51,4 @@ def run(args: argparse.Namespace) -> None:
     show(result)
     if not args.json and any(each.examples for each in result.conduct):
         save_examples(result.conduct, path := new_file("forfeits-", ".jsonl"))
-        print(f"the first forfeited games are saved in {path}", file=sys.stderr)
+        flags.tell(f"the first forfeited games are saved in {path}")

@@ -1,7 +1,6 @@
 """Other programs and workers, which end in time and with this process."""
 
 import contextlib
-import functools
 import math
 import os
 import subprocess
@@ -10,8 +9,9 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 
@@ -124,21 +124,21 @@ class Child:
 
 @contextlib.contextmanager
 def side_by_side(
-    tasks: Iterable[Callable[[], Result]], workers: int, processes: bool
+    tasks: Iterable[Callable[[], Result]], workers: int, pool: object = None
 ) -> Iterator[Iterator[Result]]:
-    """The tasks' results as they come, from threads or processes. Leaving drops the rest."""
-    import joblib  # slow to import, for a command that only asks for help
-    from joblib.externals.loky import ProcessPoolExecutor
+    """The tasks' results as they come. Leaving drops the rest.
 
-    if processes and workers == 1:  # for which joblib would use this process
-        worker = ProcessPoolExecutor(1)
-        try:
-            yield (worker.submit(_outcome, task, catch=False).result() for task in tasks)
-        finally:
-            worker.shutdown(kill_workers=True)
-        return
-    backend = "loky" if processes else "threading"
-    run = joblib.Parallel(workers, backend, return_as="generator_unordered", batch_size=1)
+    They run in threads or, given a `pool`, in processes. Those serve later calls too, for as long
+    as it is the same value.
+    """
+    import joblib  # slow to import, for a command that only asks for help
+
+    options: dict[str, Any] = {"n_jobs": workers, "backend": "threading"}
+    if processes := pool is not None:
+        options = {"n_jobs": max(workers, 2), "backend": "loky"}  # for one, joblib starts none
+        options |= {"initializer": _end_with, "initargs": (os.getpid(), Path.cwd(), pool)}
+        options |= {"pre_dispatch": 1} if workers == 1 else {}
+    run = joblib.Parallel(**options, return_as="generator_unordered", batch_size=1)
     # At an error joblib drops the results that it still holds, so a thread's waits for its turn.
     results = run(joblib.delayed(_outcome)(task, catch=not processes) for task in tasks)
     try:
@@ -165,8 +165,7 @@ def _unless_error(outcome: Result | Exception) -> Result:
     return outcome
 
 
-@functools.cache
-def end_with(parent: int) -> None:
+def _end_with(parent: int, *_: object) -> None:
     """In a worker process: exit once `parent` is gone, even in the middle of a task."""
 
     def watch() -> None:
