@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import durak_agents
-from durak_agents.analysis.exports import agreement, export, self_play
+from durak_agents.model.exports import agreement, self_play
 
 FRESH_SEED = 2027  # the check at export time plays seed 0
 
@@ -20,7 +20,7 @@ if __name__ == "__main__":
     for spec in args.agents:
         policy = durak_agents.load(spec)
         with tempfile.TemporaryDirectory() as folder:
-            export(policy, path := Path(folder, "bot.onnx"))
+            durak_agents.export(policy, path := Path(folder, "bot.onnx"))
             exported = durak_agents.load(path)
             print(f"{spec}: {path.stat().st_size / 1e6:.1f} MB")
         batches = list(self_play(policy, args.games, 100, FRESH_SEED))

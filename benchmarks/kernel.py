@@ -11,9 +11,8 @@ from collections.abc import Callable
 import torch
 
 import durak_agents
-from durak_agents.learner.hardware import Hardware
+from durak_agents.learner.hardware import Hardware, has_bf16
 from durak_agents.model.compiled.network import Compiled
-from durak_agents.model.layers import CPU_HAS_BF16
 from durak_agents.model.policy import Policy
 from durak_env import BatchEnv, Rules, Views
 
@@ -49,7 +48,7 @@ def report(policy: Policy, views: Views, learning: bool) -> None:
             (output.logits.square().sum() + output.values.sum()).backward()
 
     rivals = {"kernel": lambda: run(compiled), "torch in fp32": lambda: run(network)}
-    rivals |= {"torch in bf16": lambda: run(network, True)} if CPU_HAS_BF16 else {}
+    rivals |= {"torch in bf16": lambda: run(network, True)} if has_bf16(torch.device("cpu")) else {}
     seconds = race(rivals, rounds=11)
     kernel = seconds.pop("kernel")
     others = ", ".join(f"{each / kernel:.1f}× {name}" for name, each in seconds.items())

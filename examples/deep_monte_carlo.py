@@ -35,6 +35,6 @@ class DeepMonteCarlo(Algorithm):
 
     def loss(self, batch, output):
         action_loss = batch.mean((batch.played(output.logits) - batch.returns).square())
-        value_loss = batch.mean((output.values - batch.returns).square())  # for `search`
+        value_loss = batch.mean((output.values - batch.returns).square())
         loss = action_loss + self.config.value_weight * value_loss
         return loss, {"action_loss": action_loss, "value_loss": value_loss}

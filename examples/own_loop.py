@@ -12,7 +12,7 @@ from durak_env import BatchEnv, Rules
 def main(updates: int = 300, steps: int = 1_000_000, deals: int = 1000) -> None:
     torch.manual_seed(0)
     rules, teacher = Rules(), durak_agents.load("tactician")
-    network = MoveScorer(Shape(rules.deck_size, width=64, depth=1, move_width=32, features=2))
+    network = MoveScorer(Shape(rules.deck_size, width=64, depth=1, move_width=32))
     optimizer = torch.optim.Adam(network.parameters(), 1e-2)
     games = BatchEnv(rules, 256, seed=0, skip_forced=True)
     games.reset()

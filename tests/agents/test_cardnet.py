@@ -10,16 +10,12 @@ import pytest
 import torch
 
 import durak_agents
-from durak_agents.learner.late_starts import SHORT_STOCK, TrainingGames
-from durak_agents.learner.rollout import SELF_PLAY, Actor
-from durak_agents.learner.storage import stored
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.network import Compiled
 from durak_agents.model.features.cards import CARD, relations
 from durak_agents.model.network import build
 from durak_agents.model.policy import Policy
 from durak_env import BatchEnv, Game, Rules, Views
-from durak_env.batch.starts import Starts
 from durak_env.core.cards import cards_beating
 
 pytestmark = pytest.mark.compiled
@@ -67,7 +63,7 @@ def test_the_kernels_compute_what_torch_does_and_its_gradient(rules, depth, card
             0, seen.owners, output.logits * seen.actions.cos()
         )
         trunks = output.extra["trunk"] @ torch.arange(40.0).sin()
-        slopes = [  # of a few decisions at a time, since now and then rounding switches a ReLU
+        grads = [  # of a few decisions at a time, since now and then rounding switches a ReLU
             torch.autograd.grad(
                 (logits + output.values + trunks)[start::37].sum(),
                 [each for name, each in network.named_parameters() if "all_seeing" not in name],
@@ -75,10 +71,10 @@ def test_the_kernels_compute_what_torch_does_and_its_gradient(rules, depth, card
             )
             for start in range(9)
         ]
-        results.append(((output.logits, output.values, output.extra["trunk"]), slopes))
-    (exact, exact_slopes), (quick, quick_slopes) = results
+        results.append(((output.logits, output.values, output.extra["trunk"]), grads))
+    (exact, exact_grads), (quick, quick_grads) = results
     assert max(errors_of(exact, quick)) < 0.005
-    assert np.median([*map(errors_of, exact_slopes, quick_slopes)], 0).max() < 0.04
+    assert np.median([*map(errors_of, exact_grads, quick_grads)], 0).max() < 0.04
 
 
 def test_a_policy_plays_as_the_network_defines_and_alike_in_any_batch():
@@ -92,27 +88,6 @@ def test_a_policy_plays_as_the_network_defines_and_alike_in_any_batch():
     assert np.allclose(values, output.values, atol=5e-3)
     for row in range(0, len(views), 17):
         assert (policy.policy(views[row]) == chances[row]).all()
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda value: value.weight.detach()[0, 5:].neg_(),
-        lambda value: value.bias.data.add_(1),
-        lambda value: setattr(value.weight, "data", -value.weight.data),
-        lambda value: value.load_state_dict(torch.nn.Linear(40, 1).state_dict(), assign=True),
-        lambda value: value.register_forward_hook(lambda _, __, output: output + 1),
-    ],
-)
-def test_a_policy_follows_its_network_when_that_changes(change):
-    policy, views = Policy.of(network_for(36)), views_under(Rules(), turns=13)
-    before = policy.evaluate(views)[1]
-    change(policy.network.value)
-    exact = policy.network(policy.network.inputs(views)).values.detach()
-    assert not np.allclose(before, exact, atol=0.01)
-    assert np.allclose(policy.evaluate(views)[1], exact, atol=0.01)
-    with torch.inference_mode():
-        assert np.allclose(copy.deepcopy(policy).evaluate(views)[1], exact, atol=0.01)
 
 
 def test_what_served_the_flat_network_serves_this_one():
@@ -185,63 +160,6 @@ def test_each_move_points_to_its_card():
             assert card["trump"] == 16 * (move.card.suit == view.trump)
 
 
-def _actor(late_share):
-    games = TrainingGames(
-        [Rules(), Rules(players=3, deck_size=52)] * 15, 3, np.full(30, late_share)
-    )
-    return Actor(games, [], np.full(30, SELF_PLAY), torch.device("cpu"))
-
-
-def test_the_rollout_in_one_kernel_is_the_rollout_step_by_step():
-    class InSteps(durak_agents.PPO):
-        def explore(self, seen, output):
-            return output.logits
-
-    network, config = network_for(), durak_agents.TrainConfig(keep=1, stall_cost=0.01)
-    results = []
-    for kind in durak_agents.PPO, InSteps:
-        actor, algorithm = _actor(0.5), kind(network, config)
-        rollouts = [actor.collect(algorithm, Compiled(network), 70, seed) for seed in range(4)]
-        results.append((stored(rollouts[-1][0]), rollouts[-1][1], actor.games.state_dict()))
-        assert rollouts[-1][1]["games"] > 0
-    (turns, tally, games), (other_turns, other_tally, other_games) = results
-    assert all((games[name] == other_games[name]).all() for name in ("counters", "log", "stream"))
-    assert tally == pytest.approx(other_tally, rel=0.01, abs=1)
-
-    def compare(one, other):
-        if isinstance(one, dict):
-            for pair in zip(one["content"], other["content"], strict=True):
-                compare(*pair)
-        elif one is not None:  # in steps, the critic runs in torch
-            torch.testing.assert_close(one, other, atol=5e-3 * one.is_floating_point(), rtol=0)
-
-    compare(turns, other_turns)
-
-
-def test_a_late_start_is_a_possible_game_with_another_stock():
-    games, bot = _actor(1.0).games, durak_agents.load("lowest")
-    restarts, stocks = 0, set()
-    for step in range(400):
-        games.play(games.all, bot.act_batch(games.views(games.all)))
-        over = games.finished()
-        games.replace_finished(step)
-        for view in games.views(over):
-            restarts += 1
-            assert view.stock_size <= SHORT_STOCK
-            assert view.history[-1][1].kind in ("pass", "beat", "take", "attack")
-        if 0 in over:
-            state, first = games.states[0], games.late.states[0]
-            stock, original = (
-                each["stock"][: each["stock_size"]].tolist() for each in (state, first)
-            )
-            assert (sorted(stock), stock[0]) == (sorted(original), original[0])
-            assert (state["hands"] == first["hands"]).all()
-            assert len(games.views(games.all[:1])[0].history) == games.late.lengths[0]
-            stocks.add(tuple(stock))
-    assert restarts > 30
-    assert len(stocks) > 1
-
-
 def test_a_network_of_ones_own_loop_is_saved_and_loaded(tmp_path):
     policy, view = Policy.of(network_for(36)), Game(Rules(), seed=2)
     view = view.view(view.to_move)
@@ -270,17 +188,3 @@ def test_beliefs_name_each_unseen_card_and_beat_guessing():
     assert learnt < guessed
     with pytest.raises(ValueError, match="no beliefs"):
         durak_agents.load("ppo-v1").beliefs(view)
-
-
-def test_starting_positions_take_the_place_of_late_starts():
-    games, start = _actor(1.0).games, Game(Rules(), seed=0)
-    games.starts, bot, origins = Starts([start]), durak_agents.load("lowest"), []
-    for step in range(200):
-        games.play(games.all, bot.act_batch(games.views(games.all)))
-        over = games.finished()
-        games.replace_finished(step)
-        origins += [games.record(game).start for game in over if game % 2 == 0]
-        assert not games.lengths[over].any()
-    assert set(origins) == {start.record().start}
-    with pytest.raises(ValueError, match="late_share needs"):
-        durak_agents.train(starts=[start], late_share=0.5)

@@ -5,11 +5,14 @@ import pytest
 import torch
 
 import durak_agents
-from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.model.checkpoint import Checkpoint, network_from
+from durak_agents.model.policy import in_torch
 from durak_env import Game, Record, Rules, Views
 from tests.helpers import DATA
 
 STORED = DATA / "checkpoint-v1.pt"
+FEATURES_1 = DATA / "features-v1"  # trained and exported by ab7c395, with features = 1
+OWN = f"{FEATURES_1 / 'own.py'}:Own"
 
 
 def test_version_1_opens_and_plays_as_it_did():
@@ -143,3 +146,31 @@ def test_a_sampled_move_depends_on_its_turns_number_and_not_on_its_row(samples_a
     moves = agent.act_batch(views)
     assert len(set(moves)) > 1
     assert (agent.act_batch(views[::-3]) == moves[::-3]).all()
+
+
+def outputs_of(agent):
+    views = [view for view, _ in Record.load(DATA / "record-v1.json").decisions()]
+    probabilities, values = agent.evaluate(views)
+    return np.c_[probabilities.max(1), values]
+
+
+@pytest.mark.parametrize("spec", ["cards.pt", "cards.onnx", f"own.pt,network={OWN}"])
+def test_what_read_version_1_of_the_features_plays_as_it_did(spec):
+    expected = np.load(FEATURES_1 / "outputs.npz")[spec.partition(".")[0]]
+    agent = durak_agents.load(f"{FEATURES_1}/{spec}")
+    assert outputs_of(agent) == pytest.approx(expected, abs=1e-3)
+    assert not agent.reads_history
+    assert not agent.has_values  # these files do not say what their values were fitted to
+
+
+@pytest.mark.parametrize(
+    ("spec", "features"),
+    [(STORED, 2), (FEATURES_1 / "cards.pt", 2), (FEATURES_1 / f"own.pt,network={OWN}", 1)],
+)
+def test_a_run_from_older_features_starts_by_playing_the_same(here, spec, features):
+    before = durak_agents.load(spec)
+    network = network_from(before.network, before.settings)
+    Checkpoint.of(network, before.settings).save(here / "new.pt")
+    after = durak_agents.load("new.pt" if features == 2 else f"new.pt,network={OWN}")
+    assert after.network.shape.features == features
+    assert outputs_of(in_torch(after)) == pytest.approx(outputs_of(in_torch(before)), abs=1e-5)

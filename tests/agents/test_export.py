@@ -14,11 +14,12 @@ from packaging.utils import canonicalize_name
 from torch import nn
 
 import durak_agents
-from durak_agents import MoveScorer, Output, Shape
-from durak_agents.analysis.exports import agreement, export, self_play
-from durak_agents.model.features import FEATURES, v1, v2
+from durak_agents import MoveScorer, Output, Shape, export
+from durak_agents.model.exports import agreement, self_play
 from durak_agents.model.features.cards import CARD
+from durak_agents.model.features.moves import MOVE
 from durak_agents.model.features.parts import sizes_of
+from durak_agents.model.features.situation import RANK, SITUATION
 from durak_agents.model.network import build
 from durak_agents.model.onnx_policy import KEY, load_onnx
 from durak_agents.model.policy import Policy
@@ -106,7 +107,9 @@ def test_a_users_network_exports_with_only_the_inputs_that_it_uses(tmp_path, kin
     export(policy, path)
     exported, views = load_onnx(path), list(self_play(policy, 5, 30, seed=5))[-1]
     assert set(exported.inputs(views)) - {"owners", "actions"} == inputs
-    assert exported.reads_history == exported.reads_history_in_endgames == ("history" in inputs)
+    assert exported.reads_history == ("history" in inputs)
+    assert exported.traits.reads_history_in_endgames == ("history" in inputs)
+    assert not exported.has_values  # nobody has vouched for them
     for theirs, ours in zip(exported.evaluate(views), policy.evaluate(views), strict=True):
         assert theirs == pytest.approx(ours, abs=1e-5)
 
@@ -160,7 +163,7 @@ def test_the_command_exports_a_run(durak, trained):
     assert json.loads(output)["decisions"] > 9000
     exported = durak_agents.load("Bot.ONNX")
     assert exported.act(opening()) == trained.agent.act(opening())
-    assert exported.graph.header.version == 2
+    assert exported.has_values
 
 
 def test_the_file_is_a_spec_for_matches_hints_and_search(bot):
@@ -211,25 +214,22 @@ def test_the_chat_bot_plays_with_only_the_packages_of_the_slim_install(bot):
     assert (done.stdout.strip(), done.stderr) == (b"True", b"")
 
 
-def parts_under(heading, ranks=9):
+def parts_under(heading):
     """The page's table as (name, size) pairs."""
     section = FEATURES_PAGE.partition(f"\n## {heading}\n")[2].partition("\n#")[0]
-    return [
-        (name, int(number or 1) * (ranks if by_rank else 1))
-        for names, number, by_rank in re.findall(r"^\| (`.*?) \| (\d*) ?(R?) \|", section, re.M)
-        for name in re.findall(r"\w+", names)
-    ]
+    rows = re.findall(r"^\| (`.*?) \| (\d+) \|", section, re.M)
+    return [(name, int(size)) for names, size in rows for name in re.findall(r"\w+", names)]
 
 
 def test_the_page_has_every_feature_in_its_place():
-    assert set(FEATURES) == {1, 2}
-    position, move = parts_under("The position"), parts_under("The move")
-    assert parts_under("Card rows") + position == list(v1.FEATURES.situation(36).items())
-    assert move == list(v1.FEATURES.move.items())
-    assert position + parts_under("More of the position") == list(v2.FEATURES.situation(0).items())
-    assert parts_under("Cards in play") == list(sizes_of(CARD).items())
-    assert parts_under("Each rank") == list(sizes_of(v2.RANK).items())
-    assert move + parts_under("More of the move") == list(v2.FEATURES.move.items())
+    records = {
+        "The position": SITUATION,
+        "Each rank": RANK,
+        "The move": MOVE,
+        "Cards in play": CARD,
+    }
+    for heading, record in records.items():
+        assert parts_under(heading) == list(sizes_of(record).items())
 
 
 def test_the_page_has_the_graphs_inputs_and_header(bot):

@@ -1,11 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 
 from durak_agents import Shape
-from durak_agents.model.features import evidence, hidden, v2
+from durak_agents.model.arrays import hidden_arrays, seen_arrays
+from durak_agents.model.features import evidence, hidden
 from durak_agents.model.features.hidden import describe_hidden
-from durak_agents.model.inputs import hidden_in, seen_in
+from durak_agents.model.features.situation import RANK
 from durak_env import Game, Views
 from durak_env.batch.stored import views_of_observations
 from tests.helpers import any_rules, midgame, position, seeds
@@ -13,9 +16,13 @@ from tests.helpers import any_rules, midgame, position, seeds
 pytestmark = pytest.mark.kernels
 
 
+def seen_in(views, shape, reads):
+    return SimpleNamespace(**seen_arrays(views, shape, reads, 0))
+
+
 def encode(game, version=1):
     shape = Shape(game.rules.deck_size, 4, 0, 4, features=version)
-    return seen_in(Views.of([game.view(game.to_move)]), shape, ["features", "cards"], 0)
+    return seen_in(Views.of([game.view(game.to_move)]), shape, ["features", "cards"])
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -55,7 +62,7 @@ def test_the_parts_of_the_features_have_names():
 def test_an_observation_gives_the_features_of_its_view(rules, seed):
     game, shape = midgame(rules, seed), Shape(rules.deck_size, 4, 0, 4, features=1)
     rebuilt = views_of_observations(game.view(game.to_move).observation()[None])
-    real, other = encode(game), seen_in(rebuilt, shape, ["features"], 0)
+    real, other = encode(game), seen_in(rebuilt, shape, ["features"])
     for name in ("actions", "situations", "moves"):
         assert np.array_equal(getattr(real, name), getattr(other, name))
 
@@ -63,9 +70,9 @@ def test_an_observation_gives_the_features_of_its_view(rules, seed):
 def test_the_hidden_cards_are_clockwise_from_the_mover():
     game = position("7D", "9D 6H", "AC", stock="KC TS", leader=1)
     states = np.array([game.kernel_state])
-    cards_of = hidden_in(states, np.array([0]), Shape(36, 4, 0, 4, features=1), ["hidden"])
+    cards_of = hidden_arrays(states, np.array([0]), Shape(36, 4, 0, 4, features=1), ["hidden"])
     cards = np.array(game.rules.cards)
-    assert [list(cards[hand]) for hand in cards_of.hands[0].numpy()] == [
+    assert [list(cards[hand]) for hand in cards_of["hands"][0]] == [
         ["9D", "6H"],
         ["AC"],
         ["7D"],
@@ -73,7 +80,7 @@ def test_the_hidden_cards_are_clockwise_from_the_mover():
         [],
         [],
     ]
-    assert {card: n for card, n in zip(cards, cards_of.stock[0].tolist(), strict=True) if n} == {
+    assert {card: n for card, n in zip(cards, cards_of["stock"][0].tolist(), strict=True) if n} == {
         "KC": 2,
         "TS": 1,
     }
@@ -81,7 +88,7 @@ def test_the_hidden_cards_are_clockwise_from_the_mover():
 
 def clues(game, kind):
     """{rank: weight} of one kind of evidence."""
-    ranks = encode(game, 2).situations[0, -9 * v2.RANK.itemsize :].numpy().view(v2.RANK)
+    ranks = encode(game, 2).situations[0, -9 * RANK.itemsize :].view(RANK)
     weights = np.c_[ranks["declined"], ranks["not_covered_with"].max(1)][:, kind].tolist()
     return {rank: weight for rank, weight in zip("AKQJT9876", weights, strict=True) if weight}
 
@@ -119,7 +126,7 @@ def test_the_critic_reads_the_rivals_hand_and_the_next_cards():
 def test_a_smaller_decks_inputs_begin_a_larger_ones(rules, seed):
     game = midgame(rules, seed)
     views, states = Views.of([game.view(game.to_move)]), np.array([game.kernel_state])
-    widest = seen_in(views, Shape(52, 4, 0, 4, features=2), ["features"], 0).situations.numpy()
+    widest = seen_in(views, Shape(52, 4, 0, 4, features=2), ["features"]).situations
     hidden_rows = [describe_hidden(states, np.array([0]), size) for size in (rules.deck_size, 52)]
-    for own, wide in ((encode(game, 2).situations.numpy(), widest), hidden_rows):
+    for own, wide in ((encode(game, 2).situations, widest), hidden_rows):
         assert np.array_equal(np.pad(own, ((0, 0), (0, wide.size - own.size))), wide)

@@ -117,4 +117,5 @@ def _blueprint(network: nn.Module) -> list[Any]:
         for name, layer in network.named_modules(remove_duplicate=False)
     ]
     sizes = [(name, each.shape) for name, each in network.named_parameters(remove_duplicate=False)]
-    return [layers, sizes, [each.tolist() for each in network.buffers()]]
+    buffers = [each.float().numpy(force=True).tobytes() for each in network.buffers()]
+    return [layers, sizes, buffers]

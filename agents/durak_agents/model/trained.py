@@ -18,6 +18,7 @@ from durak_env.game.view import View
 from durak_env.notation.mixes import decks_in, is_among
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules, as_flags
+from durak_env.util.text import printable
 
 _FITS_PAYOFFS = re.compile(r"(ppo|mmd|durak_agents[\w.]*:(ppo|mmd))\s*(,|$)", re.IGNORECASE)
 
@@ -86,7 +87,8 @@ class TrainedAgent(BatchedAgent):
         """
         self.check_deck(rules.deck_size, rules)
         if rules not in self._met and not is_among(rules, self.settings["rules"]):
-            warnings.warn(f"{self.name} was not trained on this table ({rules})", stacklevel=2)
+            name = printable(self.name)
+            warnings.warn(f"{name} was not trained on this table ({rules})", stacklevel=2)
         self._met.add(rules)
 
     def act(self, view: View) -> Move:

@@ -62,8 +62,8 @@ class Snapshot:
     def __init__(self, network: nn.Module) -> None:
         self._layers = list(network.modules())[1:]  # holding the network would keep it alive
         attributes = [vars(layer) for layer in network.modules()]
-        registries = [each[name] for each in attributes for name in ("_modules", *_HOOKS)]
-        self._namespaces = [*attributes, *registries, *_CLASSES]
+        self._hooks = [each[name] for each in attributes for name in _HOOKS]
+        self._namespaces = [*attributes, *(each["_modules"] for each in attributes), *_CLASSES]
         self._copies = [each.copy() for each in self._namespaces]
         self._holders = [each[name] for each in attributes for name in ("_parameters", "_buffers")]
         self._identities = self._identify()
@@ -81,6 +81,7 @@ class Snapshot:
         return (
             self._identify() == self._identities
             and self._namespaces == self._copies
+            and not any(self._hooks)
             and _torch_is_plain()
             and all(map(Tensor.is_set_to, self._tensors, self._aliases))
             and self._bytes == self._memory
