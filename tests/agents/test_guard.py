@@ -66,7 +66,7 @@ OF_CODE = {
     "a subclass": lambda net, _: setattr(net, "value", Negated(40, 1)),
     "another module": lambda net, _: net.trunk.blocks.__setitem__(0, nn.Identity()),
     "another class": lambda net, _: setattr(net.value, "__class__", Negated),
-    "no bias": lambda net, _: setattr(net.value, "bias", None),
+    "no bias": lambda net, _: setattr(net.trunk.card, "bias", None),
     "fewer layers": lambda net, _: [net.trunk.blocks.pop(1), net.trunk.layers.pop(1)],
     "a transposed view": lambda net, _: transposed(net.trunk.blocks[0].weight),
     "a buffer": lambda net, _: net.trunk.relations.data[1:].zero_(),
@@ -141,7 +141,8 @@ def test_a_network_of_another_dtype_plays_in_it(views):
 )
 def test_a_changed_gradient_or_critic_is_trained_in_torch(change, monkeypatch):
     monkeypatch.setattr(all_modules, "_global_is_full_backward_hook", None)  # it is never reset
-    assert compile_if_possible(network := network_for(36))
+    network = network_for(36)
+    assert compile_if_possible(network)
     with change(network, monkeypatch) or contextlib.nullcontext():
         assert compile_if_possible(network) is None
 

@@ -52,7 +52,7 @@ def _torch_is_plain() -> bool:
         not any(getattr(nn.modules.module, f"_global{name}") for name in _HOOKS)
         and not torch.overrides.has_torch_function(_ANY_TENSOR)
         and inspect.isbuiltin(nn.functional.linear)
-        and inspect.ismethoddescriptor(Tensor.relu)
+        and Tensor.relu is super(Tensor, Tensor).relu
     )
 
 
