@@ -52,18 +52,16 @@ class Chance:
     def __init__(self, seed: int | None, first_lineup: int) -> None:
         self._seed, self._first, self._dealt = seed, first_lineup, 0
         self._players: dict[int, Lineup] = {}
-        self._draw_streams()
+        self.key = stream(seed, "deals")
+        self.random: Any = np.random.default_rng(stream(seed, "seats"))
 
     def next_deals(self, count: int) -> Array:
         """Their numbers in the stream `key`. Without a seed it is fresh, so copies deal apart."""
         if self._seed is None:
-            self._draw_streams()
+            self.key = stream(None)
+            self.random.bit_generator.advance(self.key)  # much cheaper than a new generator
         self._dealt += count
         return np.arange(self._dealt - count, self._dealt)
-
-    def _draw_streams(self) -> None:
-        self.key = stream(self._seed, "deals")
-        self.random = np.random.default_rng(stream(self._seed, "seats"))
 
     def players(self, number: int, lineup: Lineup) -> Lineup:
         """The line-up with this number. An agent that is seated again draws anew."""

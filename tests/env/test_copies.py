@@ -70,6 +70,12 @@ def test_unseeded_copies_of_a_batch_part_where_a_game_ends():
     assert not np.array_equal(batch.state(), other.state())
 
 
+def test_unseeded_copies_draw_their_own_seats():
+    envs = gymnasium.make_vec("Durak-v0", 64)
+    envs.reset()
+    assert copy.deepcopy(envs).reset()[1]["seat"].tolist() != envs.reset()[1]["seat"].tolist()
+
+
 def test_a_generator_that_is_set_decides_the_deals():
     envs = [gymnasium.make("Durak-v0").unwrapped for _ in range(2)]
     for env in envs:
