@@ -154,6 +154,8 @@ def test_a_turn_without_an_answer_is_played_at_random_but_solves_no_puzzle(serve
     assert result.counts[0]["unanswered_turns"] == len(server.requests) > 0
     score = durak_agents.puzzles("chat:m,tries=1", count=20)
     assert (score.solved, score.counts["unanswered_turns"]) == (0, 20)
+    mixed = durak_agents.puzzles(durak_agents.Mixture({"chat:m,tries=1": 1}), count=20)
+    assert (mixed.solved, mixed.counts) == (0, score.counts)
 
 
 def silent_in_defence(messages):
@@ -252,13 +254,25 @@ def test_a_match_goes_on_after_an_outage_without_paying_twice(server, durak, her
     assert not any(KEY in path.read_text() for path in here.glob("kept/*"))
 
 
-def test_an_outage_leaves_the_score_of_the_puzzles_so_far(server, durak):
-    server.model = lambda messages: (
-        first_legal_move(messages) if len(server.requests) <= 25 else (500, {})
-    )
-    status, _, error = durak("puzzles", "chat:m,retries=0,parallel=2")
+def test_an_outage_in_puzzles_loses_no_paid_answer_even_without_a_folder(server, durak):
+    first, failed = durak_agents.puzzle_set(1)[0].view.prompt(), threading.Event()
+
+    def model(messages):
+        if messages[0]["content"] == first:  # it is still under way at the outage
+            failed.wait(30)
+        elif len(server.requests) > 25:
+            failed.set()
+            return 500, {}
+        return first_legal_move(messages)
+
+    server.model = model
+    status, _, error = durak("puzzles", "chat:m,retries=0,parallel=2", "--count", 40)
     assert status == 1
-    assert re.search(r"so far, .* of 20;", error)
+    assert re.search(r"(?s)so far, .* of 25;.*--out runs.puzzles-1 --resume", error)
+    server.requests, server.model = [], first_legal_move
+    resumed = durak("puzzles", "chat:m", "--out", "runs/puzzles-1", "--resume", "--json")[1]
+    assert len(server.requests) == 15
+    assert resumed == durak("puzzles", "chat:m", "--count", 40, "--json")[1]
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,52 @@ def test_an_illegal_answer_is_an_error():
         durak_agents.puzzles(types.SimpleNamespace(act=lambda view: "show"), count=1)
 
 
+BOT = """import pathlib
+class Bot:
+    def act(self, view):
+        with pathlib.Path("asked").open("a") as file:
+            file.write("?")
+            if file.tell() == 4:
+                raise KeyboardInterrupt
+        return view.legal_moves()[0]
+"""
+
+
+def test_puzzles_go_on_after_ctrl_c_but_only_with_the_same_agent_and_set(durak, here):
+    def resumed(*words):
+        return durak("puzzles", *words, "--out", "kept", "--resume", "--json")
+
+    (here / "asker.py").write_text(BOT)
+    status, _, error = durak("puzzles", "asker:Bot", "--count", 6, "--out", "kept")
+    assert (status, "of 3;" in error, "--out kept --resume" in error) == (130, True, True)
+    kept = (here / "kept/answers.jsonl").read_bytes()
+    assert "already holds" in durak("puzzles", "asker:Bot", "--out", "kept")[2]
+    assert "other agent" in resumed("lowest")[2]
+    assert "other seed" in resumed("asker:Bot", "--seed", 1)[2]
+    (here / "asker.py").write_text(f"{BOT}# edited")
+    assert "asker.py changed" in resumed("asker:Bot")[2]
+    assert (here / "kept/answers.jsonl").read_bytes() == kept
+
+    result = json.loads(resumed("asker:Bot", "--trust-edits")[1])
+    assert result["moves"] == [each.view.legal_moves()[0] for each in durak_agents.puzzle_set(6)]
+    assert (here / "asked").read_text() == "?" * 7
+    assert json.loads(resumed("asker:Bot", "--count", 8)[1])["trusted_edits"] == ["asker.py"]
+
+
+def test_a_resumed_score_is_that_of_one_run_even_after_a_cut_line(here):
+    durak_agents.puzzles("random", count=7, out="kept")
+    (here / "kept/answers.jsonl").write_bytes((here / "kept/answers.jsonl").read_bytes()[:-9])
+    resumed = durak_agents.puzzles("random", count=30, out="kept", resume=True)
+    assert resumed.to_dict() == durak_agents.puzzles("random", count=30).to_dict()
+
+
+def test_a_file_of_another_kind_is_left_alone(here):
+    (here / "answers.jsonl").write_text('{"version": 1, "notes": "a week of work"}')
+    with pytest.raises(ValueError, match="choose another --out"):
+        durak_agents.puzzles("lowest", count=1, out=".")
+    assert "a week" in (here / "answers.jsonl").read_text()
+
+
 def test_a_seed_writes_its_own_puzzles(durak, here):
     def written(seed):
         assert durak("puzzles", "--seed", seed, "--count", 3, "--out", "train.jsonl")[0] == 0
@@ -57,7 +103,12 @@ def test_a_seed_writes_its_own_puzzles(durak, here):
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [([], "either"), (["lowest", "--out", "x"], "either"), (["lowest", "--count", 1001], "1,000")],
+    [
+        ([], "either"),
+        (["--out", "x", "--resume"], "either"),
+        (["lowest", "--resume"], "--out"),
+        (["lowest", "--count", 1001], "1,000"),
+    ],
 )
 def test_the_command_refuses_what_it_cannot_do(durak, words, cause):
     assert cause in durak("puzzles", *words)[2]

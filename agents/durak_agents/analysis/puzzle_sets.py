@@ -28,7 +28,7 @@ from durak_env.util.seeds import stream
 FIXED_SET = "puzzles-v1"  # it never changes; another set would get another name
 RULES = Rules()
 PROOF_LIMITS = (100, 1_000, 10_000, 100_000)  # the most positions in a proof of grade 1, 2, ...
-_COUNT = 1000
+COUNT = 1000
 _MOST = 1_000_000
 
 
@@ -70,9 +70,7 @@ class Puzzle:
         }
 
 
-def puzzle_set(
-    count: int = _COUNT, seed: int | None = None, progress: bool = False
-) -> list[Puzzle]:
+def puzzle_set(count: int = COUNT, seed: int | None = None, progress: bool = False) -> list[Puzzle]:
     """Puzzles whose grades take turns, so that any number of them is an even mix.
 
     Args:
@@ -81,7 +79,7 @@ def puzzle_set(
         progress: whether to show a bar while fresh puzzles are made.
     """
     if seed is None:
-        return list(_fixed()[: whole_number("count, without a seed,", count, 1, _COUNT)])
+        return list(_fixed()[: whole_number("count, without a seed,", count, 1, COUNT)])
     count, puzzles = whole_number("count", count, 1, _MOST), []
     with Bar("making puzzles", progress) as bar:
         for puzzle in itertools.islice(_fresh(stream(seed, "puzzles"), _fixed()), count):

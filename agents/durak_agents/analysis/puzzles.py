@@ -1,17 +1,22 @@
 """An agent's score on endgames with a proven answer."""
 
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
 
-from durak_agents.analysis.puzzle_sets import FIXED_SET, RULES, Puzzle, puzzle_set
+from durak_agents.analysis.puzzle_sets import COUNT, FIXED_SET, RULES, Puzzle, puzzle_set
+from durak_agents.analysis.puzzle_store import Answer, PuzzleStore
 from durak_agents.arena.entrants import Entrant
-from durak_agents.arena.results import percent
+from durak_agents.arena.matches import check_resuming, telling_how_to_go_on
+from durak_agents.arena.results import percent, remarks
 from durak_agents.arena.stats import interval
 from durak_agents.bots.chat import Chat
 from durak_agents.registry import AgentLike
+from durak_agents.util.folders import free_folder, locked
 from durak_agents.util.isolation import one_torch_thread, prints_to_stderr, seeded_globals
 from durak_agents.util.progress import Bar
 from durak_agents.util.version import __version__
@@ -20,8 +25,10 @@ from durak_env.batch.batched import BatchedAgent, Failure
 from durak_env.batch.views import Views
 from durak_env.game.prompt import PROMPT_VERSION
 from durak_env.notation.moves import Move
+from durak_env.util.files import AnyPath
+from durak_env.util.text import printable
 
-_BATCH = 20  # puzzles that an agent is asked together, unless it takes more at once
+_BATCH = 20  # puzzles that a quick agent is asked together
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +53,7 @@ class PuzzleResult:
         puzzles: those that were asked
         moves: the answer to each, or None where a language model gave no usable one
         counts: what the agent has counted, such as tokens
+        trusted_edits: the agent's files that changed between its answers, by `trust_edits`
     """
 
     agent: str
@@ -53,6 +61,7 @@ class PuzzleResult:
     puzzles: Sequence[Puzzle]
     moves: Sequence[Move | None]
     counts: dict[str, int]
+    trusted_edits: tuple[str, ...] = ()
 
     @property
     def solved(self) -> float:
@@ -89,6 +98,7 @@ class PuzzleResult:
             "grades": [{"grade": grade, **vars(each)} for grade, each in self.grades.items()],
             "counts": self.counts,
             "moves": list(self.moves),
+            "trusted_edits": self.trusted_edits,
             "prompt_version": PROMPT_VERSION,
             "version": __version__,
         }
@@ -97,12 +107,18 @@ class PuzzleResult:
         source = FIXED_SET if self.seed is None else f"fresh puzzles of seed {self.seed}"
         lines = [f"{self.agent} on {source}: solved {self.score()}"]
         lines += [f"  grade {grade}: {score}" for grade, score in self.grades.items()]
-        counts = [f"{count:,} {name.replace('_', ' ')}" for name, count in self.counts.items()]
-        return "\n".join(lines + [", ".join(counts)] * bool(counts))
+        lines += remarks([(self.agent, self.counts)], self.trusted_edits)
+        return printable("\n".join(lines))
 
 
 def puzzles(
-    agent: AgentLike, count: int = 1000, seed: int | None = None, progress: bool = False
+    agent: AgentLike,
+    count: int | None = None,
+    seed: int | None = None,
+    progress: bool = False,
+    out: AnyPath | None = None,
+    resume: bool = False,
+    trust_edits: bool = False,
 ) -> PuzzleResult:
     """Ask an agent for one move in each of some endgames, and count the moves that win.
 
@@ -110,40 +126,74 @@ def puzzles(
 
     Args:
         agent: an agent or a spec.
-        count: how many puzzles, from the start of the set. The fixed set has 1,000.
+        count: how many puzzles, from the start of the set: 1,000, or as before with `resume`.
         seed: None for the fixed set, or a number for fresh puzzles.
         progress: whether to show a bar.
+        out: a folder that gets each answer as it comes. A language model's answers cost money,
+            and so go to a new runs/puzzles-N by default.
+        resume: whether to ask only the puzzles that `out` lacks.
+        trust_edits: whether to resume although the agent's files have changed. The result says so.
     """
+    check_resuming(out, resume, trust_edits)
     entrant = Entrant.of(agent, RULES)
-    questions, size = puzzle_set(count, seed, progress), max(_BATCH, 4 * entrant.at_once)
-    moves: list[Move | None] = []
+    if out is None and entrant.at_once:
+        out = free_folder("puzzles")
+    with contextlib.nullcontext() if out is None else locked(out) as folder:
+        store = PuzzleStore(folder, entrant, seed, resume, trust_edits) if folder else None
+        if count is None:
+            count = (store and store.count) or COUNT
+        questions = puzzle_set(count, seed, progress)
+        answers, edits = (store.begin(questions), store.trusted_edits) if store else ([], ())
+        missing = set(range(count)).difference(index for index, _, _ in answers)
+        coming = _answers(entrant, questions, sorted(missing))
+        with Bar("puzzles", progress) as bar, telling_how_to_go_on(out), contextlib.closing(coming):
+            if store:
+                bar.say(f"answers are kept in {out}, which has {len(answers):,} of {count:,}")
+            try:
+                for answer in coming:
+                    answers.append(answer)
+                    if store:
+                        store.add(answer)
+                    bar.update(len(answers) / count)
+            except (Exception, KeyboardInterrupt) as error:
+                if answers:
+                    so_far = PuzzleResult(entrant.name, seed, *_tally(questions, answers), edits)
+                    error.add_note(f"so far, {so_far}")
+                raise
+    return PuzzleResult(entrant.name, seed, *_tally(questions, answers), edits)
 
-    def so_far() -> PuzzleResult:
-        return PuzzleResult(entrant.name, seed, questions[: len(moves)], moves, dict(player.counts))
 
-    with Bar("puzzles", progress) as bar, prints_to_stderr(), one_torch_thread(), seeded_globals(0):
+def _tally(
+    questions: list[Puzzle], answers: list[Answer]
+) -> tuple[list[Puzzle], list[Move | None], dict[str, int]]:
+    """The puzzles that were answered, in their order, with the moves and the sums of the counts."""
+    indices, moves, counted = zip(*sorted(answers), strict=True)
+    counts = Counter[str]()
+    for each in counted:
+        counts.update(each)
+    return [questions[index] for index in indices], list(moves), dict(counts)
+
+
+def _answers(
+    entrant: Entrant, questions: list[Puzzle], indices: list[int]
+) -> Generator[Answer, None, None]:
+    """To the puzzles at these indices, as they come. A random move for want of one is none."""
+    with prints_to_stderr(), one_torch_thread(), seeded_globals(0):
         player = entrant.player(0)
-        try:
-            for start in range(0, count, size):
-                moves += _answers(player, questions[start : start + size], start)
-                bar.update(len(moves) / count)
-        except (Exception, KeyboardInterrupt) as error:
-            if moves:
-                error.add_note(f"so far, {so_far()}")
-            raise
-    return so_far()
-
-
-def _answers(player: BatchedAgent, batch: list[Puzzle], start: int) -> Sequence[Move | None]:
-    views, slots = Views.of(puzzle.view for puzzle in batch), np.arange(len(batch))
-    if isinstance(player, Chat):  # its random move for want of an answer would earn a guess's score
-        answers = sorted(player.answers(views))
-        for _, _, counts in answers:
-            player.counts.update(counts)
-        return [move for _, move, _ in answers]
-    try:
-        actions = checked_actions(player, views, slots, start + slots)
-    except Failure as failure:
-        place = "" if failure.row is None else f" (puzzle {start + failure.row + 1})"
-        raise ValueError(f"agent {player.name}{place} {failure}") from failure
-    return [RULES.moves[action] for action in actions]
+        if isinstance(player, Chat):
+            for row, move, counts in player.answers(Views.of(questions[i].view for i in indices)):
+                yield indices[row], move, counts
+            return
+        size = max(player.at_once, 1) if player.slow else _BATCH
+        for batch in (indices[start : start + size] for start in range(0, len(indices), size)):
+            views = Views.of(questions[index].view for index in batch)
+            views.turns = np.array(batch)
+            try:
+                actions = checked_actions(player, views, np.arange(len(batch)), views.turns)
+            except Failure as failure:
+                place = "" if failure.row is None else f" (puzzle {batch[failure.row] + 1})"
+                raise ValueError(f"agent {player.name}{place} {failure}") from failure
+            for index, action in zip(batch, actions, strict=True):
+                move = None if index in player.fallbacks else RULES.moves[action]
+                yield index, move, player.counts.copy()
+                player.counts.clear()

@@ -18,6 +18,7 @@ from durak_env.core.jit import Array
 from durak_env.game.states import Row
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
+from durak_env.util.text import printable
 
 HABITS = {
     "transfer": "transfers or shows, when it can",
@@ -69,7 +70,7 @@ class Style:
             lines.append(f"  {HABITS[name]:44} {share}, {habit.times:,} of {habit.chances:,}")
         if self.unanswered_turns:
             lines.append(f"  {self.unanswered_turns:,} unanswered turns are left out")
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
 
 def style(

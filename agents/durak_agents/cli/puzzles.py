@@ -6,6 +6,7 @@ import json
 import durak_agents
 from durak_agents.cli import flags
 from durak_env.util.files import writing
+from durak_env.util.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,20 +14,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     about = "how many puzzles, from the start of the set (default 1000)"
     parser.add_argument("--count", type=int, metavar="N", help=about)
     parser.add_argument("--seed", type=int, help="make fresh puzzles, in place of the fixed set")
-    about = "in place of AGENT: write the prompts and the right moves as JSON Lines"
-    parser.add_argument("--out", metavar="FILE", help=about)
+    about = "a folder that keeps each answer (for chat:MODEL, a new runs/puzzles-N by default). "
+    about += "Without AGENT: a file for the prompts and the right moves, as JSON Lines"
+    parser.add_argument("--out", metavar="PATH", help=about)
+    parser.add_argument("--resume", action="store_true", help="ask only what --out lacks")
+    about = "resume although the agent's files have changed; the result says so"
+    parser.add_argument("--trust-edits", action="store_true", help=about)
     flags.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     options = flags.given(args, ("count", "seed")) | {"progress": True}
-    if (args.agent is None) == (args.out is None):
-        raise ValueError("give either an AGENT to score, or --out FILE to write the puzzles")
     if args.agent is not None:
+        options |= flags.given(args, ("out", "resume", "trust_edits"))
         flags.show(durak_agents.puzzles(args.agent, **options), args)
         return
+    if args.out is None or args.resume or args.trust_edits:
+        raise ValueError("give either an AGENT to score, or only --out FILE to write the puzzles")
     with writing(args.out) as file:
         puzzles = durak_agents.puzzle_set(**options)
         file.writelines(f"{json.dumps(puzzle.to_dict())}\n".encode() for puzzle in puzzles)
-    summary = {"count": len(puzzles), "out": args.out}
-    print(json.dumps(summary) if args.json else f"wrote {len(puzzles):,} puzzles to {args.out}")
+    summary = f"wrote {len(puzzles):,} puzzles to {printable(args.out)}"
+    print(json.dumps({"count": len(puzzles), "out": args.out}) if args.json else summary)
