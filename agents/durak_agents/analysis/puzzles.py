@@ -21,7 +21,7 @@ from durak_agents.util.isolation import one_torch_thread, prints_to_stderr, seed
 from durak_agents.util.progress import Bar
 from durak_agents.util.version import __version__
 from durak_env.batch.agent import checked_actions
-from durak_env.batch.batched import BatchedAgent, Failure
+from durak_env.batch.batched import Failure
 from durak_env.batch.views import Views
 from durak_env.game.prompt import PROMPT_VERSION
 from durak_env.notation.moves import Move

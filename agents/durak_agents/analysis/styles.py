@@ -9,7 +9,7 @@ import numpy as np
 from durak_agents.arena.lineup import Chunk, Lineup
 from durak_agents.arena.results import joined, percent
 from durak_agents.arena.stats import ratio_interval
-from durak_agents.registry import AgentLike
+from durak_agents.registry import AgentLike, built_in
 from durak_agents.search.solver import MAX_NODES, WORTH, Solver, is_endgame
 from durak_agents.util.progress import Bar
 from durak_env.batch.views import Views
@@ -95,7 +95,7 @@ def style(
         workers: the cores to use; all by default.
         progress: whether to show a bar on standard error.
     """
-    lineup = Lineup(agent, opponents or ["lowest"], rules)
+    lineup = Lineup(agent, opponents or [built_in("lowest")], rules)
     job = functools.partial(_count, nodes=whole_number("nodes", nodes, 1, MAX_NODES))
     with Bar("style", progress) as bar:
         results = lineup.play(job, deals, seed, workers, bar, slow=True)

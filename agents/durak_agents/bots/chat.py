@@ -88,9 +88,11 @@ class Chat(BatchedAgent):
             check_writable(self._transcripts)
 
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        # Copies share these two.
+        # Copies share the client, and the limit on requests.
         self._client = _client(self._key, whole_number("retries", retries, 0))
         self._slots = asyncio.Semaphore(self.at_once)
+        self._create = self._client.chat.completions.create  # its slow import is no answer's time
+        _event_loop(os.getpid())  # before several threads could each start one
 
     def answers(self, views: Views) -> Iterator[tuple[int, Move | None, Counter[str]]]:
         """As each turn ends: its row, the model's move if it gave one, and the turn's counts.
@@ -167,9 +169,7 @@ class Chat(BatchedAgent):
 
         try:
             async with asyncio.timeout(self._timeout):
-                reply = await self._client.chat.completions.create(
-                    messages=messages, **self._request
-                )
+                reply = await self._create(messages=messages, **self._request)
             if fault := getattr(reply, "error", None):  # a relay's, after it has sent status 200
                 raise Outage(self._report("failed", fault))
             counts.update({name: int(getattr(reply.usage, name, None) or 0) for name in _TOKENS})
@@ -227,7 +227,10 @@ def _opening_prompt(rules: Rules) -> str:
 
 @functools.cache
 def _event_loop(process: int) -> asyncio.AbstractEventLoop:
-    """Where all requests of a process run. Unlike a blocking request, these can be cancelled."""
+    """Where all requests of a process run. Unlike blocking ones, they can be cancelled.
+
+    Its thread does not survive a fork, so each `process` id gets its own.
+    """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
