@@ -33,14 +33,14 @@ _SUIT_OF = {word: suit for suit, words in _SUIT_SPELLINGS.items() for word in wo
 _RANK, _SUIT, _GAP = f"({'|'.join(_RANK_OF)}|1)", f"({'|'.join(_SUIT_OF)})", r"[\s_–-]"
 _RANK_FIRST = re.compile(rf"{_RANK}{_GAP}*+(?:of{_GAP}++)?{_SUIT}")
 _SUIT_FIRST = re.compile(rf"{_SUIT}{_GAP}*+{_RANK}")
-CARD_PATTERN = f"(?:{_RANK_FIRST.pattern}|{_SUIT_FIRST.pattern})"  # in lower case
-_WORD = re.compile(rf"{CARD_PATTERN}(?![^\s,;])|[^\s,;]+", re.IGNORECASE)
+_CARD = f"(?:{_RANK_FIRST.pattern}|{_SUIT_FIRST.pattern})"  # in lower case
+_WORD = re.compile(rf"{_CARD}(?![^\s,;])|[^\s,;]+", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys([0xFE0E, 0xFE0F, 0x200B])  # emoji selectors, zero-width space
 
 
 def standard_spelling(text: object) -> str:
     """A card as its rank's letter and its suit's. ValueError if it is none, or could be two."""
-    word = plain(text).casefold() if isinstance(text, str) else ""
+    word = _plain(text).casefold() if isinstance(text, str) else ""
     readings = set()
     if found := _RANK_FIRST.fullmatch(word):
         readings.add((found[1], found[2]))
@@ -59,7 +59,7 @@ def standard_spelling(text: object) -> str:
 
 
 def read_suit(text: str) -> str:
-    suit = _SUIT_OF.get(plain(str(text)).casefold())
+    suit = _SUIT_OF.get(_plain(str(text)).casefold())
     if suit is None:
         raise ValueError(f"{text!r} is not a suit; write C, D, H or S, its sign or its name")
     return suit
@@ -67,8 +67,8 @@ def read_suit(text: str) -> str:
 
 def card_words(text: str) -> list[str]:
     """Text cut at its spaces and commas, except those inside a card such as `7 of clubs`."""
-    return [word[0] for word in _WORD.finditer(plain(text))]
+    return [word[0] for word in _WORD.finditer(_plain(text))]
 
 
-def plain(text: str) -> str:
+def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip()
