@@ -31,8 +31,8 @@ NOT_PASSED_ON = {"help", "json", "outcomes"}
 NOT_PASSED_ON |= {("hint", "seat"), ("play", "record"), ("puzzles", "out"), ("train", "resume")}
 
 
-class Called(Exception):
-    pass
+class Called(BaseException):
+    """Not an Exception, which the command would catch."""
 
 
 @pytest.mark.parametrize("command", COMMANDS)
