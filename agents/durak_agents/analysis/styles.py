@@ -15,7 +15,8 @@ from durak_agents.util.progress import Bar
 from durak_env.batch.views import Views
 from durak_env.core.actions import BEAT, SHOW, TAKE, TRANSFER
 from durak_env.core.jit import Array
-from durak_env.game.states import Row
+from durak_env.core.state import STATE
+from durak_env.game.states import OPAQUE, Row
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 from durak_env.util.text import printable
@@ -112,18 +113,21 @@ def _habit(counts: Array) -> Habit:
 
 def _count(chunk: Chunk, nodes: int) -> tuple[Array, int]:
     """The times and the chances, (deals, habits, 2), and the number of unanswered turns."""
-    games, unanswered = chunk.games, 0
-    counts = np.zeros((len(games), len(HABITS), 2), np.int64)
+    games, turns = chunk.games, []
+    counts, unanswered = np.zeros((len(games), len(HABITS), 2), np.int64), 0
     for entrant, which, actions in chunk.turns():
         if entrant == 0:
             own = chunk.chosen(entrant, which)
-            unanswered += int((~own).sum())
+            unanswered += len(own) - np.count_nonzero(own)
             which, actions = which[own], actions[own]
-            counts[which, :3] += _defences(games.views(which), actions)
-            for game, action in zip(which, actions, strict=True):
+            turns.append((which, games.views(which).states.view(OPAQUE), actions))
+            for game, action in zip(which.tolist(), actions.tolist(), strict=True):
                 if is_endgame(games.states[game]):
                     counts[game, 3:] += _endgame(games.states[game], action, nodes)
-    return counts.reshape(len(chunk.deals), -1, len(HABITS), 2).sum(1), unanswered
+    if turns:
+        which, seen, actions = map(np.concatenate, zip(*turns, strict=True))
+        np.add.at(counts[:, :3], which, _defences(Views.without_history(seen.view(STATE)), actions))
+    return counts.reshape(len(chunk.deals), -1, len(HABITS), 2).sum(1), int(unanswered)
 
 
 def _defences(views: Views, actions: Array) -> Array:
