@@ -1,3 +1,4 @@
+import functools
 import json
 import random
 
@@ -65,6 +66,38 @@ def test_it_agrees_with_brute_force(seed):
             game.play(move)
             assert duraks.get(key(game)) == duraks.get(here)
         assert game.over or solution.value == "draw"
+
+
+@pytest.mark.parametrize("bouts", [1, 2, 4])
+def test_a_win_that_max_bouts_cuts_off_is_a_draw(bouts):
+    games, cut_off = {}, 0
+
+    def worth(game, move):
+        """For seat 0."""
+        (after := game.copy()).play(move)
+        if after.over:
+            return {None: 0, 0: -1, 1: 1}[after.durak]
+        games[here := (key(after), after.bouts_played)] = after
+        return minimax(here)
+
+    @functools.cache
+    def minimax(here):
+        game = games[here]
+        return (min if game.to_move else max)(worth(game, move) for move in game.legal_moves())
+
+    for seed in range(12):
+        cards = random.Random(seed).sample(Rules().cards, 7)
+        start, endless = (
+            position(cards[:4], cards[4:], bouts_played=3, max_bouts=3 + left)
+            for left in (bouts, 500)
+        )
+        names, solution = {1: "win", 0: "draw", -1: "loss"}, solve(start)
+        assert solution.moves == {move: names[worth(start, move)] for move in start.legal_moves()}
+        cut_off += solution.moves != solve(endless).moves
+        for move in solution.line:
+            start.play(move)
+        assert start.durak == {"win": 1, "draw": None, "loss": 0}[solution.value]
+    assert cut_off
 
 
 def test_no_value_that_depended_on_the_path_is_kept():

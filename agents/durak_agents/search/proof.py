@@ -5,6 +5,9 @@ on the path counts as none. That verdict depends on the path, and so does any th
 such entries are *provisional*. They are erased if a position that they assumed turns out to be a
 win, and become final once the search has backed out of every position that they assumed. A win
 rests on wins alone, so it is always final.
+
+`max_bouts` can only turn a win into a draw. So the search first ignores it, which makes positions
+far fewer. If the win that it finds would come too late, it starts again and counts the bouts.
 """
 
 from typing import NamedTuple
@@ -23,21 +26,28 @@ from durak_env.core.state import NOBODY, OVER, STATE, State, States, trumps
 UNSEARCHED, WIN, NO_WIN, ON_PATH, PROVISIONAL = range(5)  # verdicts in the table
 RUNNING, TABLE_FULL, STACK_FULL = range(5, 8)  # why `advance` returned without WIN or NO_WIN
 NOTHING = 2**31 - 1  # as `relies_on`: no position on the path was assumed
+_ENDLESS = 2**63 - 1  # as `max_bouts`
+_FEW_BOUTS = 3  # with no more than these left, counting them makes the search smaller
 
 Key = tuple[int, int, int, int]  # the last word is never 0, which marks a free slot
 
 ENTRY = np.dtype(
     [
         ("key", np.int64, 4),
-        ("order", np.int32),
+        ("order", np.int32),  # when it was entered; for a win, the most bouts that it takes
         ("verdict", np.int8),
         ("assumed", np.bool_),
         ("move", np.int16),
     ],
     align=True,
 )
-FRAME = np.dtype([(name, np.int64) for name in ("slot", "tried", "order", "relies_on", "trail")])
-TOTALS = np.dtype([(name, np.int64) for name in ("depth", "entries", "nodes", "trail")])
+# `won_by` is the last bout of the wins found below a frame, or of the win that is being handed up.
+FRAME = np.dtype(
+    [(name, np.int64) for name in ("slot", "tried", "order", "relies_on", "trail", "won_by")]
+)
+TOTALS = np.dtype(
+    [(name, np.int64) for name in ("depth", "entries", "nodes", "trail", "won_by", "max_bouts")]
+)
 
 
 class Search(NamedTuple):
@@ -63,8 +73,16 @@ def new_search(slots: int, depth: int) -> Search:
 
 
 @kernel
+def begin(search: Search, state: State) -> None:
+    """Make this position the question."""
+    search.states[0], search.totals[0].max_bouts = state, state.max_bouts
+    if state.max_bouts - state.bouts_played > _FEW_BOUTS:
+        search.states[0].max_bouts = _ENDLESS
+
+
+@kernel
 def advance(search: Search, winner: int, node_limit: int) -> int:
-    """Search on from `states[0]` until there is a verdict, or `nodes` reaches the limit."""
+    """Search on until there is a verdict, or `nodes` reaches the limit."""
     totals = search.totals[0]
     while True:
         if 4 * totals.entries >= 3 * len(search.table):
@@ -78,12 +96,16 @@ def advance(search: Search, winner: int, node_limit: int) -> int:
         while totals.depth > 0:
             state, frame = search.states[totals.depth - 1], search.frames[totals.depth - 1]
             frame.relies_on = min(frame.relies_on, relies_on)
+            if verdict == WIN:
+                frame.won_by = max(frame.won_by, totals.won_by)
             decisive = WIN if state.to_move == winner else NO_WIN
             if verdict != decisive and _next_move(search):
                 break
             verdict, relies_on = _leave(search, verdict)
         if totals.depth == 0:
-            return verdict
+            if verdict != WIN or totals.won_by <= totals.max_bouts:
+                return verdict
+            search.states[0].max_bouts = totals.max_bouts
 
 
 @kernel
@@ -92,10 +114,12 @@ def _enter(search: Search, winner: int, node_limit: int) -> tuple[int, int]:
     totals = search.totals[0]
     state = search.states[totals.depth]
     if state.phase == OVER:
+        totals.won_by = state.bouts_played
         return (NO_WIN if state.durak == winner or state.durak == NOBODY else WIN), NOTHING
     slot = find(search.table, state)
     entry = search.table[slot]
     if entry.verdict == WIN or entry.verdict == NO_WIN:
+        totals.won_by = state.bouts_played + entry.order
         return np.int64(entry.verdict), NOTHING  # type: ignore[return-value]
     if entry.verdict != UNSEARCHED:
         entry.assumed = True
@@ -105,11 +129,11 @@ def _enter(search: Search, winner: int, node_limit: int) -> tuple[int, int]:
 
     totals.entries += entry.key[3] == 0
     totals.nodes += 1
-    entry.key[0], entry.key[1], entry.key[2], entry.key[3] = key_of(state)
+    entry.key[0], entry.key[1], entry.key[2], entry.key[3] = _key_of(state)
     entry.verdict, entry.assumed, entry.order = ON_PATH, False, totals.nodes
     frame = search.frames[totals.depth]
     frame.slot, frame.order, frame.trail = slot, totals.nodes, totals.trail
-    frame.tried, frame.relies_on = 0, NOTHING
+    frame.tried, frame.relies_on, frame.won_by = 0, NOTHING, 0
     totals.depth += 1
     return UNSEARCHED, NOTHING
 
@@ -148,7 +172,8 @@ def _leave(search: Search, verdict: int) -> tuple[int, int]:
     if verdict == WIN:
         if entry.assumed:
             _settle_trail(search, frame.trail, UNSEARCHED)
-        entry.verdict = WIN
+        entry.verdict, totals.won_by = WIN, frame.won_by
+        entry.order = frame.won_by - search.states[totals.depth].bouts_played
     elif frame.relies_on >= frame.order:
         _settle_trail(search, frame.trail, NO_WIN)
         entry.verdict = NO_WIN
@@ -178,17 +203,10 @@ def abandon(search: Search) -> None:
 
 
 @kernel
-def play_endless(state: State, action: int) -> None:
-    """Play a move with no limit on the number of bouts."""
-    state.bouts_played, state.max_bouts = min(state.bouts_played, 1), 3
-    play(state, action)
-
-
-@kernel
 def play_on(state: State, action: int) -> None:
     """Play a move and the forced ones after it."""
     while action != NO_ACTION:
-        play_endless(state, action)
+        play(state, action)
         action = forced_action(state)
 
 
@@ -212,8 +230,8 @@ def move_cost(state: State, action: int) -> int:
 
 
 @kernel
-def key_of(state: State) -> Key:
-    """All that the rest of the game depends on. Other cards are gone, or the face-up one."""
+def position_of(state: State) -> Key:
+    """All that endless play depends on. Other cards are gone, or the face-up one."""
     other = state.attacker if state.to_move == state.defender else state.defender
     mine, theirs = state.hands[state.to_move], state.hands[other]
     queue = 0  # the unbeaten cards in order; after a take only their number matters
@@ -227,9 +245,17 @@ def key_of(state: State) -> Key:
 
 
 @kernel
+def _key_of(state: State) -> Key:
+    """The position, with the bouts that are left in the bits that it does not use."""
+    mine, theirs, table, bout = position_of(state)
+    left = 0 if state.max_bouts == _ENDLESS else state.max_bouts - state.bouts_played
+    return mine, theirs, table | left << 52, bout | left >> 12 << 46
+
+
+@kernel
 def find(table: Array, state: State) -> int:
     """The slot that holds this position, or the free one that would."""
-    return _slot(table, key_of(state))
+    return _slot(table, _key_of(state))
 
 
 @kernel

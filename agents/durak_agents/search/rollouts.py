@@ -1,6 +1,6 @@
-"""What moves are worth, by playing a policy on in sampled worlds."""
+"""Playing games on with a policy in every seat, and what moves are worth by that."""
 
-import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,12 +9,57 @@ from durak_env.batch.games import Games
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array, kernel
 from durak_env.core.payoff import escape_payoff, has_escaped, payoff, payoff_given, sides
-from durak_env.core.state import OVER, STATE, States
+from durak_env.core.state import NOBODY, OVER, STATE, States
 from durak_env.game.states import OPAQUE, from_bytes
 from durak_env.game.view import View
 
 TO_THE_END = 400  # a depth that finishes almost every game
-_LEFT_AT_THE_END = 0.15  # of the weight in a λ-return, after `depth` decisions
+LEFT_AT_THE_END = 0.15  # the share of a λ-return that comes from its last position
+
+
+class Rollouts:
+    """Games that a policy plays on in every seat.
+
+    Args:
+        policy: its values count as 0 unless it `has_values`.
+        worlds: the full states to play on from, in equal blocks: one for each of `starts`.
+        starts: views with the histories that led to the worlds.
+        seat: whose `payoffs` are wanted, if any. A game then ends as soon as that seat escapes.
+    """
+
+    def __init__(
+        self, policy: BatchedAgent, worlds: States, starts: Views, seat: int = NOBODY
+    ) -> None:
+        self._policy, self._starts, self._seat = policy, starts, seat
+        self.games = Games.going_on_from(worlds)
+        self.stopped = np.zeros(len(worlds), np.bool_)  # set it to make a game's next move its last
+        self.payoffs = np.zeros(len(worlds), np.float32)  # or, until they are known, estimates
+
+    def steps(self) -> Iterator[tuple[Array, Array]]:
+        """Play to the end. Before each move, yield the running games and their movers' values."""
+        games, running = self.games, self.games.all
+        while True:
+            undecided = np.empty(len(running), np.bool_)
+            _settle(games.states, running, self._seat, self.payoffs, undecided)
+            if not len(running := running[undecided & ~self.stopped[running]]):
+                return
+            actions, values = self._decide(running)
+            yield running, values * self._policy.has_values
+            games.play(running, actions)
+
+    def estimate(self, which: Array, values: Array) -> None:
+        """Set `payoffs` in these games from their movers' values."""
+        _estimate(self.games.states, which, self._seat, values, self.payoffs)
+
+    def _decide(self, which: Array) -> tuple[Array, Array]:
+        policy, views = self._policy, self.games.views(which)
+        if policy.reads_history:
+            views = views.after(self._starts[which * len(self._starts) // len(self.games)])
+        if policy.temperature or policy.reads_history:  # equal states may get different moves
+            return policy.decide(views)
+        different, places = distinct(views.states)
+        actions, values = policy.decide(different)
+        return actions[places], values[places]
 
 
 def rollout_payoffs(
@@ -25,20 +70,13 @@ def rollout_payoffs(
     A rollout stops at that seat's first turn after `depth` decisions, where the value head
     takes over; once the seat is out; and in any case after three times `depth`.
     """
-    seat, past, games = view.seat, Views.of([view]), _begun(worlds, actions)
-    payoffs, running, stopped = np.empty(len(games), np.float32), games.all, []
-    for step in range(3 * depth + 1):
-        running = _undecided(games, running, seat, payoffs)
-        stop = ((games.to_move[running] == seat) & (step >= depth)) | (step == 3 * depth)
-        stopped.append(running[stop])
-        running = running[~stop]
-        if not len(running):
-            break
-        games.play(running, _decide(policy, _views(policy, games, running, past))[0])
-    if len(leaves := np.concatenate(stopped)):
-        values = _decide(policy, _views(policy, games, leaves, past))[1]
-        _estimate(games.states, leaves, seat, values, payoffs)
-    return payoffs.reshape(len(actions), -1)
+    rollouts = _after_each(policy, view, worlds, actions)
+    for step, (running, values) in enumerate(rollouts.steps()):
+        if step >= depth:
+            stops = (rollouts.games.to_move[running] == view.seat) | (step == 3 * depth)
+            rollouts.estimate(running[stops], values[stops])
+            rollouts.stopped[running[stops]] = True
+    return rollouts.payoffs.reshape(len(actions), -1)
 
 
 def lambda_returns(
@@ -50,25 +88,17 @@ def lambda_returns(
     to the latest value; a rollout that has none by then goes on to its first. A mover is passed
     over unless its payoff fixes this seat's.
     """
-    seat, past, games = view.seat, Views.of([view]), _begun(worlds, actions)
-    latest = np.zeros(len(games), np.float32)
-    total = np.zeros(len(games))
-    left = np.ones(len(games))
-    running = _undecided(games, games.all, seat, latest)
-    for step in itertools.count(1):
-        if step > depth:
-            running = running[left[running] == 1]
-        if not len(running):
-            break
-        moves, values = policy.decide(_views(policy, games, running, past))
-        telling = (games.to_move[running] == seat) | (sides(view.kernel_state) == 2)
-        heard, faded = running[telling], _LEFT_AT_THE_END ** (step / depth)
-        _estimate(games.states, heard, seat, values[telling], latest)
-        total[heard] += (left[heard] - faded) * latest[heard]
+    rollouts = _after_each(policy, view, worlds, actions)
+    total, left = np.zeros(len(rollouts.games)), np.ones(len(rollouts.games))
+    for step, (running, values) in enumerate(rollouts.steps(), 1):
+        telling = (rollouts.games.to_move[running] == view.seat) | (sides(view.kernel_state) == 2)
+        heard, faded = running[telling], LEFT_AT_THE_END ** (step / depth)
+        rollouts.estimate(heard, values[telling])
+        total[heard] += (left[heard] - faded) * rollouts.payoffs[heard]
         left[heard] = faded
-        games.play(running, moves)
-        running = _undecided(games, running, seat, latest)
-    return (total + left * latest).reshape(len(actions), -1)
+        if step >= depth:
+            rollouts.stopped = left < 1
+    return (total + left * rollouts.payoffs).reshape(len(actions), -1)
 
 
 def distinct(views: States) -> tuple[Views, Array]:
@@ -77,45 +107,20 @@ def distinct(views: States) -> tuple[Views, Array]:
     return Views.without_history(rows.view(STATE)), places
 
 
-def _begun(worlds: States, actions: Array) -> Games:
-    """A game for each action in each world, with that action played."""
-    games = Games.going_on_from(from_bytes(worlds.tobytes() * len(actions)))
-    games.play(games.all, np.repeat(actions, len(worlds)))
-    return games
-
-
-def _undecided(games: Games, running: Array, seat: int, payoffs: Array) -> Array:
-    """Those in which the seat's payoff is still open. For the others, write it."""
-    still = np.empty(len(running), np.bool_)
-    _settle(games.states, running, seat, payoffs, still)
-    return running[still]
-
-
-def _views(policy: BatchedAgent, games: Games, which: Array, starts: Views) -> Views:
-    """The movers' views, with their whole histories if the policy reads them.
-
-    The games are in equal blocks, one for each of `starts`, from which they went on.
-    """
-    views = games.views(which)
-    if not policy.reads_history:
-        return views
-    return views.after(starts[which * len(starts) // len(games)])
-
-
-def _decide(policy: BatchedAgent, views: Views) -> tuple[Array, Array]:
-    if policy.temperature or policy.reads_history:  # equal states may then get different moves
-        return policy.decide(views)
-    different, places = distinct(views.states)
-    actions, values = policy.decide(different)
-    return actions[places], values[places]
+def _after_each(policy: BatchedAgent, view: View, worlds: States, actions: Array) -> Rollouts:
+    """A rollout for each action in each world, with that action played."""
+    states = from_bytes(worlds.tobytes() * len(actions))
+    rollouts = Rollouts(policy, states, Views.of([view]), view.seat)
+    rollouts.games.play(rollouts.games.all, np.repeat(actions, len(worlds)))
+    return rollouts
 
 
 @kernel
-def _settle(states: States, which: Array, seat: int, payoffs: Array, still: Array) -> None:
+def _settle(states: States, which: Array, seat: int, payoffs: Array, undecided: Array) -> None:
     for row in range(len(which)):
         state = states[which[row]]
-        still[row] = state.phase != OVER and not has_escaped(state, seat)
-        if not still[row]:
+        undecided[row] = state.phase != OVER and (seat == NOBODY or not has_escaped(state, seat))
+        if seat != NOBODY and not undecided[row]:
             payoffs[which[row]] = (
                 payoff(state, seat) if state.phase == OVER else escape_payoff(state)
             )
@@ -123,7 +128,6 @@ def _settle(states: States, which: Array, seat: int, payoffs: Array, still: Arra
 
 @kernel
 def _estimate(states: States, which: Array, seat: int, values: Array, payoffs: Array) -> None:
-    """Write the seat's payoff in these games, from the values that their movers expect."""
     for row in range(len(which)):
         state = states[which[row]]
         payoffs[which[row]] = payoff_given(state, seat, state.to_move, values[row])

@@ -8,6 +8,7 @@ import numpy as np
 from durak_agents.search import proof
 from durak_env.core.hidden import redeal
 from durak_env.core.jit import kernel
+from durak_env.core.play import play
 from durak_env.core.state import NOBODY, OVER, State
 from durak_env.game.game import Game
 from durak_env.game.states import Row, copy_of, from_bytes, legal_ids, scratch
@@ -28,7 +29,7 @@ class Solution:
     seat: int
     value: str
     moves: dict[Move, str]
-    line: tuple[Move, ...]  #: best play by both; an endless one stops where it repeats
+    line: tuple[Move, ...]  #: best play by both; a drawn one stops where it repeats
     nodes: int
 
     def to_dict(self) -> dict[str, Any]:
@@ -41,7 +42,7 @@ class Solution:
 
 
 def solve(position: Game | View, nodes: int = DEFAULT_NODES) -> Solution:
-    """Each legal move's value, and a best line. Endless play is a draw, whatever `max_bouts` is.
+    """Each legal move's value, and a best line. A game that reaches `max_bouts` is a draw.
 
     Args:
         position: a game or a view with no stock and two seats left, as from `load_position`.
@@ -124,36 +125,32 @@ class Solver:
         return self.value(after, state["to_move"])
 
     def best_line(self, state: Row) -> list[int]:
-        """Best play by both seats, until the game ends, a position repeats or the budget does."""
-        line, seen = [], set()
-        while state["phase"] != OVER and proof.key_of(state) not in seen:
-            seen.add(proof.key_of(state))
-            action = self.best_action(state)
-            if action is None:
+        """Best play by both seats, until the game ends, a draw repeats or the budget runs out."""
+        line, seen, state = [], set(), copy_of(state)
+        drawn = self.value(state, state["to_move"]) == "draw"
+        while state["phase"] != OVER and not (drawn and proof.position_of(state) in seen):
+            seen.add(proof.position_of(state))
+            if (action := self.best_action(state)) is None:
                 break
             line.append(action)
-            state = copy_of(state)
-            proof.play_endless(state, action)
+            play(state, action)
         return line
 
     def best_action(self, state: Row) -> int | None:
+        """A move that keeps the position's value, unless that is unknown."""
         seat, legal = state["to_move"], legal_ids(state)
         value = self.value(state, seat)
         if value == "unknown":
             return None
-        if value == "win":  # other winning moves could go round for ever
-            return self.winning_action(state)
+        if value == "win":  # the proof's own, since other winning moves could go round and round
+            search = self._searches[seat]
+            return int(search.table[proof.find(search.table, search.states[0])]["move"])
         legal.sort(key=lambda action: proof.move_cost(state, action))
         return next((a for a in legal if self.move_value(state, a) == value), None)
 
-    def winning_action(self, state: Row) -> int:
-        """The move of the proof, once `value` has found a win for the mover."""
-        table = self._searches[state["to_move"]].table
-        return int(table[proof.find(table, state)]["move"])
-
     def _wins(self, state: Row, seat: int) -> bool | None:
         search = self._searches.get(seat) or proof.new_search(slots=1 << 10, depth=128)
-        search.states[0] = state
+        proof.begin(search, state)
         while True:
             done = int(search.totals[0]["nodes"])
             status = proof.advance(search, seat, done + min(self._budget - self.nodes, _SLICE))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from durak_agents.search import proof
+from durak_agents.search.rollouts import LEFT_AT_THE_END
 from durak_agents.search.solver import is_open
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
@@ -39,10 +40,9 @@ Record: TypeAlias = Any  # an element of one of the arrays below
 
 _SOLVED_FOR_ONE = 40  # positions that the solver searches in the time of one for the network
 _EFFORT = 500  # positions for the solver, for each arrival at a node
-_CURIOSITY, _LEAST_CHANCE = 1.5, 0.1  # PUCT's constant, and what it adds to each move's chance
+C_PUCT, _LEAST_PRIOR = 1.5, 0.1  # the weight of exploration, and what it adds to each move's prior
 _TRUST = 6.0  # logits for a unit of payoff in one rollout, within the tree
-_LEFT_AT_THE_END = 0.15  # the share of a λ-return that comes from its last position
-_NEW, _ASKED, _JUDGED, _SOLVED = range(4)
+_NEW, _ASKED, _EXPANDED, _SOLVED = range(4)
 
 _NODE = np.dtype(
     [(name, np.int64) for name in ("key", "status", "edges", "end", "arrivals", "visits")]
@@ -50,7 +50,7 @@ _NODE = np.dtype(
 )
 _EDGE = np.dtype(
     [(name, np.int64) for name in ("action", "chosen", "visits")]
-    + [(name, np.float64) for name in ("chance", "total")]
+    + [(name, np.float64) for name in ("prior", "total")]
 )
 # `side` is 1 where we choose, -1 where a rival does, and 0 where the move is drawn. A value is
 # `telling` if it gives our payoff, which that of one rival among several does not.
@@ -61,7 +61,7 @@ _LANE = np.dtype(  # one rollout
 )
 _TOTALS = np.dtype(
     [(name, np.int64) for name in ("seat", "depth", "room", "edges", "nodes", "solved")]
-    + [("fade", np.float64)]
+    + [("lambda_", np.float64)]
 )
 
 
@@ -94,14 +94,14 @@ class Tree:
     def __init__(self, policy: BatchedAgent, view: View, depth: int, budget: int) -> None:
         self._policy, self._view, self._depth = policy, view, depth
         self._past, self._played = Views.of([view]).log(), 0
-        apart = 1 if sides(view.kernel_state) == 2 else view.rules.players  # the telling values
-        fade = _LEFT_AT_THE_END ** (apart / depth) if policy.has_values else 1
+        gap = 1 if sides(view.kernel_state) == 2 else view.rules.players  # between telling values
+        lambda_ = LEFT_AT_THE_END ** (gap / depth) if policy.has_values else 1
         room = 2 * budget + 16 * depth  # nodes: twice the budget, and a long rollout for 8 moves
         most_moves = view.rules.deck_size + 4  # a defender may play a few cards in two ways
         self._memory = _Memory(
             np.zeros(1 << (3 * room // 2).bit_length(), _NODE),
             np.empty(room * most_moves, _EDGE),  # of which few are ever touched
-            np.array([(view.seat, depth, room, 0, 0, 0, fade)], _TOTALS),
+            np.array([(view.seat, depth, room, 0, 0, 0, lambda_)], _TOTALS),
             *(proof.new_search(1 << (4 * budget).bit_length(), depth=128) for _ in range(2)),
         )
 
@@ -129,8 +129,8 @@ class Tree:
         answers = np.empty((0, 0), np.float32), np.empty(0, np.float32)
         while waiting := _advance(self._memory, rollouts, *answers):
             asked = Views(views[:waiting], lambda: (rollouts.log, rollouts.heads[:waiting]))
-            chances, values = self._policy.evaluate(asked)
-            answers = chances.astype(np.float32, copy=False), values
+            priors, values = self._policy.evaluate(asked)
+            answers = priors.astype(np.float32, copy=False), values * self._policy.has_values
         self._played += size
         return lanes["result"].reshape(len(actions), -1)
 
@@ -173,18 +173,18 @@ def _draw_from_below(state: State, seat: int, before: int) -> None:
 
 
 @kernel
-def _advance(memory: _Memory, rollouts: _Rollouts, chances: Array, values: Array) -> int:
+def _advance(memory: _Memory, rollouts: _Rollouts, priors: Array, values: Array) -> int:
     """Note the policy's answers, and play on until it is needed again. Returns for how many."""
     totals, waiting = memory.totals[0], 0
     for row in range(len(values)):
         node, view = memory.nodes[rollouts.asked[row]], rollouts.views[row]
-        node.status, node.edges = max(node.status, _JUDGED), totals.edges
-        if node.status == _JUDGED:
+        node.status, node.edges = max(node.status, _EXPANDED), totals.edges
+        if node.status == _EXPANDED:
             node.total = payoff_given(view, totals.seat, view.to_move, values[row])
-        for action in range(chances.shape[1]):
-            if chances[row, action] > 0:
+        for action in range(priors.shape[1]):
+            if priors[row, action] > 0:
                 edge = memory.edges[totals.edges]
-                edge.action, edge.chance = action, chances[row, action]
+                edge.action, edge.prior = action, priors[row, action]
                 edge.chosen = edge.visits = edge.total = 0
                 totals.edges += 1
         node.end = totals.edges
@@ -222,9 +222,9 @@ def _go_on(memory: _Memory, rollouts: _Rollouts, index: int, row: int) -> bool:
         step.node, step.telling, step.side = lane.node, telling, 0
         if chooses:
             step.side = 1 if same_side(state, totals.seat, state.to_move) else -1
-            step.edge = _promising(memory.edges, node, step.side)
+            step.edge = _select(memory.edges, node, step.side)
         else:
-            step.edge = _drawn(memory.edges, node, uniform(subkey(lane.key, 0), lane.steps))
+            step.edge = _sample(memory.edges, node, uniform(subkey(lane.key, 0), lane.steps))
         lane.steps += 1
         _play(rollouts, index, memory.edges[step.edge].action)
     if state.phase == OVER:
@@ -270,7 +270,8 @@ def _prove(search: proof.Search, state: State, winner: int, effort: int, totals:
         for slot in range(len(search.table)):
             search.table[slot].key[3] = search.table[slot].verdict = proof.UNSEARCHED
         counts.entries = 0
-    search.states[0], before = state, counts.nodes
+    before = counts.nodes
+    proof.begin(search, state)
     verdict = proof.advance(search, winner, before + effort)
     proof.abandon(search)
     totals.solved += counts.nodes - before
@@ -283,20 +284,20 @@ def _mean(node: Record) -> float:
 
 
 @kernel
-def _worth(edge: Record, node: Record) -> float:
+def _q_value(edge: Record, node: Record) -> float:
     return edge.total / edge.visits if edge.visits else _mean(node)
 
 
 @kernel
-def _promising(edges: Array, node: Record, side: int) -> int:
+def _select(edges: Array, node: Record, side: int) -> int:
     """The edge to try: that with the best mean, plus a bonus that fades as it is chosen."""
     best, most, chosen = node.edges, -math.inf, 1
     for index in range(node.edges, node.end):
         chosen += edges[index].chosen
     for index in range(node.edges, node.end):
         edge = edges[index]
-        bonus = _CURIOSITY * (edge.chance + _LEAST_CHANCE) * math.sqrt(chosen) / (edge.chosen + 1)
-        score = side * _worth(edge, node) + bonus
+        bonus = C_PUCT * (edge.prior + _LEAST_PRIOR) * math.sqrt(chosen) / (edge.chosen + 1)
+        score = side * _q_value(edge, node) + bonus
         if score > most:
             best, most = index, score
     edges[best].chosen += 1
@@ -310,16 +311,16 @@ def _trusted(edges: Array, node: Record, side: int) -> int:
     for index in range(node.edges, node.end):
         edge = edges[index]
         gain = side * (edge.total - edge.visits * _mean(node))
-        score = math.log(edge.chance) + _TRUST * gain
+        score = math.log(edge.prior) + _TRUST * gain
         if score > most:
             best, most = index, score
     return best
 
 
 @kernel
-def _drawn(edges: Array, node: Record, left: float) -> int:
+def _sample(edges: Array, node: Record, left: float) -> int:
     for index in range(node.edges, node.end - 1):
-        left -= edges[index].chance
+        left -= edges[index].prior
         if left < 0:
             return index
     return node.end - 1
@@ -337,10 +338,10 @@ def _back_up(memory: _Memory, lane: Record, path: Array) -> None:
             continue
         best = _trusted(memory.edges, node, step.side) if step.side else step.edge
         if best != step.edge:
-            result = _worth(memory.edges[best], node)  # a move that was only tried costs nothing
+            result = _q_value(memory.edges[best], node)  # a move that was only tried costs nothing
         node.visits, node.total = node.visits + 1, node.total + result
         if step.telling:
-            result += (1 - memory.totals[0].fade) * (mean - result)
+            result += (1 - memory.totals[0].lambda_) * (mean - result)
     lane.done, lane.result = True, result
 
 
