@@ -92,34 +92,33 @@ def compute(runs: list[Path], out: Path) -> None:
 
 
 def search() -> None:
-    play("search-v3", "search-v2", 1000)
-    play("search-v3,budget=25600", "search-v3", 1000)
+    play("search,budget=25600", "search", 1000)
 
 
 def search_tables() -> None:
     for players in 4, 6:
-        play("search-v3", NEW, 300, Rules(players))
+        play("search", NEW, 300, Rules(players))
 
 
 def budgets() -> None:
-    results = [play(f"search-v3,budget={each}", NEW, games) for each, games in BUDGETS.items()]
+    results = [play(f"search,budget={each}", NEW, games) for each, games in BUDGETS.items()]
     ticks = {"xticks": list(BUDGETS), "xticklabels": [f"{each:,}" for each in BUDGETS]}
-    title, out = "search-v3 by its budget, with 95% intervals", IMAGES / "budget.png"
+    title, out = "search by its budget, with 95% intervals", IMAGES / "budget.png"
     plot(out, list(BUDGETS), results, title, xlabel="budget", xscale="log", **ticks)
 
 
 def thinking_time() -> None:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    time_choices(Rules(2), [f"search-v3,budget={each}" for each in BUDGETS], games=24)
+    time_choices(Rules(2), [f"search,budget={each}" for each in BUDGETS], games=24)
     for players in (4, 6):
-        time_choices(Rules(players), ["search-v3"], games=12)
+        time_choices(Rules(players), ["search"], games=12)
     torch.set_num_threads(threads)
 
 
 def time_choices(rules: Rules, specs: list[str], games: int) -> None:
     """Those that the first seat meets, with the two versions of `ppo` in alternate seats."""
-    agents = {spec: durak_agents.load(spec) for spec in (*specs, "search-v2")}
+    agents = {spec: durak_agents.load(spec) for spec in specs}
     players, views = [durak_agents.load(name) for name in (NEW, OLD)], []
     for seed in range(FRESH_SEED, FRESH_SEED + games):
         game = Game(rules, seed)
@@ -135,8 +134,7 @@ def time_choices(rules: Rules, specs: list[str], games: int) -> None:
         seconds[spec].append(time.perf_counter() - start)
     for spec in specs:
         print(
-            f"{rules}: {spec} takes {np.mean(seconds[spec]):.3f} s a choice, "
-            f"{sum(seconds[spec]) / sum(seconds['search-v2']):.2f} times as long as search-v2; "
+            f"{rules}: {spec} takes {np.mean(seconds[spec]):.3f} s a choice; "
             f"9 in 10 take under {np.quantile(seconds[spec], 0.9):.3f} s"
         )
 

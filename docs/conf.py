@@ -34,9 +34,8 @@ python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 
 # By class, the members that are public only so that the package's other modules can reach them.
-_AGENT = """act_in as_policy at_once built_in copy counts decide deep_copy deterministic fallbacks
-    has_policy has_values manner prior probabilities reads_history reads_history_in_endgames
-    reads_layout reads_suits reseed samples_after slow uniform used_randomness"""
+_AGENT = """act_in as_policy at_once built_in copy counts decide deep_copy fallbacks has_policy
+    has_values prior reads_history reseed samples_after slow traits used_randomness"""
 _COLUMNS = "BY_CARD BY_MOVE cards_of moves_of select"
 INTERNAL = {
     "Card": "number",

@@ -43,7 +43,7 @@ class Traits(NamedTuple):
     uniform: bool = False  # whether every legal move is equally likely
     reads_suits: bool = True  # the names of the plain suits, or which cards are known to all
     reads_layout: bool = True  # its seat's number, or the order of the table's cards
-    reads_history_in_endgames: bool = True  # at two seats, once no card is hidden
+    reads_history_in_endgames: bool = True  # if it `reads_history`: also once no card is hidden
 
 
 class BatchedAgent(abc.ABC):
@@ -58,14 +58,8 @@ class BatchedAgent(abc.ABC):
     slow = False  # whether a move takes so long that work should be shared out in small pieces
     at_once = 0  # if it waits for a server: about how many games it should be asked at a time
     has_policy = False  # whether `evaluate` weighs the moves, and does not merely name one
-    has_values = False  # whether it expects anything but an even game
-
-    # What a best response needs to know. The defaults are always safe.
+    has_values = False  # whether the values from `evaluate` and `decide` are expected payoffs
     temperature = 0.0  # above 0 if it draws its moves from `evaluate`
-    samples_after = math.inf  # bouts, after which it does so at any temperature
-    deterministic = False  # whether it always answers a view with the same move
-    uniform = False  # whether every legal move is equally likely
-    reads_suits = True  # the names of the plain suits, or which cards are known to all
 
     def __init__(self, seed: int | None = 0) -> None:
         self.counts: collections.Counter[str] = collections.Counter()  # for a match to report
@@ -73,30 +67,13 @@ class BatchedAgent(abc.ABC):
         self.reset(seed)
 
     @property
-    def traits(self) -> Traits:
-        return Traits()
-
-    @property
-    def reads_layout(self) -> bool:
-        """Whether its play may depend on its seat's number, or the order of the table's cards."""
-        return not self.has_values
-
-    @property
     def reads_history(self) -> bool:
         """Whether equal states may get different answers, for the moves that led to them."""
         return True
 
     @property
-    def reads_history_in_endgames(self) -> bool:
-        """The same at two seats, once no card is hidden."""
-        return self.reads_history
-
-    @property
-    def manner(self) -> str:
-        """How `probabilities` come about, in words. Empty if they are not how it plays."""
-        if self.has_policy:
-            return f"sampled at temperature {self.temperature:g}" if self.temperature else "greedy"
-        return "deterministic" if self.deterministic else ""
+    def traits(self) -> Traits:
+        return Traits()
 
     @property
     def members(self) -> Sequence[tuple["BatchedAgent", float]]:
@@ -186,14 +163,6 @@ class BatchedAgent(abc.ABC):
         """An action id and the mover's expected payoff for each view."""
         return self._choose(views), np.zeros(len(views), np.float32)
 
-    def probabilities(self, views: Views) -> Array:
-        """(views, actions) float64: the chance that it plays each move, if it has a `manner`."""
-        chances = self.evaluate(views)[0].astype(np.float64)
-        if not self.temperature:
-            greedy = views.states["bouts_played"] < self.samples_after
-            chances[greedy] = certain(chances[greedy].argmax(1), views)
-        return chances / chances.sum(1, keepdims=True)
-
     @abc.abstractmethod
     def _choose(self, views: Views) -> Array:
         """An action id for each view, all of which are to move."""
@@ -240,9 +209,10 @@ def certain(actions: Array, views: Views) -> Array:
 class RandomAgent(BatchedAgent):
     """Every legal move is equally likely."""
 
-    name, manner = "random", "uniform over the legal moves"
-    temperature, uniform = 1.0, True
-    reads_suits = reads_layout = reads_history = False
+    name, temperature, reads_history = "random", 1.0, False
+    traits = Traits(
+        "uniform over the legal moves", uniform=True, reads_suits=False, reads_layout=False
+    )
 
     def evaluate(self, views: Views | list[View]) -> tuple[Array, Array]:
         legal = to_move(views).action_mask()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import durak_agents
-from durak_agents.search.search_v2 import SearchV2
+from durak_agents.search.search import Search
 from durak_agents.table.bots import Bots
 from durak_agents.table.review import review
 from durak_env import Game, Rules
@@ -60,10 +60,8 @@ def test_rollouts_of_a_users_policy_know_a_certain_ending():
 def test_search_shows_a_users_policy_whole_histories():
     game = played_until(lambda game: game.discards and len(game.legal_moves()) > 3)
     agent = Historian()
-    assert game.is_legal(SearchV2(agent, rollouts=64).act(game.view(game.to_move)))
+    assert game.is_legal(Search(agent, budget=1200).act(game.view(game.to_move)))
     assert agent.asked > 100
-    with pytest.raises(ValueError, match="needs a trained policy"):
-        SearchV2(agent, depth=4)
 
 
 @pytest.mark.kernels
@@ -81,7 +79,8 @@ def test_a_faulty_policy_does_not_end_a_game_in_the_terminal(durak, here, monkey
     monkeypatch.setattr("sys.stdin", io.StringIO("1\n"))
     status, out, _ = durak("play", "faulty:Bot", "--hints", "--seed", 0)
     assert status == 0
-    assert "faulty.Bot.policy(view) failed to give probabilities: ZeroDivisionError" in out
+    assert "ZeroDivisionError: division by zero; this arose in " in out
+    assert "faulty.Bot.policy(view)" in out
 
 
 def test_moves_are_drawn_by_their_probabilities():
@@ -101,12 +100,16 @@ def test_moves_are_drawn_by_their_probabilities():
         (lambda mask: -mask, "negative"),
         (lambda mask: np.ones(111) / 111, "illegal move"),
         (lambda mask: mask, "do not add up to 1"),
-        (lambda mask: mask.nothing, "AttributeError"),
     ],
 )
 def test_a_bad_answer_names_the_users_class(answer, cause):
     with pytest.raises(ValueError, match=rf"Fixed\.policy\(view\) .*{cause}"):
         durak_agents.hint(Game(seed=0), Fixed(answer))
+
+
+def test_an_error_in_a_users_policy_keeps_its_type():
+    with pytest.raises(AttributeError, match=r"arose in .*Fixed\.policy\(view\)"):
+        durak_agents.hint(Game(seed=0), Fixed(lambda mask: mask.nothing))
 
 
 def test_an_agent_without_a_policy_gives_no_hints():

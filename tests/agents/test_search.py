@@ -1,19 +1,17 @@
-import random
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import durak_agents
+from durak_agents.exploitability.local import LocalResponse
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import TO_THE_END, distinct, lambda_returns, rollout_payoffs
-from durak_agents.search.search_v2 import SearchV2
-from durak_agents.search.solver import Solver
-from durak_env import Game, Rules, Views, load_position
+from durak_agents.search.search import Search
+from durak_env import Game, Rules, Views
 from durak_env.batch.games import Games
 from durak_env.game.states import from_bytes
-from tests.helpers import DATA, any_rules, midgame, position, seeds
+from tests.helpers import any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")
 
@@ -24,20 +22,8 @@ def ppo():
 
 
 @pytest.mark.kernels
-@settings(max_examples=15)
-@given(any_rules(deck_size=36), seeds)
-def test_hidden_cards_cannot_change_the_move_and_a_seed_fixes_it(rules, seed):
-    game = midgame(rules, seed)
-    view = game.view(game.to_move)
-    views = view, view.sample_world(seed).view(view.seat)
-    one, other = (durak_agents.load("search,rollouts=32", seed).act(each) for each in views)
-    assert one == other
-    assert game.is_legal(one)
-
-
-@pytest.mark.kernels
 def test_hidden_cards_cannot_change_the_moves_of_a_batch():
-    agent, moves = durak_agents.load("search,rollouts=32"), []
+    agent, moves = durak_agents.load("search,budget=400"), []
     for swap in (False, True):
         games = Games([Rules(3)], 4, seed=0)
         games.deal(games.all)
@@ -65,25 +51,29 @@ def test_a_rollout_of_a_seat_that_goes_out_follows_its_team(hands, payoff):
     assert rollout_payoffs(policy, game.view(0), world, lead, TO_THE_END).tolist() == [[payoff]]
 
 
-def test_a_sampling_prior_follows_the_seed_on_any_number_of_cores():
-    search = SearchV2(durak_agents.load("ppo,temperature=2"), rollouts=8, depth=2, nodes=1)
-    one, two = (durak_agents.match(search, "ppo", deals=5, workers=n).outcomes for n in (1, 2))
-    assert one.tolist() == two.tolist()
-
-
-def test_on_thin_evidence_it_stays_near_the_policy():
-    search, ppo = map(durak_agents.load, ("search-v2,rollouts=8", "ppo-v2"))
-    games = (midgame(Rules(), seed) for seed in range(60))
-    views = [game.view(game.to_move) for game in games if 0 < game.stock_size < 11]
-    probabilities = ppo.evaluate(views)[0]
-    chosen = probabilities[range(len(views)), search.act_batch(views)]
-    assert (chosen < probabilities.max(1) / 3).mean() < 0.05
-
-
-def test_a_large_budget_finds_a_move_that_the_policy_overlooks():
-    view = load_position(DATA / "view-v1.toml")
-    specs = "ppo-v1", "search-v1,rollouts=2048"
-    assert [durak_agents.load(spec).act(view) for spec in specs] == ["transfer 7C", "beat 9D"]
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda _: durak_agents.load("pimc,worlds=3"),
+        lambda _: Search(durak_agents.load("ppo,temperature=3"), budget=200),
+        lambda rules: LocalResponse(durak_agents.load("lowest"), rules),
+        lambda rules: LocalResponse(durak_agents.load("random"), rules),
+    ],
+    ids=["pimc", "search", "the response to lowest", "the response to random"],
+)
+def test_in_a_match_a_move_depends_on_no_other_game(make):
+    rules, lowest = Rules(deck_size=24), durak_agents.load("lowest")
+    games, turns, agent = Games([rules], 2, seed=0, skip_forced=True), [], make(rules)
+    games.in_match = True
+    games.deal(games.all)
+    while len(running := np.flatnonzero(games.to_move >= 0)):
+        turns.append(games.views(running))
+        games.play(running, lowest.act_batch(turns[-1]))
+    together = [agent.act_batch(views).tolist() for views in turns]
+    alone = [[agent.act_batch(views[-1:])[0]] for views in reversed(turns)][::-1]
+    assert alone == [moves[-1:] for moves in together]
+    agent.reset(1)
+    assert [agent.act_batch(views).tolist() for views in turns] != together
 
 
 @pytest.mark.parametrize("name", ["ppo", "search", "lowest"])
@@ -95,8 +85,8 @@ def test_an_agent_refuses_a_game_with_all_its_cards(name):
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        ("search,policy=pimc", "must be ppo, a checkpoint"),
-        ("search,network=a:B", "goes with"),
+        ("search,policy=pimc", "pimc"),
+        ("search,budget=5", "budget must be"),
         ("search,budget=500,nodes=8", "unknown option 'nodes'"),
     ],
 )
@@ -117,7 +107,7 @@ def test_it_wins_a_won_endgame_with_any_checkpoint(trained):
     for leader in (0, 1):
         game = position(start.hand(0), start.hand(1), leader=leader)
         if durak_agents.solve(game).value == "win":
-            agents = {leader: f"search,policy={trained.folder},rollouts=8", 1 - leader: "ppo"}
+            agents = {leader: f"search,policy={trained.folder},budget=100", 1 - leader: "ppo"}
             agents = {seat: durak_agents.load(spec) for seat, spec in agents.items()}
             while not game.over:
                 game.play(agents[game.to_move].act(game.view(game.to_move)))
@@ -133,17 +123,10 @@ def test_the_shipped_policy_beats_the_tactician(players):
 
 
 def test_another_deck_gets_the_command_that_trains_one(durak):
-    for agent in ("ppo-v1", "search-v1"):
+    for agent in ("ppo-v1", "search,policy=ppo-v1"):
         assert "durak train --deck-size 24" in durak("match", agent, "lowest", "--deck-size", 24)[2]
     table = "--deck-size 52 --players 5 --no-transfers --first-bout-limit 5 --show-trump"
     assert f"durak train {table}\n" in durak("match", "ppo-v1", "lowest", *table.split())[2]
-
-
-def test_it_overrules_a_weak_policy_before_the_endgame():
-    weak = DATA / "checkpoint-v2.pt"  # stored, since a run's weights differ from CPU to CPU
-    search = f"search,policy={weak},rollouts=64,nodes=1"
-    result = durak_agents.match(search, f"{weak},temperature=0", deals=12)
-    assert result.durak_rate < 0.35
 
 
 def test_ppo_v1_never_changes():
@@ -186,7 +169,7 @@ def test_greedy_play_does_not_go_round_in_circles():
 class Scripted:
     """Plays the first legal move, and expects 0.5 at the first decision, then 0.25, and so on."""
 
-    temperature, value, reads_history = 1.0, 1.0, False
+    temperature, value, reads_history, has_values = 1.0, 1.0, False, True
 
     def decide(self, views):
         self.value /= 2
@@ -218,62 +201,43 @@ class Cheapest:
 
 def test_a_policy_without_values_is_judged_by_payoffs_alone():
     game = position("7D AS", "9D")
-    world = from_bytes(game.kernel_state.tobytes())
     leads = np.array([game.rules.action_id(f"attack {card}") for card in ("AS", "7D")])
-    assert SearchV2(Cheapest())._evidence(game.view(0), world, leads).tolist() == [2.5, -2.5]
+    gains = Search(Cheapest(), budget=100)._traps(game.view(0), game.kernel_state, leads)
+    assert gains.tolist() == [2.5, -2.5]
+
+
+def test_values_that_are_not_payoffs_change_no_move_or_hint():
+    class Flattered(type(durak_agents.load("ppo"))):
+        def _consider(self, views):
+            output = super()._consider(views)
+            return output._replace(values=output.values + 5)
+
+    plain, flattered = durak_agents.load("ppo"), durak_agents.load("ppo")
+    flattered.__class__ = Flattered
+    plain.has_values = flattered.has_values = False
+    view = position("7D 7C 9H KS", "9D TD 6H QS", stock="AC KC 8H 6S").view(0)
+    one, other = (Search(each, budget=1000).policy(view).tolist() for each in (plain, flattered))
+    assert one == other != plain.policy(view).tolist()
+    assert durak_agents.hint(view, plain) == durak_agents.hint(view, flattered)
+    worlds, leads = sample_worlds(view.kernel_state, 8, 0), np.flatnonzero(view.action_mask())
+    assert abs(rollout_payoffs(flattered, view, worlds, leads, depth=1)).max() <= 1
 
 
 def test_it_thinks_only_near_the_end(ppo):
     view = Game(seed=0, leader=0).view(0)
     assert durak_agents.load("search").policy(view) == pytest.approx(ppo.policy(view), abs=1e-5)
     view = position("7D 7C 9H", "9D TD 6H", stock="AC KC 6S").view(0)
-    weights = SearchV2(durak_agents.load("ppo-v2,temperature=9")).policy(view)
+    weights = Search(durak_agents.load("ppo-v2,temperature=9")).policy(view)
     assert weights.sum() == pytest.approx(1)
-    assert ((weights > 0) == view.action_mask()).all()
     assert weights.max() > 0.9
 
 
-@pytest.mark.parametrize(("players", "depth"), [(2, 24), (6, 48)])
-def test_its_rollouts_are_longer_at_a_large_table(players, depth):
-    game, flat = Game(Rules(players), seed=0), durak_agents.load("ppo,temperature=9")
-    while (view := game.view(game.to_move)).stock_size > 6 or len(game.legal_moves()) < 2:
-        game.play(flat.act(view))
-    default, same, shorter = (
-        SearchV2(flat, depth=each).policy(view).tolist() for each in (None, depth, depth - 8)
-    )
-    assert default == same != shorter
-
-
-def test_its_weights_cover_every_legal_move_and_it_plays_the_heaviest():
-    view, search = Game(seed=0, leader=0).view(0), durak_agents.load("search-v1", seed=1)
+def test_it_plays_the_move_with_the_most_weight():
+    view = position("7D 7C 9H", "9D TD 6H", stock="AC KC 6S").view(0)
+    search = Search(durak_agents.load("ppo,temperature=9"), seed=1)
     weights = search.policy(view)
     assert weights.sum() == pytest.approx(1)
-    assert ((weights > 0) == view.action_mask()).all()
+    assert not weights[view.action_mask() == 0].any()
     assert weights != pytest.approx(search.prior.policy(view), abs=1e-3)
     search.reset(1)
     assert search.act(view) == view.rules.moves[weights.argmax()]
-
-
-class Perverse:
-    """Likes best what the solver tries last, so that hopeless moves use up its budget."""
-
-    def policy(self, view):
-        weights = view.action_mask() * 1.5 ** np.arange(len(view.rules.moves))
-        return weights / weights.sum()
-
-    def act(self, view):
-        return self.policy(view).argmax()
-
-
-def test_it_keeps_any_win_that_the_solver_proves_within_its_budget():
-    wins = 0
-    for seed in range(40):
-        cards = random.Random(seed).sample(Rules().cards, 10)
-        game = position(cards[:5], cards[5:])
-        solver = Solver(300)
-        if solver.value(game.kernel_state, 0) == "win":
-            weights = SearchV2(Perverse(), nodes=solver.nodes).policy(game.view(0))
-            values = durak_agents.solve(game).moves
-            assert {values[game.rules.moves[a]] for a in np.flatnonzero(weights)} == {"win"}
-            wins += 1
-    assert wins > 10

@@ -1,4 +1,4 @@
-"""`search-v3` and its tree. What it shares with the earlier searches is in test_search.py."""
+"""The tree of `search`, and its endgames."""
 
 import collections
 import itertools
@@ -9,18 +9,27 @@ import pytest
 from hypothesis import given, settings
 
 import durak_agents
-from durak_agents.registry import pinned
 from durak_agents.search.beliefs import sample_worlds
-from durak_agents.search.search_v3 import SearchV3
+from durak_agents.search.search import Search, _share_of_budget
 from durak_agents.search.solver import WORTH, Solver
 from durak_agents.search.tree import Tree, _draw_from_below
 from durak_env import Game, Rules
 from durak_env.core.play import play
 from durak_env.game.states import copy_of, legal_ids
-from tests.agents.test_search import Perverse
 from tests.helpers import DATA, any_rules, position, random_play, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* was not trained on")
+
+
+class Perverse:
+    """Likes best what the solver tries last, so that hopeless moves use up its budget."""
+
+    def policy(self, view):
+        weights = view.action_mask() * 1.5 ** np.arange(len(view.rules.moves))
+        return weights / weights.sum()
+
+    def act(self, view):
+        return self.policy(view).argmax()
 
 
 def endgames(count, cards, stock=0):
@@ -48,7 +57,7 @@ def test_hidden_cards_cannot_change_its_weights_and_a_seed_fixes_them(rules, see
 
 @pytest.mark.parametrize("stock", [0, 1])
 def test_it_keeps_any_win_that_the_solver_proves_within_its_budget(stock):
-    search, wins = SearchV3(Perverse(), budget=100), 0
+    search, wins = Search(Perverse(), budget=100), 0
     for game in endgames(40, 4, stock):
         if Solver(search.nodes).value(game.kernel_state, 0) == "win":
             for action in np.flatnonzero(search.policy(game.view(0))):
@@ -57,11 +66,18 @@ def test_it_keeps_any_win_that_the_solver_proves_within_its_budget(stock):
     assert wins > 10
 
 
+def test_it_takes_the_win_that_comes_before_max_bouts():
+    hands, search = ("7D 7C", "6H 8H 9H"), Search(Perverse(), budget=100)
+    view = position(*hands, moves=["attack 7D", "take"], bouts_played=1, max_bouts=2).view(0)
+    assert np.flatnonzero(search.policy(view)).tolist() == [view.rules.action_id("attack 7C")]
+    assert durak_agents.hint(view).solved == {"attack 7C": "win", "pass": "draw"}
+
+
 def test_a_hard_move_does_not_keep_the_solver_from_an_easy_one():
-    search, easy = SearchV3(Perverse(), budget=400), collections.Counter()
+    search, easy = Search(Perverse(), budget=400), collections.Counter()
     for game in endgames(60, 6):
         state, actions = game.kernel_state, np.array(legal_ids(game.kernel_state))
-        for action, found in zip(actions, search._values(state, actions), strict=True):
+        for action, found in zip(actions, search._proven_values(state, actions), strict=True):
             if (value := Solver(250).move_value(state, action)) != "unknown":
                 assert found == value
                 easy[value] += 1
@@ -72,7 +88,7 @@ def test_a_lost_endgame_gets_no_tree_but_traps_for_the_policy(monkeypatch):
     monkeypatch.delattr(Tree, "returns")
     policy, wins = durak_agents.load("ppo-v1"), []
     lost = [game for game in endgames(150, 4) if Solver().value(game.kernel_state, 0) == "loss"]
-    for agent in policy, SearchV3("ppo-v1"):
+    for agent in policy, Search(policy):
         games = [game.copy() for game in lost]
         for game in games:
             while not game.over:
@@ -82,7 +98,7 @@ def test_a_lost_endgame_gets_no_tree_but_traps_for_the_policy(monkeypatch):
 
 
 def test_rollouts_find_what_the_solver_knows_whatever_the_policy_likes():
-    policy, errors = SearchV3(Perverse()).prior, []
+    policy, errors = Search(Perverse()).prior, []
     for game in endgames(12, 3):
         view, actions = game.view(0), np.array(legal_ids(game.kernel_state))
         tree, worlds = Tree(policy, view, 50, 10_000), sample_worlds(view.kernel_state, 8, 0)
@@ -94,7 +110,7 @@ def test_rollouts_find_what_the_solver_knows_whatever_the_policy_likes():
 
 def test_a_full_tree_ends_its_rollouts():
     view = Game(seed=0, leader=0).view(0)
-    tree = Tree(SearchV3().prior, view, depth=4, budget=10)
+    tree = Tree(durak_agents.load("ppo"), view, depth=4, budget=10)
     returns = tree.returns(
         sample_worlds(view.kernel_state, 200, 0), legal_ids(view.kernel_state), 0
     )
@@ -132,7 +148,7 @@ def test_the_budget_sets_how_often_the_policy_is_asked(monkeypatch):
     views, most = [late_view(Rules(), seed) for seed in range(12)], []
     for budget in (400, 3200):
         work.clear()
-        SearchV3(budget=budget).act_batch(views)
+        Search(durak_agents.load("ppo"), budget).act_batch(views)
         most.append(max(work.values()) / budget)
     assert 0.4 < most[0] < 2  # one round of rollouts can overrun a small budget
     assert 0.4 < most[1] < 1.2
@@ -140,25 +156,11 @@ def test_the_budget_sets_how_often_the_policy_is_asked(monkeypatch):
 
 def test_it_overrules_a_weak_policy_while_cards_are_hidden():
     weak = durak_agents.load(f"{DATA / 'checkpoint-v2.pt'}")
-    search = SearchV3(durak_agents.load(f"{DATA / 'checkpoint-v2.pt'}"), budget=1000)
+    search = Search(weak, budget=1000)
     search.nodes = 1
     assert durak_agents.match(search, weak, deals=12).durak_rate < 0.35
 
 
-@pytest.mark.parametrize(
-    ("spec", "version"),
-    [
-        ("search", "search-v3"),
-        ("search,budget=200,policy=ppo", "search-v3,budget=200,policy=ppo-v3"),
-        ("search,rollouts=8", "search-v2,rollouts=8"),
-        ("search,nodes=5,depth=3", "search-v2,nodes=5,depth=3"),
-    ],
-)
-def test_search_with_an_option_of_version_2_stays_version_2(spec, version):
-    assert pinned(spec) == version
-    assert type(durak_agents.load(spec)).name == version.partition(",")[0]
-
-
 @pytest.mark.parametrize("rules", [Rules(2), Rules(6), Rules(4, teams=True)])
 def test_an_even_game_gets_the_whole_budget_at_any_table(rules):
-    assert SearchV3(Perverse(), budget=1000)._share(late_view(rules, 0)) == pytest.approx(1000)
+    assert _share_of_budget(late_view(rules, 0), np.zeros(1)) == pytest.approx(1)

@@ -205,7 +205,7 @@ def test_the_limits_hold(client, monkeypatch):
     code, (token, _) = create(client, "person", "person")
     room = {"rules": {}, "seats": ["person", "ppo"], "name": ""}
     assert "server is full" in client.post("/api/rooms", json=room).text
-    assert "256 KiB" in client.post("/api/review", content=b" " * 300_000).text
+    assert "256 KiB" in client.post("/api/records", content=b" " * 300_000).text
     with sitting(client, code, token) as page:
         assert "4,096 bytes" in page.refusal(type="x" * 5000)
         assert "no message" in page.refusal(type="dance")
@@ -219,7 +219,8 @@ def test_the_limits_hold(client, monkeypatch):
 def test_a_review_finds_the_endgame_mistake():
     game = position("7D 9C QH", "7C 9D", moves=["attack 7D", "take", "pass"])
     with TestClient(make_app(Bots(["ppo-v2"]), pace=0), base_url=f"http://{HOME}") as client:
-        answer = client.post("/api/review", content=game.record().to_json().encode("utf-16"))
+        kept = client.post("/api/records", content=game.record().to_json().encode("utf-16"))
+        answer = client.get(f"/api/reviews/{kept.json()['key']}")
     frames = answer.json()["frames"]
     assert frames[1]["verdict"]["mistake"]
     assert frames[1]["verdict"]["values"]["transfer 7C"] == "win"
@@ -228,11 +229,11 @@ def test_a_review_finds_the_endgame_mistake():
 
 
 def test_a_bad_or_endless_record_is_refused(client, monkeypatch):
-    assert "not a game record" in client.post("/api/review", content="hello").text
+    assert "not a game record" in client.post("/api/records", content="hello").text
     monkeypatch.setattr(limits, "REVIEW_MOVES", 10)
     assert (
         "limited to 10"
-        in client.post("/api/review", content=(DATA / "record-v1.json").read_text()).text
+        in client.post("/api/records", content=(DATA / "record-v1.json").read_text()).text
     )
 
 

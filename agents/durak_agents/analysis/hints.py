@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from durak_agents.bots.tactician import Tactician
-from durak_agents.registry import AgentLike, agent_for
+from durak_agents.registry import AgentLike, agent_for, built_in
 from durak_agents.search.beliefs import sample_worlds
 from durak_agents.search.rollouts import TO_THE_END, rollout_payoffs
 from durak_agents.search.solver import (
@@ -74,7 +74,7 @@ def hint(position: Game | View, agent: AgentLike | None = None, seed: int = 0) -
     """
     check_unfinished(position)
     view = position.view(position.to_move or 0) if isinstance(position, Game) else position
-    policy = _guide(agent, view.rules)
+    policy = _adviser(agent, view.rules)
     if policy is None:
         return _without_policy(view, seed)
     probabilities = policy.evaluate([view])[0][0]
@@ -100,10 +100,10 @@ def hint(position: Game | View, agent: AgentLike | None = None, seed: int = 0) -
     )
 
 
-def _guide(agent: AgentLike | None, rules: Rules) -> BatchedAgent | None:
+def _adviser(agent: AgentLike | None, rules: Rules) -> BatchedAgent | None:
     if agent is not None:
         return agent_for(agent, rules).as_policy()
-    shipped = agent_for("ppo")
+    shipped = built_in("ppo")
     try:
         shipped.check_rules(rules)
     except ValueError:

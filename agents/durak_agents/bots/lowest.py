@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.batched import BatchedAgent, Traits
 from durak_env.batch.views import Views
 from durak_env.core.actions import ATTACK, BEAT, PASS, TAKE, TRANSFER, bare_action, card_action
 from durak_env.core.cards import CardSet, cards_of_suit, lowest
@@ -12,8 +12,8 @@ from durak_env.core.state import DEFEND, LEAD, State, States
 
 
 class Lowest(BatchedAgent):
-    name, deterministic = "lowest", True
-    reads_layout = reads_history = False
+    name, reads_history = "lowest", False
+    traits = Traits("deterministic", reads_layout=False)
 
     def _choose(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)

@@ -6,7 +6,7 @@ Costs are in ranks: one point is the step from a nine to a ten.
 import numpy as np
 
 from durak_agents.bots.lowest import cheapest
-from durak_env.batch.batched import BatchedAgent
+from durak_env.batch.batched import BatchedAgent, Traits
 from durak_env.batch.views import Views
 from durak_env.core.actions import (
     ATTACK,
@@ -38,8 +38,8 @@ from durak_env.core.state import DEFEND, LEAD, State, States, next_holder, trump
 
 
 class Tactician(BatchedAgent):
-    name, deterministic = "tactician", True
-    reads_layout = reads_history = False
+    name, reads_history = "tactician", False
+    traits = Traits("deterministic", reads_layout=False)
 
     def _choose(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)

@@ -54,7 +54,6 @@ class Search(BatchedAgent):
 
     name = "search"
     slow = has_policy = True
-    manner = ""
 
     def __init__(self, policy: Agent, budget: int = 6400, seed: int | None = 0) -> None:
         self.budget = whole_number("budget", budget, 100, 100_000)

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from durak_agents.arena.entrants import Entrant
 from durak_agents.model.trained import TrainedAgent
-from durak_agents.registry import BUILT_IN
+from durak_agents.registry import BUILT_IN, built_in
 from durak_env.batch.agent import adapt
 from durak_env.batch.batched import BatchedAgent
 from durak_env.game.game import Game
@@ -22,16 +22,16 @@ ANY_TABLE = "tactician"  # the best of the quick bots, which plays under any rul
 
 class Bots:
     def __init__(self, specs: Sequence[str | Entrant] = ()) -> None:
-        entrants = [Entrant.of(spec) for spec in (*specs, "ppo", *BUILT_IN)]
+        entrants = map(Entrant.of, [*specs, *map(built_in, ("ppo", *BUILT_IN))])
         self._entrants = {entrant.name: entrant for entrant in entrants}
         self.names = list(self._entrants)
         agents = [entrant.agent for entrant in self._entrants.values()]
-        self._guides = [
+        self._advisers = [
             each.as_policy()
             for each in agents
             if each.has_policy and each.prior is each  # a search is too slow for hints and playouts
         ]
-        self._able = functools.lru_cache(256)(self._guides_for)
+        self._able = functools.lru_cache(256)(self._advisers_for)
         self._hinter = ThreadPoolExecutor(1)  # all rooms share the advisers
 
     def seat(self, name: str, rules: Rules) -> BatchedAgent:
@@ -72,18 +72,18 @@ class Bots:
                 for each in (game, endgame):
                     self.seat(name, game.rules).act(each.view(each.to_move or 0))
 
-    def _guides_for(self, rules: Rules) -> list[BatchedAgent]:
-        return [guide for guide in self._guides if _can_play(guide, rules)]
+    def _advisers_for(self, rules: Rules) -> list[BatchedAgent]:
+        return [each for each in self._advisers if _can_play(each, rules)]
 
 
 def _by_move(view: View, probabilities: Sequence[float]) -> dict[Move, float]:
     return {move: probabilities[view.rules.action_id(move)] for move in view.legal_moves()}
 
 
-def _can_play(guide: BatchedAgent, rules: Rules) -> bool:
+def _can_play(agent: BatchedAgent, rules: Rules) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):  # that it was trained under other rules
-            guide.check_rules(rules)
+            agent.check_rules(rules)
     except ValueError:
         return False
     return True

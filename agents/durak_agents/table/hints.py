@@ -7,6 +7,7 @@ from collections.abc import Callable
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.seats import Seat
+from durak_agents.table.wording import failure
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 
@@ -47,7 +48,7 @@ class Hints:
             self._advice = await asyncio.wrap_future(self._bots.hint(view))
         except Exception as error:  # when a user's policy fails, the seat is told and plays on
             _LOG.exception("there is no hint")
-            seat.send({"type": "refused", "text": str(error).partition("\n")[0].rstrip(":")})
+            seat.send({"type": "refused", "text": failure(error)})
         finally:
             late.cancel()
         self._settle(seat)

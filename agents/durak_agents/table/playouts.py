@@ -9,9 +9,9 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 
+from durak_agents.search.rollouts import Rollouts
 from durak_agents.table import limits
 from durak_env.batch.batched import BatchedAgent, RandomAgent
-from durak_env.batch.games import Games
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.game import Game
@@ -21,7 +21,6 @@ from durak_env.notation.rules import Rules
 _FIRST_ROUND = 8  # playouts from each position
 _ROUNDS = 4  # of that size that a bot must be able to afford
 _GAMES_AT_ONCE = 20_000
-_SLOW_GAMES_AT_ONCE = 32  # between looks at the clock, for a policy that takes a view at a time
 _SLIP_EVERY = 20
 
 
@@ -35,7 +34,7 @@ class Chances:
 class Fallible(BatchedAgent):
     """A fixed strategy that slips now and then, or all its playouts of an endgame would be one."""
 
-    reads_history = False
+    temperature, reads_history = 1.0, False
 
     def __init__(self, bot: BatchedAgent) -> None:
         super().__init__()
@@ -83,21 +82,18 @@ def _losses(
     deadline: float = math.inf,
 ) -> Array:
     """(starts, seats). Out of time, it keeps nothing: the short games are no fair sample."""
+    if bot.slow and len(starts) > 1:  # so that little is played between looks at the clock
+        return np.vstack([_losses([one], bot, tries, random, unwanted, deadline) for one in starts])
     worlds = from_bytes(b"".join(game.kernel_state.tobytes() * tries for game in starts))
     for index, game in enumerate(starts):
         hidden = worlds["stock"][index * tries : (index + 1) * tries, 1 : game.stock_size]
         random.permuted(hidden, axis=1, out=hidden)
     # Play that goes round in circles never has a durak, however long the rules let it go on.
     worlds["max_bouts"] = np.minimum(worlds["max_bouts"], worlds["bouts_played"] + Rules.max_bouts)
-    games, pasts = Games.going_on_from(worlds), Views.of([game.view(0) for game in starts])
-    while len(running := np.flatnonzero(games.to_move >= 0)):
+    rollouts = Rollouts(bot, worlds, Views.of([game.view(0) for game in starts]))
+    for _ in rollouts.steps():
         stop_if(unwanted)
         if time.monotonic() >= deadline:
             raise TimeoutError
-        if bot.slow:
-            running = running[:_SLOW_GAMES_AT_ONCE]
-        views = games.views(running)
-        if bot.reads_history:
-            views = views.after(pasts[running // tries])
-        games.play(running, bot.act_batch(views))
-    return (games.payoffs(games.all) < 0).reshape(len(starts), tries, -1).sum(1)
+    payoffs = rollouts.games.payoffs(rollouts.games.all)
+    return (payoffs < 0).reshape(len(starts), tries, -1).sum(1)

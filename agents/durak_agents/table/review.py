@@ -55,7 +55,7 @@ def warm_up(bots: Bots) -> None:
     """Compile what a review needs, which would otherwise use up the first one's time."""
     game = Game.from_position(Rules(), ["7D", "9D 7C"], trump="S")
     game.play("attack 7D")
-    with contextlib.suppress(ValueError):  # a user's faulty policy is reported when it is asked for
+    with contextlib.suppress(Exception):  # a user's faulty policy is reported when it is asked for
         review(game.record(), bots)
 
 

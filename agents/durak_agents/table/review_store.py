@@ -12,6 +12,7 @@ from fastapi import HTTPException
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.review import review
+from durak_agents.table.wording import failure
 from durak_env.game.record import Record
 
 
@@ -57,6 +58,8 @@ class ReviewStore:
         job.readers += 1
         try:
             return await asyncio.shield(job.text)
+        except Exception as error:  # such as from a user's policy
+            raise ValueError(failure(error)) from error
         finally:
             job.readers -= 1
             if not job.readers:

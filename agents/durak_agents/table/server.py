@@ -233,8 +233,4 @@ def _review_routes(store: ReviewStore) -> APIRouter:
         text = await _while_wanted(request, store.review(key))
         return Response(text, media_type="application/json")
 
-    @routes.post("/review")
-    async def keep_and_look_back(request: Request) -> Response:
-        return await look_back((await keep(request))["key"], request)
-
     return routes

@@ -59,5 +59,11 @@ def refusal(error: Exception | None) -> str:
     return re.sub(r"^(cannot (?:attack|beat|transfer)) (\w\w:)", r"\1 with \2", str(error))
 
 
+def failure(error: Exception) -> str:
+    """An error in a user's code, in one line: without a view that it shows, with where it arose."""
+    summary = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(":")
+    return "; ".join([summary, *getattr(error, "__notes__", ())])
+
+
 def _phrase(name: str, value: Any) -> str:
     return _PHRASES[name][value] if isinstance(value, bool) else _PHRASES[name].format(value)
