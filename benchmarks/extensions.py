@@ -9,10 +9,10 @@ from durak_agents.arena.results import percent
 
 FRESH_SEED, STEPS = 2031, 12_000_000
 EXAMPLES = Path(__file__).parent.parent / "examples"
-FIRST = {"features": 1, "critic_width": 0, "games": 4096}  # from configs/first-release.toml
+DMC = f"{EXAMPLES}/deep_monte_carlo.py:DeepMonteCarlo"
 RUNS = {
     "mmd": {"steps": STEPS, "algorithm": "mmd"},
-    "dmc": {"steps": STEPS, "algorithm": f"{EXAMPLES}/deep_monte_carlo.py:DeepMonteCarlo"} | FIRST,
+    "dmc": {"steps": STEPS, "algorithm": DMC, "critic_width": 0, "games": 4096},
     "imitation": {"minutes": 1},
 }
 

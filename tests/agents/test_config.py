@@ -1,9 +1,11 @@
 import collections
+import copy
+import pickle
 
 import pytest
 
 from durak_agents import TrainConfig
-from durak_agents.runs.request import Request
+from durak_agents.config import merged, named_in, named_settings
 from durak_env import Rules
 from durak_env.notation.mixes import share_out
 from tests.helpers import DATA, ROOT
@@ -48,7 +50,7 @@ def test_an_override_replaces_the_budget_and_reaches_every_mix():
         ("lerning_rate = 1", "did you mean 'learning_rate'"),
         ("[rules]\nplayer = 3", "did you mean 'players'"),
         ("players = [2, 9]", "players must be a whole number from 2 to 6, not 9"),
-        ("deck_size = [24, 36]\nfeatures = 1", "one deck_size"),
+        ("deck_size = [24, 36]\nsnapshot_share = 0.5", "one deck_size"),
         ("minibatches = 1000000000", "cannot outnumber"),
         (2 * f"[[rules]]\nmax_bouts = {[*range(1, 60_000)]}\n", "limited to 100,000"),
         ("games = 0", "games should be greater than or equal to 1, not 0"),
@@ -90,13 +92,19 @@ def test_a_preset_acts_on_rules_that_are_given_whole(given, meant):
 
 def test_a_keyword_overrides_a_recipes_option(here):
     (here / "r.toml").write_text("players = 3\nminutes = 2")
-    config = Request.of("r.toml", {"rules": Rules(players=4), "steps": 5}).over({})
+    config = merged(named_settings("r.toml", {"rules": Rules(players=4), "steps": 5}))
     assert (list(config.tables), config.steps) == ([Rules(players=4)], 5)
 
 
-def test_what_is_named_overrides_what_is_implied_and_that_the_defaults():
-    config = Request.of(None, {"epochs": 7}).over({"clip": 0.8, "epochs": 8})
+def test_a_later_layer_overrides_an_earlier_one_and_that_the_defaults():
+    config = merged({"clip": 0.8, "epochs": 8}, {"epochs": 7})
     assert (config.keep, config.clip, config.epochs) == (TrainConfig().keep, 0.8, 7)
+
+
+def test_a_config_asks_for_what_it_was_given_even_at_the_default():
+    config = TrainConfig(clip=0.2).replace(epochs=2)
+    for each in config, copy.deepcopy(config), pickle.loads(pickle.dumps(config)):
+        assert named_in(each) == {"clip": 0.2, "epochs": 2}
 
 
 @pytest.mark.parametrize(("last", "halfway"), [(0.01, 0.02), (0, 0.02), (0.04, 0.04)])

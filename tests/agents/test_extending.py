@@ -166,6 +166,7 @@ def test_a_fault_keeps_its_type_names_the_code_and_spares_the_checkpoint(
         ({"starts": Game(Rules(players=3), 0), "players": 2}, "not among this run's rules"),
         ({"starts": DATA / "record-v1.json"}, "game that is over"),
         ({"start_share": 0.5}, "needs starts"),
+        ({"trust_edits": True}, "add --resume"),
     ],
 )
 def test_a_mistake_is_refused_before_a_folder_is_made(here, settings, cause):
@@ -251,7 +252,7 @@ def test_the_folder_tells_how_a_run_was_made(here, trained):
     train(out="run", resume=True, steps=2048, keep=0.5)
     told = json.loads((here / "run/run.json").read_text())
     assert told["algorithm"]["options"] == {"kl": 0.1}
-    assert told["sha256"]["init"] == durak_agents.load(trained.folder).checksum
+    assert [*told["sha256"]["init"].values()] == [durak_agents.load(trained.folder).checksum]
     assert told["rules"] == [vars(Rules.preset("classic")) | {"preset": "classic", "weight": 1}]
     assert told["settings"].keys() == first.agent.config.to_dict().keys()
     assert [stage["steps"] for stage in told["stages"]] == [1024, 1024]

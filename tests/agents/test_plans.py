@@ -1,11 +1,15 @@
 """What a run's settings may be given as, and what it stores of them."""
 
+import json
+from pathlib import Path
+
 import pytest
 import torch
 
 import durak_agents
 from durak_agents import MoveScorer, TrainConfig, train
-from durak_agents.registry import ALIASES, pinned
+from durak_agents.registry import ALIASES
+from durak_env import Rules
 from tests.helpers import SMALL
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -25,7 +29,7 @@ def test_opponents_may_be_objects_and_are_passed_again_to_resume(trained):
     run = train(config, steps=1, **small)
     assert mine.asked > 0
     assert run.agent.config.opponents == ("<First>", f"<{trained.folder}>", "lowest")
-    with pytest.raises(ValueError, match="holds no objects; pass <First>"):
+    with pytest.raises(ValueError, match=r"holds no objects.* --opponents <First>"):
         train(out="run", resume=True, steps=192)
     assert train(config, resume=True, steps=192, **small).steps == 192
 
@@ -44,19 +48,36 @@ def test_init_may_be_a_policy_which_is_left_as_it_is(trained):
 
 def test_an_alias_is_stored_as_what_it_means_and_logged_as_it_was_typed():
     run = train(steps=1, opponents="ppo", opponent_share=1, **SMALL | {"eval_deals": 1})
-    assert run.agent.config.opponents == (pinned("ppo"),) != ("ppo",)
+    assert run.agent.config.opponents == (ALIASES["ppo"],)
     resumed = train(out=run.folder, resume=True, steps=2048, progress=False)
     assert resumed.metrics["durak_rate/ppo"][0].tolist() == [0, 1024, 2048]
 
 
-def test_an_alias_that_has_moved_is_not_taken_for_a_version_beside_it(monkeypatch):
-    settings = SMALL | {"opponents": ["ppo-v1", "ppo"], "opponent_share": 1, "games": 4}
-    monkeypatch.setitem(ALIASES, "ppo", "ppo-v2")
-    train(steps=1, out="run", **settings)
-    monkeypatch.setitem(ALIASES, "ppo", "ppo-v9")
-    with pytest.warns(UserWarning, match="ppo stays ppo-v2"):
-        resumed = train(steps=128, out="run", resume=True, **settings)
+def test_an_alias_that_has_moved_does_not_change_the_opponent_of_a_run(monkeypatch):
+    settings = SMALL | {"opponent_share": 1, "games": 4, "out": "run"}
+    with monkeypatch.context() as then:
+        then.setitem(ALIASES, "ppo", "ppo-v2")
+        train(steps=1, opponents=["ppo-v1", "ppo"], **settings)
+    with pytest.raises(ValueError, match="in this run ppo was ppo-v2"):
+        train(steps=128, resume=True, opponents=["ppo-v1", "ppo"], **settings)
+    resumed = train(steps=128, resume=True, **settings)
     assert resumed.agent.config.opponents == ("ppo-v1", "ppo-v2")
+
+
+@pytest.mark.parametrize("named", [{}, {"learning_rate": TrainConfig().learning_rate}])
+def test_keywords_a_recipe_and_a_config_give_the_same_run(trained, named):
+    named = named | {"init": str(trained.folder), "steps": 1, "games": 4, "eval_deals": 0}
+    Path("recipe.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in named.items()))
+    runs = [train(**named), train("recipe.toml"), train(TrainConfig(**named))]
+    first, *others = (run.agent.config.replace(out=None) for run in runs)
+    assert others == [first, first]
+    assert first.schedule(0) == (named.get("learning_rate", 1e-3), 0.03)
+
+
+def test_a_config_changes_only_what_it_names_in_a_resumed_run():
+    train(out="run", steps=1, clip=0.1, keep=0.5, players=3, **SMALL)
+    config = train(TrainConfig(out="run", steps=2048, keep=0.3), resume=True).agent.config
+    assert (config.clip, config.keep, list(config.tables)) == (0.1, 0.3, [Rules(players=3)])
 
 
 class Counting(MoveScorer):

@@ -1,5 +1,6 @@
 import csv
-import shutil
+import os
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -27,16 +28,6 @@ def test_the_interval_is_students_and_a_rates_stays_within_its_range():
     assert [*band.flat] == pytest.approx([0.7 - margin, 1], abs=1e-3)
     band = study_of("durak_rate/lowest", 0, 0, 0).curve()[2]
     assert [*band.flat] == pytest.approx([0, 0.0122], abs=1e-4)  # none lost of 300
-
-
-def test_a_run_from_other_code_is_not_taken_for_one_of_the_study(here):
-    def bonus(size):
-        return lambda moves: moves.payoffs + size
-
-    for size in (1, 1):
-        durak_agents.train_seeds(seeds=2, out="out", reward=bonus(size), **TINY | {"eval_deals": 0})
-    with pytest.raises(ValueError, match="an earlier version of this reward"):
-        durak_agents.train_seeds(seeds=3, out="out", reward=bonus(2), **TINY | {"eval_deals": 0})
 
 
 def test_seeds_from_trained_weights_are_fine_tuned(here, trained):
@@ -86,39 +77,29 @@ def test_a_mistake_in_any_variant_is_refused_before_the_first_run(here, variants
     assert not (here / "runs").exists()
 
 
-@pytest.mark.parametrize("change", [("SCALE = 1.0", "SCALE = -1.0"), ("return x", "return x / 2")])
-def test_a_change_beside_the_reward_is_noticed_and_a_comment_is_not(here, change):
-    def study(source, seeds):
-        exec(source, names := {"__name__": "script"})
-        settings = TINY | {"eval_deals": 0, "max_bouts": 500, "reward": names["reward"]}
-        return durak_agents.train_seeds(seeds=seeds, out="out", **settings)
-
-    source = "SCALE = 1.0\ndef helper(x): return x\ndef reward(m): return SCALE * helper(m.payoffs)"
-    study(source, 2)
-    with pytest.raises(ValueError, match="an earlier version of this reward"):
-        study(source.replace(*change), [2, 3])
-    assert len(study(f"# a comment\n{source}", 3).runs) == 3
+def test_a_study_goes_on_with_what_it_has_stored_and_says_what_was_left_out(here):
+    settings = TINY | {"out": "out", "steps": 256, "eval_deals": 0}
+    durak_agents.train_seeds(seeds=2, clip=0.1, players=3, **settings)
+    with pytest.warns(UserWarning, match="out keeps the clip, players that it began with"):
+        first, _, new = durak_agents.train_seeds(seeds=3, **settings).runs
+    assert new.agent.config.replace(seed=0, out=first.folder) == first.agent.config
+    assert (new.agent.config.clip, next(iter(new.agent.config.tables)).players) == (0.1, 3)
 
 
-def test_a_replaced_opponent_is_noticed(here, trained):
-    settings = TINY | {"eval_deals": 0, "opponents": "rival.pt", "opponent_share": 0.01}
-    first, *_, last = sorted(trained.folder.glob("snapshots/*.pt"))
-    shutil.copy(first, "rival.pt")
-    durak_agents.train_seeds(seeds=2, out="out", **settings)
-    shutil.copy(last, "rival.pt")
-    with pytest.raises(ValueError, match="an earlier version of this pool of opponents"):
-        durak_agents.train_seeds(seeds=3, out="out", **settings)
+def test_a_run_that_was_changed_by_hand_is_not_taken_for_one_of_the_study(here):
+    settings = TINY | {"out": "out", "steps": 256, "eval_deals": 0}
+    durak_agents.train_seeds(seeds=2, **settings)
+    durak_agents.train(out="out/seed-1", resume=True, steps=512)
+    with pytest.raises(ValueError, match="seed-1 already holds a run with steps = 512, not 256"):
+        durak_agents.train_seeds(seeds=2, **settings)
 
 
-def test_a_change_that_shows_only_under_rare_rules_is_noticed(here):
-    def study(sign, seeds):
-        def reward(moves):
-            return moves.payoffs * np.where(moves.before.states["players"] == 3, sign, 1)
-
-        rules = [{"players": 2, "weight": 50}, {"players": 3}]
-        settings = TINY | {"eval_deals": 0, "steps": 1, "rules": rules, "reward": reward}
-        durak_agents.train_seeds(seeds=seeds, out="out", **settings)
-
-    study(1, 2)
-    with pytest.raises(ValueError, match="an earlier version of this reward"):
-        study(-1, 3)
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_folder_whose_name_is_not_utf8_gets_its_results(here):
+    name = os.fsdecode(b"caf\xe9")
+    comparison = durak_agents.compare({name: {}, "b": {}}, seeds=2, out=name, **TINY | {"steps": 1})
+    run = comparison.studies[name].runs[0]
+    run.plot().savefig("curve.png")
+    assert run.metrics["durak_rate/lowest"][0].tolist() == [0, 256]
+    for text in str(comparison), run.advice(), (here / name / "comparison.csv").read_text("utf-8"):
+        assert r"caf\udce9" in text

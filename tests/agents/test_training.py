@@ -108,19 +108,28 @@ def test_snapshots_stay_bounded_when_a_run_is_extended(here):
     assert max(snapshots_in(run.folder)) == run.steps
 
 
-@pytest.mark.parametrize("fault", ["NaN", "No space left on device"])
-def test_the_last_good_checkpoint_survives(durak, here, monkeypatch, fault):
-    def full(_):
-        raise OSError(28, fault)
-
+def test_the_last_good_checkpoint_survives_a_loss_that_is_not_finite(durak, here, monkeypatch):
     run = durak_agents.train(out="run", steps=1024, **SMALL)
-    if fault == "NaN":
-        monkeypatch.setattr(torch.Tensor, "square", lambda tensor: tensor * torch.nan)
-    else:
-        monkeypatch.setattr("os.fsync", full)
+    monkeypatch.setattr(torch.Tensor, "square", lambda tensor: tensor * torch.nan)
     status, _, err = durak("train", "--resume", "--out", "run", "--steps", 4096)
-    assert (status, fault in err, "last good checkpoint" in err) == (2, True, True)
+    assert (status, "NaN" in err, "last good checkpoint" in err) == (2, True, True)
     assert Checkpoint.load(run.folder).steps == 1024
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("file", ["checkpoint.pt", "run.json", "events.out.tfevents"])
+def test_a_full_disk_names_the_file_and_says_how_to_go_on(durak, here, monkeypatch, file):
+    def opened(path, mode="r", *more, **options):
+        is_full = file in path.name and mode in ("wb", "ab")
+        return usual(Path("/dev/full") if is_full else path, mode, *more, **options)
+
+    durak_agents.train(out="run", steps=1024, **SMALL)
+    words, usual = ("train", "--resume", "--out", "run", "--steps", 2048), Path.open
+    with monkeypatch.context() as full:
+        full.setattr(Path, "open", opened)
+        status, _, err = durak(*words)
+    assert (status, f"run/{file}" in err, "--resume once there is room" in err) == (2, True, True)
+    assert (durak(*words)[0], Checkpoint.load(here / "run").steps) == (0, 2048)
 
 
 def test_a_single_game_against_opponents_trains(here):
@@ -148,30 +157,19 @@ def test_init_adds_features_and_a_critic_to_an_old_network_which_plays_as_before
     grown = durak_agents.train(
         init="ppo-v1",
         rules=[{}, {"deck_size": deck_size}],
-        **{"features": 2, "critic_width": 8, "learning_rate": 1e-9},
+        **{"critic_width": 8, "learning_rate": 1e-9},
         **{"steps": 1, "games": 8, "eval_deals": 0, "progress": False},
     ).agent
-    assert (grown.config.features, grown.has_critic) == (2, True)
+    assert (grown.network.shape.features, grown.has_critic) == (2, True)
     before = durak_agents.load("ppo-v1").evaluate(views)
     assert np.column_stack(grown.evaluate(views)) == pytest.approx(
         np.column_stack(before), abs=1e-4
     )
 
 
-@pytest.mark.parametrize(
-    ("words", "way_out"),
-    [(["--init", "ppo-v1", "--deck-size", 52], "add --features 2"), (["--resume", "."], "--out")],
-)
-def test_a_refused_start_names_the_flag_that_is_missing(durak, here, words, way_out):
-    status, _, err = durak("train", *words)
-    assert (status, way_out in err) == (2, True)
-
-
-def test_a_config_object_adds_to_init_and_takes_nothing_away(here):
-    config = durak_agents.TrainConfig(steps=1, games=8, eval_deals=0)
-    runs = [durak_agents.train(config, init=name, progress=False) for name in ("ppo-v1", "ppo-v2")]
-    shapes = [(run.agent.config.features, run.agent.config.critic_width) for run in runs]
-    assert shapes == [(2, 64), (2, 128)]
+def test_a_folder_in_place_of_a_recipe_names_the_flag_that_is_missing(durak, here):
+    status, _, err = durak("train", "--resume", ".")
+    assert (status, "--out" in err) == (2, True)
 
 
 def test_a_critic_of_another_width_keeps_the_guess_at_the_rivals_cards(here):
@@ -267,7 +265,7 @@ def test_a_users_opponent_is_named_again_to_resume_and_its_fault_is_saved(durak,
     run = durak_agents.train(out="run", steps=64, opponents="mine:First", **small)
     assert "durak_rate/mine-First" in run.metrics
     words = "train", "--resume", "--out", "run", "--steps", 128
-    assert "name them again with --opponents mine:First" in durak(*words)[2]
+    assert "name it again with --opponents mine:First" in durak(*words)[2]
     status, _, err = durak(*words, "--opponents", "./mine.py:Cheat")
     assert (status, "last good checkpoint" in err) == (2, True)
     assert len(list(here.glob("agent-error-*.json"))) == 1

@@ -1,8 +1,6 @@
 """Stores small files of each kind with the release that Python imports, for test_stored_files.py.
 
 PYTHONPATH=CHECKOUT:CHECKOUT/agents python tests/released/store.py tests/released/COMMIT
-
-A run that is in COMMIT/run already is kept, and is the one that goes on.
 """
 
 import contextlib
@@ -17,7 +15,16 @@ import durak_agents
 
 TINY = {"games": 16, "width": 4, "depth": 1, "move_width": 4, "snapshots": 0, "eval_deals": 1}
 TINY |= {"threads": 1, "precision": "fp32", "optimizer": "muon", "max_bouts": 30, "progress": False}
-AGAINST_PPO = {"opponents": "ppo", "opponent_share": 0.5}
+OWN = {"init": "exploit", "reward": "bonus:reward", "starts": "start.toml"}
+OWN_FILES = {
+    "bonus.py": "def reward(moves):\n    return moves.payoffs + 1\n",
+    "start.toml": 'hands = ["7D 9H QS KC", "9D 7C AH 6S"]\ntrump = "S"\n',
+}
+
+
+def write_own_files():
+    for name, text in OWN_FILES.items():
+        Path(name).write_bytes(text.encode())
 
 
 def flat_weights(agent):
@@ -34,21 +41,22 @@ def go_on(folder):
 
 
 def main():
-    tiny = TINY | ({"critic_width": 0} if hasattr(durak_agents, "export") else {})
-    durak_agents.train_seeds(seeds=2, out="study", steps=256, **AGAINST_PPO, **tiny)
-    durak_agents.exploit("ppo", out="exploit", steps=256, deals=1, **tiny)
-    if not Path("run").exists():
-        small = TINY | {"deck_size": 8, "hand_size": 3, "optimizer": "shampoo", "critic_width": 4}
-        durak_agents.train(out="run", steps=4096, snapshot_share=0.25, **small | {"snapshots": 1})
+    flat = TINY | {"card_width": 0, "critic_width": 0}
+    against_ppo = {"opponents": "ppo", "opponent_share": 0.5}
+    durak_agents.train_seeds(seeds=2, out="study", steps=256, **against_ppo, **flat)
+    durak_agents.exploit("ppo", out="exploit", steps=256, deals=1, **flat)
+    small = TINY | {"deck_size": 8, "hand_size": 3, "critic_width": 4, "snapshots": 1}
+    durak_agents.train(out="run", steps=4096, snapshot_share=0.25, **small)
     np.save("run-resumed.npy", flat_weights(go_on(shutil.copytree("run", "resumed")).agent))
     durak_agents.dataset("lowest", games=2, seed=0, out="games.npz")
     np.savez_compressed("games.npz", **dict(np.load("games.npz")))
-    if hasattr(durak_agents, "export"):
-        durak_agents.export("run", "run.onnx")
-        durak_agents.league("lowest", "random", deals=4, out="league")
+    durak_agents.export("run", "run.onnx")
+    write_own_files()
+    del flat["max_bouts"]  # the position has the rules
+    durak_agents.train(out="own", steps=256, **OWN, **flat)
     shutil.rmtree("resumed")
     for path in Path().rglob("*"):
-        if path.suffix in (".png", ".pdf") or path.name == ".lock":
+        if path.suffix in (".png", ".pdf") or path.name in (".lock", *OWN_FILES):
             path.unlink()
 
 

@@ -10,9 +10,9 @@ import durak_agents
 from durak_env import Rules
 from tests.helpers import DATA, SMALL
 from tests.released import measures
-from tests.released.store import AGAINST_PPO, TINY, flat_weights, go_on
+from tests.released.store import OWN, TINY, flat_weights, go_on, write_own_files
 
-PPO_THEN = {"4c68aa5": "ppo-v1", "f41fffc": "ppo-v2"}
+PPO_THEN = {"4c68aa5": "ppo-v1", "f41fffc": "ppo-v2", "ab7c395": "ppo-v3"}
 pytestmark = pytest.mark.filterwarnings("ignore:.*not trained on this table")
 
 
@@ -25,7 +25,8 @@ def release(request, here):
     return request.param
 
 
-second_release = pytest.mark.parametrize("release", ["f41fffc"], indirect=True)
+def stored_by(*releases):
+    return pytest.mark.parametrize("release", releases, indirect=True)
 
 
 def test_a_stored_run_goes_on_as_it_would_have(release):
@@ -39,21 +40,51 @@ def test_a_stored_run_goes_on_as_it_would_have(release):
 
 def test_a_stored_study_takes_a_new_seed_with_the_settings_of_its_fellows(release):
     before = Path("study/seed-0/checkpoint.pt").read_bytes()
-    with pytest.warns(UserWarning, match="stays|earlier release|not trained"):
-        study = durak_agents.train_seeds(seeds=3, out="study", steps=256, **AGAINST_PPO, **TINY)
-    first, _, new = (run.agent.config for run in study.runs)
-    assert new.replace(seed=0, out=first.out) == first
-    assert (new.seed, new.opponents) == (2, (PPO_THEN[release],))
+    study = durak_agents.train_seeds(seeds=3, out="study", steps=256, **TINY)
+    first, _, new = (run.agent for run in study.runs)
+    assert new.config.replace(seed=0, out=first.config.out) == first.config
+    assert (new.config.seed, new.config.opponents) == (2, (PPO_THEN[release],))
+    assert new.network.shape == first.network.shape
     assert Path("study/seed-0/checkpoint.pt").read_bytes() == before
     with pytest.raises(ValueError, match=r"already holds a run with clip = 0\.2"):
-        durak_agents.train_seeds(out="study", steps=256, clip=0.1, **AGAINST_PPO, **TINY)
+        durak_agents.train_seeds(out="study", steps=256, clip=0.1, **TINY)
 
 
-def test_a_response_to_ppo_goes_on_against_what_ppo_then_was(release):
-    found = durak_agents.exploit("ppo", out="exploit", resume=True, steps=512, deals=1)
+def test_a_stored_response_goes_on_against_its_agent(release):
+    found = durak_agents.exploit(PPO_THEN[release], out="exploit", resume=True, steps=512, deals=1)
     assert (found.run.steps, found.run.agent.config.opponents) == (512, (PPO_THEN[release],))
-    then = durak_agents.load(PPO_THEN[release])
-    assert durak_agents.load(found.match.opponents[0]).checksum == then.checksum
+
+
+@stored_by("4c68aa5", "f41fffc")
+def test_what_was_stored_against_an_older_ppo_does_not_go_on_against_todays(release):
+    with pytest.raises(ValueError, match=f"trained against {PPO_THEN[release]}"):
+        durak_agents.exploit("ppo", out="exploit", resume=True, steps=512, deals=1)
+    with pytest.raises(ValueError, match=f"ppo was {PPO_THEN[release]}"):
+        durak_agents.train(out="study/seed-0", resume=True, opponents="ppo")
+    with pytest.raises(ValueError, match=f"holds a run with opponents = .*{PPO_THEN[release]}"):
+        durak_agents.train_seeds(out="study", opponents="ppo")
+
+
+@stored_by("ab7c395")
+@pytest.mark.parametrize("file", [None, "bonus.py", "start.toml", "exploit/checkpoint.pt"])
+def test_a_stored_run_is_held_to_the_checksums_that_it_has(release, file):
+    write_own_files()
+    if file == "exploit/checkpoint.pt":
+        shutil.copy("study/seed-0/checkpoint.pt", file)
+    elif file:
+        Path(file).write_text(Path(file).read_text().replace("+ 1", "+ 2").replace("7D", "8D"))
+    if file:
+        with pytest.raises(ValueError, match=f"{file} changed"):
+            durak_agents.train(out="own", resume=True, steps=512, **OWN)
+    run = durak_agents.train(out="own", resume=True, steps=512, trust_edits=bool(file), **OWN)
+    assert (run.steps, run.trusted_edits) == (512, (file,) if file else ())
+
+
+@stored_by("ab7c395")
+def test_a_stored_recipe_that_names_features_trains(release):
+    with pytest.warns(UserWarning, match="features is not a setting"):
+        config = durak_agents.train("recipe.toml", steps=1, **SMALL).agent.config
+    assert (config.card_width, config.optimizer) == (0, "muon")
 
 
 def test_a_stored_data_set_is_what_its_seed_gives_and_can_be_imitated(release):
@@ -62,17 +93,8 @@ def test_a_stored_data_set_is_what_its_seed_gives_and_can_be_imitated(release):
     assert durak_agents.train(imitate="games.npz", steps=1, **SMALL).steps == 1024
 
 
-@second_release
+@stored_by("f41fffc", "ab7c395")
 def test_a_stored_export_plays_as_its_run(release):
     views = measures.views(Rules(deck_size=8, hand_size=3, max_bouts=30), every=1)
     exported, trained = (durak_agents.load(spec).evaluate(views) for spec in ("run.onnx", "run"))
     assert np.column_stack(exported) == pytest.approx(np.column_stack(trained), abs=1e-4)
-
-
-@second_release
-def test_a_stored_league_takes_a_new_agent(release):
-    before = durak_agents.match("lowest", "random", deals=4).durak_rate
-    agents = "lowest", "random", "tactician"
-    league = durak_agents.league(*agents, deals=4, out="league", resume=True)
-    assert sorted(league.agents) == sorted(agents)
-    assert before in [result.durak_rate for result in league.matches]

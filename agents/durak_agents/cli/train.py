@@ -8,16 +8,17 @@ from pathlib import Path
 
 import durak_agents
 from durak_agents.cli import flags
-from durak_agents.learner.config import settings_help
-from durak_agents.runs.request import Request
+from durak_agents.config import SETTINGS, merged, named_settings
 
-_SETTINGS = tuple(name for name in settings_help() if name != "rules")
+_SETTINGS = tuple(name for name in SETTINGS if name != "rules")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     about = "a recipe; flags override it"
     parser.add_argument("config", nargs="?", metavar="CONFIG.toml", help=about)
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    about = "resume although your code or files have changed since the run was saved"
+    parser.add_argument("--trust-edits", action="store_true", help=about)
     flags.add_settings(parser, _SETTINGS)
     flags.add_rules(parser, mixed=True)
 
@@ -29,8 +30,9 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"{args.config} is a folder, not a recipe; name a run's folder with --out")
     settings = flags.given(args, _SETTINGS) | flags.rule_flags(args)
     if not args.resume:  # refuse a mistake before the seconds that torch takes to load
-        Request.of(args.config, settings).over({})
-    result = durak_agents.train(args.config, resume=args.resume, **settings)
+        merged(named_settings(args.config, settings))
+    how = {"resume": args.resume, "trust_edits": args.trust_edits}
+    result = durak_agents.train(args.config, **how, **settings)
     if os.environ.get("RANK", "0") == "0":
         print(result.advice(_tool("durak"), _tool("tensorboard")))
     return 128 + result.stopped_by if result.stopped_by else 0

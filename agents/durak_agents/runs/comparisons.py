@@ -9,14 +9,12 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from durak_agents.analysis.plots import plot_curves
-from durak_agents.learner.config import TrainConfig
-from durak_agents.runs import studies
+from durak_agents.config import TrainConfig, named_settings
 from durak_agents.runs.monitor import Callback
-from durak_agents.runs.request import Request
-from durak_agents.util.folders import free_folder
+from durak_agents.runs.studies import STRENGTHS, Study, conduct, save_plots
 from durak_agents.util.reports import write_csv
-from durak_env.util.checks import located
 from durak_env.util.files import AnyPath
+from durak_env.util.text import printable
 
 _COLUMNS = ("variant", "tag", "steps", "mean", "low", "high", "seeds")
 
@@ -30,8 +28,13 @@ class Comparison:
         folder: where they are, with comparison.csv and a plot of each durak rate
     """
 
-    studies: dict[str, studies.Study]
+    studies: dict[str, Study]
     folder: Path
+
+    @property
+    def trusted_edits(self) -> tuple[str, ...]:
+        """The files that changed while it went on, with `trust_edits`."""
+        return tuple(sorted({f for study in self.studies.values() for f in study.trusted_edits}))
 
     def table(self, *tags: str) -> list[dict[str, Any]]:
         """A row for each variant, tag and measurement.
@@ -41,7 +44,7 @@ class Comparison:
         """
         rows = []
         for name, study in self.studies.items():
-            for tag in tags or filter(studies.is_strength, study.runs[0].metrics):
+            for tag in tags or [each for each in study.tags if each.startswith(STRENGTHS)]:
                 steps, mean, (low, high) = (each.tolist() for each in study.curve(tag))
                 rows += [
                     (name, tag, *at, len(study.runs))
@@ -55,7 +58,7 @@ class Comparison:
         Args:
             tag: a curve of the log, such as "losses/entropy"
         """
-        having = {k: study for k, study in self.studies.items() if tag in study.runs[0].metrics}
+        having = {k: study for k, study in self.studies.items() if tag in study.tags}
         curves = {name: study.curve(tag) for name, study in (having or self.studies).items()}
         seeds = len(next(iter(self.studies.values())).runs)
         return plot_curves(curves, tag, f"means of {seeds} seeds, with 95% intervals")
@@ -71,7 +74,9 @@ class Comparison:
                 for (each, name), row in last.items()
                 if each == tag
             ]
-        return "\n".join([*lines, f"the results are in {self.folder}"])
+        if self.trusted_edits:
+            lines.append(f"trusted edits: {', '.join(self.trusted_edits)}")
+        return printable("\n".join([*lines, f"the results are in {self.folder}"]))
 
 
 def compare(
@@ -79,6 +84,7 @@ def compare(
     config: TrainConfig | AnyPath | None = None,
     *,
     seeds: int | Iterable[int] = 3,
+    trust_edits: bool = False,
     progress: bool = True,
     callback: Callback | None = None,
     **settings: Any,
@@ -92,6 +98,7 @@ def compare(
         variants: for each name, the settings in which it differs
         config: a TrainConfig or a recipe, common to all
         seeds: how many, or which
+        trust_edits: go on although your code or files have changed since the runs in `out`
         progress: whether to show a progress bar
         callback: as for `train`
         settings: common to all, as for `train`; the budget must be in `steps`
@@ -106,26 +113,14 @@ def compare(
         raise ValueError('variants must map names to settings, as in {"slow": {"keep": 1}}')
     if "seed" in settings or any({"seed", "out"} & each.keys() for each in variants.values()):
         raise ValueError("the seeds go in `seeds`, and all variants share one `out`")
-    common, chosen = Request.of(config, settings), studies.seed_list(seeds)
     places = {name: re.sub(r"[^\w.=+-]+", "-", name).strip(".-") for name in variants}
     if len({place.casefold() for place in places.values()} - {""}) < len(places):
         raise ValueError(f"the variants need names that make different folders: {list(variants)}")
-    designs = {}
-    for name, changes in variants.items():  # refuse any mistake before the first run
-        with located(name):
-            stored_in = Path(common.out, places[name]) if common.out else None
-            designs[name] = studies.Design(common.then(**changes), stored_in)
-            if not designs[name].request.over({}).steps:
-                raise ValueError("a comparison needs a budget in steps, so that all seeds match")
-
-    folder = Path(common.out or free_folder("comparison"))
-    done = {
-        name: design.conduct(folder / places[name], chosen, progress, callback)
-        for name, design in designs.items()
-    }
-    comparison = Comparison(done, folder)
+    placed = {places[name]: changes for name, changes in variants.items()}
+    done = conduct(placed, named_settings(config, settings), seeds, trust_edits, progress, callback)
+    folder = next(iter(done.values())).folder.parent
+    comparison = Comparison({name: done[place] for name, place in places.items()}, folder)
     rows = comparison.table()
     write_csv(folder / "comparison.csv", [_COLUMNS, *(row.values() for row in rows)])
-    for tag in {row["tag"] for row in rows}:
-        comparison.plot(tag).savefig(folder / f"{tag.replace('/', '-')}.png", dpi=150)
+    save_plots(comparison.plot, [row["tag"] for row in rows], folder)
     return comparison

@@ -1,8 +1,6 @@
 """The things that a run's settings name: its algorithm, first weights, reward and files."""
 
-import contextlib
 import copy
-import hashlib
 import inspect
 import warnings
 from collections.abc import Callable
@@ -12,16 +10,15 @@ from typing import Any
 import torch
 
 from durak_agents.algorithms import ALGORITHMS
+from durak_agents.config import TrainConfig
 from durak_agents.learner.algorithm import Algorithm
-from durak_agents.learner.config import TrainConfig
 from durak_agents.learner.demonstrations import Recorded
 from durak_agents.learner.shaping import Transitions
 from durak_agents.model.network import Network, name_of, output_of
 from durak_agents.model.policy import Policy
-from durak_agents.registry import load, split_spec
+from durak_agents.registry import Spec, load
 from durak_agents.util.blame import blaming
 from durak_agents.util.imports import import_named
-from durak_agents.util.reports import checksum_of
 from durak_env.batch.starts import Starts
 from durak_env.game.game import Game
 from durak_env.game.position_file import load_position
@@ -31,6 +28,7 @@ from durak_env.util.checks import known_keys, located, unknown
 from durak_env.util.seeds import stream
 
 _WORLDS = 1024  # sampled from a position with unseen cards
+_A_RECORD = '{"format"'  # a game among `starts` is kept as the text of its record
 
 
 def first_policy(config: TrainConfig) -> Policy | None:
@@ -49,9 +47,10 @@ def recorded_games(config: TrainConfig) -> Recorded | None:
     """What `imitate` names."""
     parts = []
     with located("imitate"):
-        for path, options in _imitated(config):
-            known_keys(options, ["player"], "option")
-            parts.append(Recorded.load(Path(path), str(options["player"]) if options else None))
+        for spec in _imitated(config):
+            known_keys(spec.options, ["player"], "option")
+            player = str(spec.options["player"]) if spec.options else None
+            parts.append(Recorded.load(Path(spec.name), player))
         return Recorded.join(parts) if parts else None
 
 
@@ -76,21 +75,20 @@ def own_code(config: TrainConfig) -> dict[str, str]:
     return {name: spec for name, spec in named.items() if ":" in spec}
 
 
-def checksums(config: TrainConfig, init: Policy | None, starts: Starts | None) -> dict[str, str]:
-    """The SHA-256 of the user's weights, data and source files, by the setting that names them."""
-    found = {}
-    if init and init.checksum and isinstance(config.init, str):
-        found["init"] = init.checksum
-    elif init:  # it has no file, or may have changed since it was loaded
-        found["init"] = _sha256(repr([each.tolist() for each in init.network.parameters()]))
-    if config.imitate:
-        found["imitate"] = " ".join(checksum_of(path) for path, _ in _imitated(config))
-    if starts:
-        found["starts"] = _sha256("\n".join(repr(g.record().to_json()) for g in starts.games))
-    for name, spec in own_code(config).items():
-        with contextlib.suppress(TypeError, OSError):  # a notebook's code has no file
-            found[name] = checksum_of(inspect.getfile(import_named(split_spec(spec)[0])))
-    return found
+def users_own(config: TrainConfig) -> dict[str, list[str]]:
+    """The settings whose specs would run a user's code, or stand for objects."""
+    plain = config.to_dict()
+    own = {name: [spec] for name, spec in own_code(config).items()}
+    for name, specs in ("opponents", plain["opponents"]), ("init", [plain["init"] or ""]):
+        if any(spec.startswith("<") or Spec(spec).needs_import for spec in specs):
+            own[name] = list(specs)
+    return own
+
+
+def data_files(config: TrainConfig) -> dict[str, list[str]]:
+    """The files of games that the settings name."""
+    starts = [each for each in config.starts if not each.startswith(_A_RECORD)]
+    return {"imitate": [spec.name for spec in _imitated(config)], "starts": starts}
 
 
 def warn_of_state(network: Network, rules: Rules) -> None:
@@ -114,7 +112,7 @@ def warn_of_state(network: Network, rules: Rules) -> None:
 
 def algorithm_of(spec: str) -> tuple[type[Algorithm], dict[str, Any]]:
     """The class, and all its options."""
-    name, options = split_spec(spec)
+    name, options = (parsed := Spec(spec)).name, parsed.options
     if ":" not in name and name.lower() not in ALGORITHMS:
         raise ValueError(f"{unknown('algorithm', name, ALGORITHMS)} (or give module:Name)")
     with located("algorithm"):
@@ -138,7 +136,7 @@ def new_algorithm(network: Network, config: TrainConfig) -> Algorithm:
 
 
 def _games(start: str) -> list[Game]:
-    if start.startswith('{"format"'):
+    if start.startswith(_A_RECORD):
         return [Record.from_json(start).replay()]
     if Path(start).suffix.lower() in (".json", ".jsonl"):
         return [record.replay() for record in Record.load_all(start)]
@@ -148,11 +146,7 @@ def _games(start: str) -> list[Game]:
     return [position.sample_world(seed) for seed in range(_WORLDS)]
 
 
-def _imitated(config: TrainConfig) -> list[tuple[str, dict[str, Any]]]:
+def _imitated(config: TrainConfig) -> list[Spec]:
     """Each file, with its options."""
     specs = [config.imitate] if isinstance(config.imitate, str) else config.imitate
-    return [split_spec(spec) for spec in specs or () if spec]
-
-
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return [Spec(spec) for spec in specs or () if spec]

@@ -1,6 +1,8 @@
 """A run's TensorBoard log: writing it and reading it back."""
 
 import os
+import shutil
+import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +17,7 @@ from torch.utils.tensorboard.summary import text
 
 from durak_agents.learner.tally import Tally
 from durak_env.core.jit import Array
+from durak_env.util.files import naming
 
 
 class Log:
@@ -36,11 +39,8 @@ class Log:
 
     def _write(self, steps: int, **content: Any) -> None:
         event = Event(wall_time=time.time(), step=steps, **content)
-        try:
-            with self._path.open("ab") as file:
-                RecordWriter(file).write(event.SerializeToString())
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self._path)) from None
+        with naming(self._path), self._path.open("ab") as file:
+            RecordWriter(file).write(event.SerializeToString())
 
 
 def summarise(tally: Tally) -> dict[str, float]:
@@ -65,7 +65,10 @@ def summarise(tally: Tally) -> dict[str, float]:
 
 def read_curves(folder: Path) -> dict[str, tuple[Array, Array]]:
     """Each scalar tag's steps and values."""
-    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    with tempfile.TemporaryDirectory() as copy:  # TensorBoard opens only paths that are UTF-8
+        for path in folder.glob("*tfevents*"):
+            shutil.copyfile(path, Path(copy, path.name))
+        events = EventAccumulator(copy, size_guidance={"scalars": 0}).Reload()
     points = {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
     return {
         tag: (np.array([point.step for point in each]), np.array([point.value for point in each]))

@@ -12,7 +12,7 @@ from typing import Any
 from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.learner import Learner
-from durak_agents.model.checkpoint import Checkpoint, weights_of
+from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.runs.ingredients import new_algorithm
 from durak_agents.runs.log import Log
 from durak_agents.runs.manifest import Manifest
@@ -35,6 +35,7 @@ class Loop:
         if plan.saved and plan.saved.training:
             self.learner.load_state_dict(plan.saved.training)
         self._manifest = Manifest(plan, self.learner, self.seconds)
+        self._has_new_edits = bool(plan.provenance.edits)
 
     @property
     def progress(self) -> float:
@@ -48,6 +49,8 @@ class Loop:
         with Bar("training", show) as bar, _caught_signals() as caught:
             if self.progress >= 1:
                 bar.say(f"{self.config.out} has spent its budget; more minutes or steps extend it")
+                if self._has_new_edits:
+                    self._save()
                 return None
             self._save()
             monitor = None
@@ -92,7 +95,7 @@ class Loop:
         snapshots, period = self.config.snapshots, self.config.checkpoint_steps
         snapshot_due = int(self.progress * snapshots) > int(progress_before * snapshots)
         if snapshot_due:
-            self.learner.source.remember()
+            self.learner.source.add_snapshot()
             if self.folder:
                 save_snapshot(self.folder, self._checkpoint(None))
         if last or snapshot_due or self.learner.steps // period > steps_before // period:
@@ -105,8 +108,8 @@ class Loop:
             self._manifest.write(self.folder, self.seconds)
 
     def _checkpoint(self, training: dict[str, Any] | None) -> Checkpoint:
-        weights, steps = weights_of(self.learner.network), self.learner.steps
-        return Checkpoint(self.config.to_dict(), weights, steps, self.seconds, training)
+        network, steps = self.learner.network, self.learner.steps
+        return Checkpoint.of(network, self.config.to_dict(), steps, self.seconds, training)
 
 
 @contextlib.contextmanager

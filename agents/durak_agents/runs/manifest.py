@@ -9,10 +9,10 @@ import llvmlite.binding
 import torch
 
 from durak_agents.learner.learner import Learner
-from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.model.network import name_of
 from durak_agents.runs.ingredients import algorithm_of
-from durak_agents.runs.plan import Plan, saved_history
+from durak_agents.runs.plan import Plan
+from durak_agents.runs.provenance import history_of
 from durak_agents.util.reports import write_json
 from durak_agents.util.version import versions
 from durak_env.notation.mixes import spelt_out
@@ -25,16 +25,16 @@ class Manifest:
 
     def __init__(self, plan: Plan, learner: Learner, seconds: float) -> None:
         self._learner, self._began = learner, (learner.steps, seconds)
-        past = saved_history(plan.saved)
+        spec = learner.config.algorithm
+        self._algorithm = {"name": spec, "options": algorithm_of(spec)[1]}
+        self._history = plan.provenance.to_dict()
         unaccounted = [{"steps": learner.steps, "seconds": seconds}] if learner.steps else []
-        self._stages = past.get("stages", unaccounted)
-        self._checksums = past.get("checksums", {}) | plan.checksums
-        names = (each.name for each in plan.opponents)
-        self._names = dict(zip(plan.config.opponents, names, strict=True))
+        self._stages = history_of(plan.saved).get("stages", unaccounted)
         self._stage = {
             "began": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "hardware": _hardware(learner),
             "versions": versions(),
+            "sha256": plan.provenance.files,
         }
 
     def history(self, seconds: float) -> dict[str, Any]:
@@ -44,24 +44,21 @@ class Manifest:
         cost = {"steps": learner.steps - steps, "seconds": seconds - since}
         cost["core_hours"] = cores * cost["seconds"] / 3600
         stage = self._stage | cost | {"settings": learner.config.to_dict()}
-        return {
-            "checksums": self._checksums,
-            "names": self._names,
-            "stages": [*self._stages, stage],
-        }
+        return self._history | {"stages": [*self._stages, stage]}
 
     def write(self, folder: Path, seconds: float) -> None:
         learner, config = self._learner, self._learner.config
         network = learner.network
         stages, settings = self.history(seconds)["stages"], config.to_dict()
         content = {
-            "algorithm": {"name": config.algorithm, "options": algorithm_of(config.algorithm)[1]},
+            "algorithm": self._algorithm,
             "network": {
                 "name": name_of(network),
                 "reads": network.reads,
                 "parameters": sum(each.numel() for each in network.parameters()),
             },
-            "sha256": self._checksums,
+            "sha256": self._history.get("checksums", {}) | self._history["fingerprints"],
+            "trusted_edits": self._history["trusted_edits"],
             "rules": [each for mix in config.rules for each in spelt_out(mix)],
             "settings": settings,
             "cost": {
@@ -76,13 +73,7 @@ class Manifest:
 
 def _with_changes_only(stage: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
     then = stage.get("settings", {})
-    return stage | {"settings": {name: then[name] for name in then if then[name] != now[name]}}
-
-
-def release_of(saved: Checkpoint) -> str | None:
-    """The version of durak-rl that began a run, if the checkpoint says."""
-    stages = saved_history(saved).get("stages") or [{}]
-    return stages[0].get("versions", {}).get("durak-rl")
+    return stage | {"settings": {name: then[name] for name in then if then[name] != now.get(name)}}
 
 
 def _hardware(learner: Learner) -> dict[str, Any]:

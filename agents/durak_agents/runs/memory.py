@@ -2,7 +2,7 @@
 
 import os
 
-from durak_agents.learner.config import TrainConfig
+from durak_agents.config import TrainConfig
 from durak_agents.model.checkpoint import shape_of
 from durak_agents.model.features.cards import CARD
 from durak_agents.model.features.hidden import hidden_size

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from durak_agents.model.policy import Policy
-from durak_agents.registry import needs_import
-from durak_agents.runs.ingredients import own_code
+from durak_agents.runs.ingredients import users_own
 from durak_agents.runs.log import read_curves
 from durak_agents.util.folders import LATEST
 from durak_env.core.jit import Array
 from durak_env.notation.mixes import commonest
 from durak_env.notation.rules import as_flags
 from durak_env.util.checks import known_keys
+from durak_env.util.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,6 +33,7 @@ class Run:
         seconds: training time in all
         stopped_by: the signal that ended it, if one did
         stopped_early: whether the callback ended it
+        trusted_edits: the files that changed while it went on, with `trust_edits`
     """
 
     agent: Policy
@@ -41,6 +42,7 @@ class Run:
     seconds: float
     stopped_by: signal.Signals | None
     stopped_early: bool = False
+    trusted_edits: tuple[str, ...] = ()
 
     @functools.cached_property
     def metrics(self) -> dict[str, tuple[Array, Array]]:
@@ -78,16 +80,17 @@ class Run:
             if tag.startswith("durak_rate/"):
                 opponent = tag.removeprefix("durak_rate/").replace("_", ", ", 1).replace("_", " ")
                 lines.append(f"  latest durak rate against {opponent}: {rates[-1]:.1%}")
+        if self.trusted_edits:
+            lines.append(f"  trusted edits: {', '.join(self.trusted_edits)}")
         if self.stopped_by:
-            again = "".join(f" --{k} {shlex.quote(v)}" for k, v in own_code(config).items())
-            if any(map(needs_import, config.opponents)):
-                again += f" --opponents {shlex.join(config.opponents)}"
+            own = users_own(config.replace(init=None))
+            again = "".join(f" --{name} {shlex.join(specs)}" for name, specs in own.items())
             lines.append(f"go on:       {durak} train --resume --out {folder}{again}")
         spec = folder + (f",network={shlex.quote(config.network)}" if config.network else "")
         flags = "".join(f" {each}" for each in as_flags(commonest(config.tables)))
         lines.append(f"measure it:  {durak} match {spec} lowest{flags}")
         lines.append(f"its curves:  {tensorboard} --logdir {folder}")
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.agent, self.metrics))

@@ -17,7 +17,7 @@ def run_folder(out: AnyPath | None, resume: bool) -> Iterator[Path]:
         missing = f"there is no run in {out}" if out else "name it with --out"
         raise ValueError(f"cannot resume a run: {missing}")
     with locked(out) as folder:
-        if not resume and _holds_a_run(folder):
+        if not resume and holds_a_run(folder):
             Checkpoint.load(folder)  # if it cannot be resumed, this names the way back
             raise ValueError(
                 f"{folder} already holds a run; go on with --resume, or choose another --out"
@@ -28,7 +28,7 @@ def run_folder(out: AnyPath | None, resume: bool) -> Iterator[Path]:
         yield folder
 
 
-def _holds_a_run(folder: Path) -> bool:
+def holds_a_run(folder: Path) -> bool:
     """One that failed before its first step does not count."""
     try:
         return bool(snapshots_in(folder) or Checkpoint.load(folder / LATEST).steps)

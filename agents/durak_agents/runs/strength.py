@@ -1,16 +1,18 @@
 """How strong a run's policy is, on deals that neither training nor a user's match will meet."""
 
 import copy
+import itertools
 import re
-import warnings
 from collections.abc import Iterable
 
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.matches import match
+from durak_agents.config import TrainConfig
 from durak_agents.exploitability.exact import best_response, check_reach
-from durak_agents.learner.config import TrainConfig
 from durak_agents.model.network import Network
 from durak_agents.model.policy import Policy
+from durak_agents.registry import built_in
+from durak_env.notation.mixes import is_among
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import located
 from durak_env.util.seeds import stream
@@ -24,11 +26,11 @@ class Strength:
         self._exact = exact_rules(config)
         self._matches: dict[str, tuple[Entrant, Rules]] = {}
         rule_sets = main_rules(config) if config.eval_deals else []
-        for opponent in (*map(Entrant.of, _YARDSTICKS), *opponents) if rule_sets else ():
+        yardsticks = [Entrant.of(built_in(name)) for name in _YARDSTICKS if rule_sets]
+        pairs = [(each, r) for each in yardsticks for r in rule_sets if _is_made_for(each, r)]
+        for opponent, rules in (*pairs, *itertools.product(opponents, rule_sets)):
             name = re.sub(r"[\W_]+", "-", opponent.name)
-            for rules in rule_sets:
-                if name != "ppo-v1" or _made_for_ppo_v1(rules):
-                    self._matches[f"durak_rate/{name}{_suffix(rules, rule_sets)}"] = opponent, rules
+            self._matches[f"durak_rate/{name}{_suffix(rules, rule_sets)}"] = opponent, rules
 
     def measure(self, network: Network) -> dict[str, float]:
         config, rates = self._config, {}
@@ -36,19 +38,17 @@ class Strength:
             network = copy.deepcopy(network).cpu()
         policy = Policy(network, config.to_dict(), "policy")
         seed = stream(config.seed, "evaluation")
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "ppo-v1 was not trained")
-            for tag, (opponent, rules) in self._matches.items():
-                deals = config.eval_deals if opponent.quick else -(-config.eval_deals // 10)
-                result = match(
-                    policy, opponent, rules=rules, deals=deals, seed=seed, workers=self._workers
-                )
-                rates[tag] = result.durak_rate
+        for tag, (opponent, rules) in self._matches.items():
+            deals = config.eval_deals if opponent.quick else -(-config.eval_deals // 10)
+            result = match(
+                policy, opponent, rules=rules, deals=deals, seed=seed, workers=self._workers
+            )
+            rates[tag] = result.durak_rate
         for rules in self._exact:
-            for manner, heat in ("sampled", 1.0), ("greedy", 0.0):
-                response = best_response(Policy(network, config.to_dict(), "policy", heat), rules)
+            for manner, temperature in ("sampled", 1.0), ("greedy", 0.0):
+                policy = Policy(network, config.to_dict(), "policy", temperature)
                 tag = f"exploitability/{manner}{_suffix(rules, self._exact)}"
-                rates[tag] = response.exploitability
+                rates[tag] = best_response(policy, rules).exploitability
         return rates
 
 
@@ -78,5 +78,7 @@ def _suffix(rules: Rules, rule_sets: list[Rules]) -> str:
     return f"_{rules.players}_players{'_in_teams' if rules.teams else ''}{cards}"
 
 
-def _made_for_ppo_v1(rules: Rules) -> bool:
-    return (rules.deck_size, rules.hand_size, rules.teams) == (36, 6, False)
+def _is_made_for(yardstick: Entrant, rules: Rules) -> bool:
+    """A trained one is a measure only at the tables that it was trained on."""
+    agent = yardstick.agent
+    return not isinstance(agent, Policy) or is_among(rules, agent.settings["rules"])

@@ -1,9 +1,9 @@
 """One config over several seeds, as a mean curve with an interval."""
 
+import contextlib
 import dataclasses
-import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,32 +12,24 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from durak_agents.analysis.plots import plot_curves
-from durak_agents.learner.config import TrainConfig
-from durak_agents.model.checkpoint import Checkpoint
-from durak_agents.runs.manifest import release_of
+from durak_agents.config import TrainConfig, layered, named_settings
 from durak_agents.runs.monitor import Callback
-from durak_agents.runs.plan import Plan, new_plan, saved_history, with_stored_aliases
-from durak_agents.runs.rehearsal import Rehearsal
-from durak_agents.runs.request import Request
+from durak_agents.runs.plan import Request, make_plan
 from durak_agents.runs.result import Run
-from durak_agents.runs.run import carry_out
-from durak_agents.util.folders import LATEST, free_folder
-from durak_agents.util.version import __version__
+from durak_agents.runs.run import carry_out, out_of
+from durak_agents.runs.run_folder import holds_a_run
+from durak_agents.util.folders import free_folder
 from durak_env.core.jit import Array
-from durak_env.util.checks import known_keys, whole_number
-from durak_env.util.files import AnyPath
+from durak_env.util.checks import known_keys, located, whole_number
+from durak_env.util.files import AnyPath, writing
+from durak_env.util.text import printable
 
+STRENGTHS = "durak_rate/", "exploitability/"
 _RATES = (
-    "durak_rate/",
-    "exploitability/",
-    "charts/transfer_rate",
-    "charts/truncated_share",
-    "losses/clipfrac",
-    "losses/accuracy",
+    *STRENGTHS,
+    *("charts/transfer_rate", "charts/truncated_share", "losses/clipfrac", "losses/accuracy"),
 )
 _MEASUREMENTS = 10  # in a run of a fixed number of steps, unless the settings say when
-_FREE = ("out", "seed", "threads")  # to differ between the runs of a study
-_NAMING = ("rules", "init", "imitate", "opponents", "starts", "reward", "network", "algorithm")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +44,16 @@ class Study:
     runs: tuple[Run, ...]
     folder: Path
 
+    @property
+    def tags(self) -> list[str]:
+        """The curves that all its runs have logged."""
+        return [tag for tag in self.runs[0].metrics if all(tag in r.metrics for r in self.runs)]
+
+    @property
+    def trusted_edits(self) -> tuple[str, ...]:
+        """The files that changed while it went on, with `trust_edits`."""
+        return tuple(sorted({file for run in self.runs for file in run.trusted_edits}))
+
     def curve(self, tag: str = "durak_rate/lowest") -> tuple[Array, Array, Array]:
         """Steps, the mean over seeds, and its 95% t-interval (2, steps), where all runs reach.
 
@@ -60,7 +62,7 @@ class Study:
         Args:
             tag: a curve of the log, such as "losses/entropy"
         """
-        known_keys([tag], self.runs[0].metrics, "tag")
+        known_keys([tag], self.tags, "tag")
         curves = [run.metrics[tag] for run in self.runs]
         steps = np.unique(np.concatenate([steps for steps, _ in curves]))
         steps = steps[steps <= min(each[-1] for each, _ in curves)]
@@ -86,6 +88,7 @@ def train_seeds(
     config: TrainConfig | AnyPath | None = None,
     seeds: int | Iterable[int] = 3,
     *,
+    trust_edits: bool = False,
     progress: bool = True,
     callback: Callback | None = None,
     **settings: Any,
@@ -97,93 +100,72 @@ def train_seeds(
     Args:
         config: a TrainConfig, or the path of a TOML recipe
         seeds: how many, or which
+        trust_edits: go on although your code or files have changed since the runs in `out`
         progress: whether to show a progress bar
         callback: as for `train`
         settings: as for `train`
     """
     if "seed" in settings:
         warnings.warn("seed has no effect here; list the seeds in `seeds`", stacklevel=2)
-    request, chosen = Request.of(config, settings), seed_list(seeds)
-    design = Design(request, Path(request.out) if request.out else None)
-    return design.conduct(Path(request.out or free_folder("study")), chosen, progress, callback)
+    common = named_settings(config, settings)
+    return conduct({"": {}}, common, seeds, trust_edits, progress, callback)[""]
 
 
-def seed_list(seeds: int | Iterable[int]) -> list[int]:
+def conduct(
+    variants: Mapping[str, Mapping[str, Any]],
+    common: dict[str, Any],
+    seeds: int | Iterable[int],
+    trust_edits: bool,
+    progress: bool,
+    callback: Callback | None,
+) -> dict[str, Study]:
+    """A study of each variant, in the subfolder of that name. The rest is as for `compare`."""
     given = seeds if isinstance(seeds, Iterable) else range(whole_number("seeds", seeds, 2))
     chosen = list(dict.fromkeys(whole_number("seed", seed, 0) for seed in given))
     if len(chosen) < 2:
         raise ValueError("an interval needs two different seeds or more")
-    return chosen
+    designs, studies, out = {}, {}, out_of(common)
+    for name, changes in variants.items():  # refuse any mistake before the first run
+        with located(name) if name else contextlib.nullcontext():
+            named = layered(common, changes, {"out": out and out / name})
+            designs[name] = _design(named, trust_edits, needs_steps=bool(name))
 
-
-class Design:
-    """What all runs of a study share. It refuses a `folder` whose runs were made otherwise."""
-
-    def __init__(self, request: Request, folder: Path | None) -> None:
-        paths = sorted(folder.glob(f"seed-*/{LATEST}")) if folder else []
-        stored = {path.parent: Checkpoint.load(path) for path in paths}
-        if stored:
-            request = with_stored_aliases(request, stored[paths[0].parent])
-        if earlier := [saved for saved in stored.values() if release_of(saved) != __version__]:
-            request = _with_stored_defaults(request, earlier[0].settings)
-        elif (steps := request.over({}).steps) and not request.names("eval_steps", "eval_seconds"):
-            request = request.then(eval_steps=-(-steps // _MEASUREMENTS))
-        plan = new_plan(request)
-        for path, saved in stored.items():
-            if difference := _difference(saved, plan):
-                raise ValueError(
-                    f"{path} already holds a run with {difference}; choose another out"
-                )
-        self.request, self._rehearsal = request, Rehearsal.of(plan)
-        if folder and stored and self._rehearsal:
-            self._rehearsal.check(folder)
-
-    def conduct(
-        self, folder: Path, seeds: list[int], progress: bool, callback: Callback | None
-    ) -> Study:
-        if self._rehearsal:
-            self._rehearsal.save(folder)
-        runs = []
-        for seed in seeds:
-            out = folder / f"seed-{seed}"
-            request = self.request.then(seed=seed, out=out)
-            runs.append(carry_out(request, (out / LATEST).exists(), progress, callback))
+    out = out or free_folder("study" if "" in variants else "comparison")
+    for name, named in designs.items():
+        runs, folder = [], out / name
+        for seed in chosen:
+            place, stored = folder / f"seed-{seed}", _runs_in(folder)
+            trusts = trust_edits and bool(stored)  # a new variant has nothing to trust
+            request = Request(named | {"seed": seed, "out": place}, trusts, fellows=stored[:1])
+            runs.append(carry_out(request, place in stored, progress, callback))
             runs[-1].raise_if_stopped()
-        study = Study(tuple(runs), folder)
-        for tag in filter(is_strength, runs[0].metrics):
-            study.plot(tag).savefig(folder / f"{tag.replace('/', '-')}.png", dpi=150)
-        return study
+        studies[name] = study = Study(tuple(runs), folder)
+        save_plots(study.plot, study.tags, folder)
+    return studies
 
 
-def _with_stored_defaults(request: Request, stored: dict[str, Any]) -> Request:
-    """An earlier release had other defaults, and a new seed must have those of its fellows."""
-    then, now = TrainConfig.from_dict(stored).to_dict(), new_plan(request).config.to_dict()
-    settled = {*request.named, *_FREE, *_NAMING, "minutes", "steps"}
-    kept = {name: then[name] for name in then if name not in settled and then[name] != now[name]}
-    if kept:
-        listed = ", ".join(f"{name} = {value!r}" for name, value in kept.items())
-        warnings.warn(f"this study is from an earlier release, and keeps {listed}", stacklevel=1)
-    return dataclasses.replace(request, kept=kept)
+def _design(named: dict[str, Any], trust_edits: bool, needs_steps: bool) -> dict[str, Any]:
+    """What each run of a study is to name. Those in `out` are its base, and must all be like it."""
+    stored = _runs_in(named["out"]) if named["out"] else []
+    plan = make_plan(Request(named, trust_edits, fellows=stored))
+    if kept := {*plan.provenance.to_dict()["named"]} - {*named, "seed", "eval_steps"}:
+        listed = ", ".join(sorted(kept))
+        warnings.warn(
+            f"{printable(named['out'])} keeps the {listed} that it began with", stacklevel=1
+        )
+    if not (steps := plan.config.steps) and needs_steps:
+        raise ValueError("a comparison needs a budget in steps, so that all seeds match")
+    if steps and not stored and "eval_seconds" not in named:
+        return {"eval_steps": -(-steps // _MEASUREMENTS)} | named
+    return named
 
 
-def _difference(saved: Checkpoint, plan: Plan) -> str | None:
-    stored, config = TrainConfig.from_dict(saved.settings), plan.config
-    for name in config.to_dict():
-        if name not in _FREE and _identity(stored, name) != _identity(config, name):
-            return f"{name} = {getattr(stored, name)!r}, not {getattr(config, name)!r}"
-    checksums = saved_history(saved).get("checksums", {})
-    for name in ("init", "imitate", "starts"):
-        if name in checksums and checksums[name] != plan.checksums.get(name):
-            return f"an earlier version of this {name}"
-    return None
+def save_plots(plot: Callable[[str], Figure], tags: Iterable[str], folder: Path) -> None:
+    """Of those tags that are measures of strength."""
+    for tag in {tag for tag in tags if tag.startswith(STRENGTHS)}:
+        with writing(folder / f"{tag.replace('/', '-')}.png") as file:
+            plot(tag).savefig(file, format="png", dpi=150)
 
 
-def _identity(config: TrainConfig, name: str) -> Any:
-    if name == "minutes" and config.steps:
-        return None
-    value = config.tables if name == "rules" else getattr(config, name)
-    return re.sub(r"#\d+", "", value) if isinstance(value, str) else value  # as from `name_for`
-
-
-def is_strength(tag: str) -> bool:
-    return tag.startswith(("durak_rate/", "exploitability/"))
+def _runs_in(folder: Path) -> list[Path]:
+    return sorted(filter(holds_a_run, filter(Path.is_dir, folder.glob("seed-*"))))

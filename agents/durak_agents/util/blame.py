@@ -53,10 +53,6 @@ def failure_in_code(error: BaseException) -> BaseException | None:
     return error if link is None and not isinstance(error, _BAD_INPUT) else link
 
 
-def arose_in_code(error: BaseException) -> bool:
-    return failure_in_code(error) is not None
-
-
 def keep_blame(error: BaseException) -> None:
     """Before it is sent to another process, which gets its traceback only as text."""
     if failure_in_code(error) is not None:

@@ -1,0 +1,153 @@
+"""A run or a study does not go on after an edit to what made it, unless the edit is trusted."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from durak_agents import compare, dataset, train, train_seeds
+
+pytestmark = pytest.mark.usefixtures("here")
+TINY = {"games": 4, "width": 4, "card_width": 0, "snapshots": 0, "eval_deals": 0, "threads": 1}
+TINY |= {"out": "out", "progress": False}
+MINE = """import durak_agents, helper
+class Method(durak_agents.PPO): pass
+class Net(durak_agents.MoveScorer): pass
+class Bot:
+    def act(self, view): return view.legal_moves()[0]
+def reward(moves): return helper.SCALE * moves.payoffs
+"""
+AGAINST = {"opponent_share": 0.5}
+
+
+@pytest.fixture(autouse=True)
+def files(here, trained):
+    Path("mine.py").write_text(MINE)
+    Path("helper.py").write_text("SCALE = 1\n")
+    Path("start.toml").write_text('hands = ["7D 9H QS KC", "9D 7C AH 6S"]\ntrump = "S"\n')
+    shutil.copy(trained.folder / "checkpoint.pt", "bot.pt")
+    dataset("lowest", games=1, history=True, out="games.npz")
+
+
+@pytest.fixture
+def edit(trained):
+    def change(file):
+        if file == "bot.pt":
+            shutil.copy(min(trained.folder.glob("snapshots/*.pt")), file)
+        elif file == "games.npz":
+            dataset("random", games=1, history=True, out=file)
+        else:
+            Path(file).write_text(Path(file).read_text() + "# edited\n")
+
+    return change
+
+
+each_kind = pytest.mark.parametrize(
+    ("own", "file"),
+    [
+        ({"algorithm": "mine:Method"}, "mine.py"),
+        ({"network": "mine:Net"}, "mine.py"),
+        ({"reward": "mine:reward"}, "helper.py"),
+        ({"opponents": ["lowest", "mine:Bot"]} | AGAINST, "helper.py"),
+        ({"opponents": "bot.pt"} | AGAINST, "bot.pt"),
+        ({"init": "bot.pt", "width": 16, "card_width": 32}, "bot.pt"),
+        ({"imitate": "games.npz"}, "games.npz"),
+        ({"starts": "start.toml"}, "start.toml"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else next(iter(each)),
+)
+
+
+@each_kind
+def test_a_run_resumes_after_an_edit_only_if_that_is_trusted(edit, own, file):
+    settings = TINY | own
+    train(steps=64, **settings)
+    assert train(resume=True, steps=128, **settings).trusted_edits == ()
+    edit(file)
+    with pytest.raises(ValueError, match=f"^{file} changed .* --trust-edits"):
+        train(resume=True, steps=192, **settings)
+    assert train(resume=True, steps=192, trust_edits=True, **settings).trusted_edits == (file,)
+    assert train(resume=True, steps=256, **settings).trusted_edits == (file,)
+    assert json.loads(Path("out/run.json").read_text())["trusted_edits"] == [file]
+
+
+@each_kind
+def test_a_study_takes_no_new_seed_after_an_edit(edit, own, file):
+    train_seeds(seeds=2, steps=64, **TINY | own)
+    edit(file)
+    with pytest.raises(ValueError, match=f"^{file} changed"):
+        train_seeds(seeds=[2, 3], steps=64, **TINY | own)
+    assert not Path("out/seed-2").exists()
+
+
+def test_a_comparison_records_an_edit_that_it_was_told_once_to_trust(edit):
+    variants = {"usual": {}, "mine": {"reward": "mine:reward"}}
+    compare(variants, seeds=2, steps=64, **TINY)
+    edit("helper.py")
+    compare(variants, seeds=2, steps=64, trust_edits=True, **TINY)
+    comparison = compare(variants, seeds=3, steps=64, **TINY)
+    assert comparison.trusted_edits == comparison.studies["mine"].trusted_edits == ("helper.py",)
+    assert "trusted edits: helper.py" in str(comparison)
+
+
+def test_a_study_notices_an_edit_between_two_of_its_seeds(edit):
+    with pytest.raises(ValueError, match=r"start\.toml changed"):
+        train_seeds(steps=64, starts="start.toml", callback=lambda _: edit("start.toml"), **TINY)
+    assert [path.name for path in Path("out").glob("seed-*")] == ["seed-0"]
+
+
+def test_a_study_that_failed_before_its_first_step_starts_afresh():
+    Path("helper.py").write_text("SCALE = None\n")
+    with pytest.raises(TypeError):
+        train_seeds(seeds=2, steps=64, reward="mine:reward", **TINY)
+    Path("helper.py").write_text("SCALE = 2\n")
+    assert train_seeds(seeds=2, steps=64, reward="mine:reward", **TINY).trusted_edits == ()
+
+
+@pytest.mark.parametrize("change", [("SCALE = 1.0", "SCALE = -1.0"), ("return x", "return x / 2")])
+def test_a_change_in_a_notebook_is_noticed(change):
+    def study(source, seeds):
+        exec(source, names := {"__name__": "notebook"})
+        return train_seeds(seeds=seeds, steps=64, reward=names["reward"], **TINY)
+
+    source = "SCALE = 1.0\ndef helper(x): return x\ndef reward(m): return SCALE * helper(m.payoffs)"
+    study(source, 2)
+    with pytest.raises(ValueError, match="changed since"):
+        study(source.replace(*change), 3)
+    assert len(study(source, 3).runs) == 3
+
+
+def test_a_reward_that_is_made_with_another_number_is_noticed():
+    def bonus(size):
+        return lambda moves: moves.payoffs + size
+
+    for size in 1, 1:
+        train_seeds(seeds=2, steps=64, reward=bonus(size), **TINY)
+    with pytest.raises(ValueError, match="changed since"):
+        train_seeds(seeds=3, steps=64, reward=bonus(2), **TINY)
+
+
+def test_a_resumed_run_may_get_another_opponent_but_not_an_edited_one(durak, edit):
+    train(steps=64, opponents="bot.pt", **TINY | AGAINST)
+    words = "train", "--resume", "--out", "out", "--opponents", "bot.pt"
+    assert durak(*words, "mine:Bot", "--steps", 128)[0] == 0
+    edit("bot.pt")
+    assert "bot.pt changed" in durak(*words, "--steps", 192)[2]
+    assert "trusted edits: bot.pt" in durak(*words, "--steps", 192, "--trust-edits")[1]
+
+
+def test_a_resumed_run_needs_no_init():
+    train(steps=64, init="bot.pt", **TINY | {"width": 16, "card_width": 32})
+    Path("bot.pt").unlink()
+    assert train(out="out", resume=True, steps=128).steps == 128
+
+
+@pytest.mark.parametrize("name", ["reward", "init"])
+def test_a_stored_study_never_causes_an_import(name):
+    train(steps=64, network="mine:Net", **TINY | {"out": "first"})
+    spec = {"reward": "mine:reward", "init": "first,network=mine:Net"}[name]
+    train_seeds(seeds=2, steps=64, **TINY | {name: spec})
+    with pytest.raises(ValueError, match=f"name it again with --{name} {spec}"):
+        train_seeds(seeds=3, out="out")
+    assert len(train_seeds(seeds=3, steps=64, **TINY | {name: spec}).runs) == 3
