@@ -79,6 +79,8 @@ class Chunk:
         """Of the turns just yielded: whether each move is the entrant's own, and no fallback."""
         players = (each for (number, _), each in self.players.items() if number == entrant)
         fallbacks = [turn for each in players for turn in each.fallbacks]
+        if not fallbacks:
+            return np.ones(len(which), np.bool_)
         return ~np.isin(self.games.turns(which), fallbacks)
 
     def record(self, game: int) -> Record:

@@ -7,6 +7,7 @@ import pickle
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -15,8 +16,9 @@ from durak_agents.bots.program import Program
 from durak_agents.registry import AgentLike, Spec, agent_for, fingerprint, maker, spec_of
 from durak_agents.util.blame import blaming
 from durak_agents.util.fingerprints import Fingerprint, edited
-from durak_agents.util.imports import FOLDERS, Clash, as_imported, is_in_memory
+from durak_agents.util.imports import Clash, as_imported, is_in_memory
 from durak_agents.util.isolation import prints_to_stderr
+from durak_agents.util.packages import PACKAGES
 from durak_env.batch.agent import UserAgent, adapt, fresh_copy, reset_agent
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
@@ -100,7 +102,7 @@ class Entrant:
         if hasattr(module, "__file__") and not kind.__module__.startswith("durak_"):
             cloudpickle.register_pickle_by_value(module)  # as it is here, whatever is on disk
         with blaming(f"copying {self.name} to a process of its own"):
-            pickled = pickle.dumps(cloudpickle.dumps((FOLDERS, sent)))
+            pickled = pickle.dumps(cloudpickle.dumps((PACKAGES, sent)))
         command = sys.executable, "-P", "-c", _HOST, *sys.path
         return dataclasses.replace(self, command=command, pickled=pickled, batched=False)
 
@@ -138,7 +140,7 @@ class Entrant:
         """Import its code, if it is made from a spec, and return what makes it."""
         if self.held or not self.spec:
             return lambda: self.held
-        return _maker(self.spec.text, *self.files.items())
+        return _maker(self.spec.text, Path.cwd(), *self.files.items())
 
     def player(self, seed: int, copied: bool = False) -> BatchedAgent:
         """If `copied`, a user's object shares no memory with any other player."""
@@ -158,7 +160,7 @@ class Entrant:
 
 
 @functools.lru_cache(256)
-def _maker(text: str, *files: tuple[str, str]) -> Callable[[], Any]:
+def _maker(text: str, folder: Path, *files: tuple[str, str]) -> Callable[[], Any]:
     """Imports the code once in each process, and only if it is still what entered."""
     then, now = dict(files), fingerprint(text)
     for name in edited(then, now):

@@ -273,15 +273,15 @@ def _open(
     deals = deals or max(stored, default=DEALS)
     tables = [] if deals in stored or 0 < max(stored, default=0) < deals else league_store.TABLES
     paths = [*(folder / name for name in tables), *(places[pair] for pair in outdated)]
-    if aside := league_store.set_aside(folder, paths):
-        if tables:
-            warnings.warn(f"{folder} already held a league, which is now in {aside}", stacklevel=3)
-        else:
-            bar.say(f"the matches of agents that have changed are now in {aside}")
+    if (aside := league_store.set_aside(folder, paths)) and tables:
+        warnings.warn(f"{folder} already held a league, which is now in {aside}", stacklevel=3)
     stores = [each.open(places[pair]) for pair, each in matches.items()]
     if resume:
         kept = sum(sum(map(len, store.fitting(deals))) == deals for store in stores)
-        bar.say(f"{kept} of {len(matches)} matches are kept from {folder}")
+        moved = (
+            f"; those of agents that have changed are in {aside}" if aside and not tables else ""
+        )
+        bar.say(f"{kept} of {len(matches)} matches are kept from {folder}{moved}")
     return deals
 
 

@@ -17,13 +17,13 @@ from durak_agents.arena.chunks import Programs
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.referee import Terms, keeping_evidence
 from durak_agents.registry import AgentLike
-from durak_agents.util.imports import FOLDERS
 from durak_agents.util.isolation import (
     guarding_status,
     one_torch_thread,
     prints_to_stderr,
     seeded_globals,
 )
+from durak_agents.util.packages import PACKAGES
 from durak_agents.util.processes import side_by_side
 from durak_agents.util.progress import Bar
 from durak_env.batch.agent import UserAgent
@@ -52,7 +52,7 @@ class Lineup:
         duplicate: bool = True,
         terms: Terms | None = None,
     ) -> None:
-        self._folders = FOLDERS  # first, for workers to find the entrants' classes
+        self._packages = PACKAGES  # first, for workers to find the entrants' classes
         self.terms = terms or Terms()
         self.duplicate = duplicate  # or else every game has a deal of its own
         if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
@@ -100,7 +100,7 @@ class Lineup:
             return deal + 1 if self.at_once else (deal // size + 1) * size
         end = 0
         while end <= deal:
-            end += min(max(min(2 + end // 4, 32), end // 32), _MOST_GAMES // self.rules.players)
+            end += min(max(min(4 + end // 4, 32), end // 32), _MOST_GAMES // self.rules.players)
         return end
 
     def play(

@@ -19,7 +19,7 @@ from durak_agents.util.imports import (
     parts_of,
 )
 from durak_agents.util.reports import checksum_of
-from durak_agents.util.sources import OUR_PACKAGES, is_library, locate, sources
+from durak_agents.util.sources import OUR_PACKAGES, is_library, locate, root_of, sources
 
 Fingerprint: TypeAlias = dict[str, str]
 
@@ -85,7 +85,7 @@ def of_import_path(path: str) -> Fingerprint:
     """Of `module:Name`, which is not imported for it."""
     if is_in_memory(path):
         return of_object(import_named(path))
-    return of_sources(files_behind(path), parts_of(path)[0])
+    return of_sources(files_behind(path)[1], parts_of(path)[0])
 
 
 def of_object(given: object) -> Fingerprint:
@@ -180,4 +180,4 @@ def _of_weights(network: Any) -> str:
 
 
 def _file_name(module: str, file: Path) -> str:
-    return "/".join(file.parts[-1 - module.count(".") - (file.stem == "__init__") :])
+    return file.absolute().relative_to(root_of(module, file)).as_posix()

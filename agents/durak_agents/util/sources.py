@@ -37,6 +37,11 @@ def locate(module: str, home: Path) -> dict[str, Path]:
     return found
 
 
+def root_of(module: str, file: Path) -> Path:
+    """The folder from which this file is imported under this name."""
+    return file.absolute().parents[module.count(".") + (file.stem == "__init__")]
+
+
 def sources(entry: dict[str, Path], home: Path) -> dict[str, Path]:
     """These modules, and all of the user's own that they import, in any function or branch.
 
