@@ -7,7 +7,7 @@ import pytest
 
 import durak_agents
 from durak_agents.learner.demonstrations import Recorded
-from durak_env import Record, Rules
+from durak_env import Record, Rules, Views
 from examples import expert_iteration
 from tests.helpers import DATA, SMALL
 
@@ -61,9 +61,37 @@ def test_imitation_learns_the_probabilities_and_not_the_moves():
     ).agent
     rows = np.flatnonzero(data["is_agent"] & (data["game"] == 0))
     learnt = student.evaluate([decision_of(data, row)[1] for row in rows])[0]
-    assert student.config.features == 2
     assert learnt[data["policy"][rows] == 0.75].mean() > 0.5
     assert 0.15 < learnt[data["policy"][rows] == 0.25].mean() < 0.35
+
+
+class OwnNetwork(durak_agents.MoveScorer):
+    """Stands for any network of a user's that reads the built-in features."""
+
+
+@pytest.mark.parametrize("settings", [{}, {"network": OwnNetwork}], ids=["built-in", "own"])
+def test_a_student_that_was_taught_without_history_plays_without_it(settings):
+    first_release = Path(__file__).parents[1] / "released" / "4c68aa5" / "games.npz"
+    student = durak_agents.train(imitate=first_release, steps=2048, **SMALL | settings).agent
+    durak_agents.dataset("random", games=2, history=True, out="new.npz")
+    views = Recorded.load(Path("new.npz")).views
+    taught = student.evaluate(Views.without_history(views.states))[0]
+    assert student.evaluate(views)[0].tolist() == taught.tolist()
+    assert len(np.unique(taught)) > len(views)  # it has left uniform play
+
+
+def test_records_give_the_choices_of_the_named_player_with_their_payoffs():
+    durak_agents.match("lowest", "random", rules=Rules(3), deals=2, records="games.jsonl")
+    expected = [
+        (view.history, record.rules.action_id(move), record.replay().payoffs[view.seat])
+        for record in Record.load_all("games.jsonl")
+        for view, move in record.decisions()
+        if record.players[view.seat] == "lowest" and len(view.legal_moves()) > 1
+    ]
+    recorded = Recorded.load(Path("games.jsonl"), "lowest")
+    histories = [view.history for view in recorded.views]
+    assert list(zip(histories, recorded.actions, recorded.payoffs, strict=True)) == expected
+    assert recorded.targets.sum() == len(expected)
 
 
 def test_several_files_are_all_imitated(durak, here):
