@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from durak_agents import TrainConfig
+from durak_agents import PPO, TrainConfig
 from durak_agents.learner import compiled_rollout
 from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
@@ -19,7 +19,6 @@ from durak_agents.learner.learner import Learner
 from durak_agents.learner.selfplay import GameSetup
 from durak_agents.model.checkpoint import new_network
 from durak_agents.model.compiled import network
-from durak_agents.runs.ingredients import new_algorithm
 
 RECIPE = Path(__file__).parent.parent / "configs" / "quick-start.toml"
 clock = time.perf_counter
@@ -29,7 +28,7 @@ clock = time.perf_counter
 def warm_learner(iterations: int = 6, **settings: Any) -> Iterator[Learner]:
     config = TrainConfig.load(RECIPE).replace(**settings)
     with Hardware(config) as hardware:
-        algorithm = new_algorithm(new_network(config.to_dict()), config)
+        algorithm = PPO(new_network(config.to_dict()), config)
         learner = Learner(algorithm, GameSetup(), hardware, Cluster())
         for _ in range(iterations):
             learner.iterate(0.5)
@@ -92,8 +91,8 @@ def time_shares() -> dict[str, float]:
     with warm_learner(threads=1) as learner:
         timed(learner.source, "collect", "choosing and copying turns")
         timed(compiled_rollout, "_play", "the rollout's kernel")
-        timed(network, "judge", "the gradient's kernels")
-        timed(network, "differentiate", "the gradient's kernels")
+        timed(network, "forward", "the gradient's kernels")
+        timed(network, "backward", "the gradient's kernels")
         timed(learner, "update", "the losses, the critic and minibatches")
         timed(learner.optimizer, "step", "the optimiser")
         start = clock()

@@ -112,6 +112,17 @@ def test_every_game_begins_from_a_starting_position_and_is_paid():
     assert set(turns.rewards[turns.ended].tolist()) >= {-1, 1}
 
 
+def test_starting_positions_take_the_place_of_late_starts(here):
+    rules, start = Rules(), Game(seed=0)
+    games = games_of(rules, late_share=1.0, starts=Starts([start]))
+    assert played(Actor(ppo(rules), games), 60)[1]["games"] > len(games)
+    for game in games.all:
+        assert games.record(game).start == start.record().start
+        assert len(games.record(game).replay().history) == games.lengths[game]
+    with pytest.raises(ValueError, match="late_share needs"):
+        durak_agents.train(starts=[start], late_share=0.5)
+
+
 def test_a_late_start_is_a_possible_game_with_another_stock():
     games, bot = TrainingGames(MIXED, 3, np.ones(30)), durak_agents.load("lowest")
     restarts, stocks = 0, set()

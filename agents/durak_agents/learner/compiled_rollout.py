@@ -10,7 +10,7 @@ from durak_agents.learner.late_starts import GameArrays, TrainingGames
 from durak_agents.learner.steps import draw_moves, play_turns, reset_finished
 from durak_agents.learner.turns import Turns
 from durak_agents.model.arrays import Shape
-from durak_agents.model.compiled.forward import Space, judge, part_of
+from durak_agents.model.compiled.forward import Space, forward, part_of
 from durak_agents.model.compiled.inputs import Inputs, describe, erase, most_rows, new_inputs
 from durak_agents.model.compiled.linear import Layers
 from durak_agents.model.compiled.network import Compiled, space_for
@@ -102,7 +102,7 @@ def _play(
             erase(hidden)
             describe_all_hidden(games.states, everyone, views, hands[top:], ranks[top:])
 
-        judge(layers, critic, seen, hidden, space, policy, out.values[top:], space.told[:0])
+        forward(layers, critic, seen, hidden, space, policy, out.values[top:], space.told[:0])
         to_probabilities(policy, seen.counts, 1.0)
         draw_moves(policy, seen.counts, out.inputs.actions[move:], key, out.choices[top:], actions)
         play_turns(games, buffer, actions, all_ours, stall_cost)

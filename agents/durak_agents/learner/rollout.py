@@ -28,15 +28,9 @@ from durak_agents.learner.turns import Turns
 from durak_agents.model.compiled.network import Compiled
 from durak_agents.model.decisions import moved
 from durak_agents.model.features.parts import stalled_bouts
-from durak_agents.model.network import (
-    critic_values,
-    encode,
-    output_of,
-    peek,
-    probabilities_of,
-    shaped,
-)
+from durak_agents.model.network import critic_values, encode, name_of, output_of, peek, shaped
 from durak_agents.model.policy import Policy
+from durak_agents.model.sampling import probabilities_of
 from durak_agents.util.blame import blaming
 from durak_env.batch.agent import actions_in
 from durak_env.batch.batched import BatchedAgent
@@ -145,7 +139,7 @@ class Actor:
             logits = shaped("its logits", algorithm.explore(seen, output), len(seen.actions))
 
         counts, (choices, actions) = on_cpu.counts.numpy(), np.empty((2, len(which)), np.int64)
-        policy = probabilities_of(network, logits.cpu().numpy(), counts)
+        policy = probabilities_of(name_of(network), logits.cpu().numpy(), counts)
         draw_moves(policy, counts, on_cpu.actions.numpy(), key, choices, actions)
         old_policy, played, serials = map(self._tensor, (policy, choices, games.serials[which]))
         turns = Turns(seen, hidden, old_policy, played, values, values, values, games=serials)
