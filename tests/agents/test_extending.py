@@ -209,7 +209,9 @@ def test_a_reward_sees_each_choice_once_and_replaces_the_payoff():
     rewarded, returns = [], []
     table = {"players": 3, "max_bouts": 2, "gae_lambda": 0, "keep": 1}
     train(algorithm=Watching, reward=reward, steps=1, **table, **SMALL)
-    assert sum(rewarded) == len(returns) > 800
+    waiting = sum(rewarded) - len(returns)  # for the next rollout, with the value that follows
+    assert 0 <= waiting <= SMALL["games"]
+    assert len(returns) > 800
     assert returns == pytest.approx([7] * len(returns), abs=0.5)
 
 

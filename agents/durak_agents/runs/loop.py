@@ -16,9 +16,10 @@ from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.runs.ingredients import new_algorithm
 from durak_agents.runs.log import Log
 from durak_agents.runs.manifest import Manifest
-from durak_agents.runs.monitor import Callback, Monitor, goes_on
+from durak_agents.runs.monitor import Callback, Monitor
 from durak_agents.runs.plan import Plan
 from durak_agents.runs.run_folder import drop_snapshots_after, save_snapshot
+from durak_agents.util.blame import blaming
 from durak_agents.util.folders import LATEST
 from durak_agents.util.progress import Bar
 
@@ -79,7 +80,9 @@ class Loop:
         """Rank 0 asks the callback. If it says so, or fails, all ranks save and stop."""
         going = False
         try:
-            going = not monitor or goes_on(callback, monitor.progress(self.progress))
+            with blaming(f"the callback {getattr(callback, '__name__', callback)}"):
+                answer = callback(monitor.progress(self.progress)) if monitor else None
+            going = answer is None or bool(answer)
         finally:
             if not all(self.learner.cluster.gather(going)):
                 self.stopped_early = self.progress < 1

@@ -14,7 +14,6 @@ from durak_agents.learner.tally import Tally
 from durak_agents.model.policy import Policy
 from durak_agents.runs.log import Log, summarise
 from durak_agents.runs.strength import Strength
-from durak_agents.util.blame import blaming
 from durak_agents.util.progress import Bar
 
 _POINTS = 500  # on each curve, however long the run
@@ -45,12 +44,6 @@ class Progress:
 
 
 Callback: TypeAlias = Callable[[Progress], Any]
-
-
-def goes_on(callback: Callback, progress: Progress) -> bool:
-    with blaming(f"the callback {getattr(callback, '__name__', callback)}"):
-        answer = callback(progress)
-    return answer is None or bool(answer)
 
 
 class Monitor:

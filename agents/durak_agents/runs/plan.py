@@ -70,10 +70,8 @@ def make_plan(request: Request, saved: Checkpoint | None = None) -> Plan:
     config = merged(_implied(asked, recorded, starts), named_in(asked), fixed)
 
     # A resumed run has its own weights, so it reads `init` only to check one that is named again.
-    reads_init = not saved or request.named.get("init")
-    provenance = Provenance(
-        config if reads_init else config.replace(init=None), request.named, base
-    )
+    used = config.replace(init=None) if saved and not request.named.get("init") else config
+    provenance = Provenance(used, request.named, base)
     if saved:
         _check_same_run(config, saved, request)
         provenance.check_against(saved, config.out, request.trust_edits)

@@ -24,13 +24,16 @@ class Provenance:
     Attributes:
         files: a fingerprint for each setting that names code or files
         edits: the files that have changed since then, and are trusted
+        named: the settings that the run or its study was begun with
         names: for each opponent's spec, the name under which its curve began
     """
 
     def __init__(self, config: TrainConfig, named: Iterable[str], earlier: Checkpoint | None):
-        self._config, self._past = config, {"named": sorted(named)} | history_of(earlier)
+        self._config = config
+        self._past: dict[str, Any] = {"named": sorted(named)} | history_of(earlier)
         self.files = _fingerprints(config)
         self.edits: set[str] = set()
+        self.named: list[str] = self._past["named"]
         self.names: dict[str, str] = dict(self._past.get("names", {}))
 
     def check_against(self, saved: Checkpoint, place: object, trust_edits: bool) -> None:
