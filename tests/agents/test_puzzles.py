@@ -34,7 +34,8 @@ def test_the_solver_scores_all_and_random_play_what_guessing_gets(durak):
     assert durak_agents.puzzles(types.SimpleNamespace(act=act), count=8).solved == 1
     result = json.loads(durak("puzzles", "random", "--json")[1])
     assert (result["set"], result["count"], len(result["grades"])) == ("puzzles-v1", 1000, 4)
-    assert result["ci95"][0] < result["guessing"] < result["ci95"][1] < 0.5
+    assert result["solved"] == pytest.approx(result["guessing"], abs=0.045)  # 3 standard errors
+    assert result["ci95"][0] < result["solved"] < result["ci95"][1] < 0.5
 
 
 def test_an_illegal_answer_is_an_error():

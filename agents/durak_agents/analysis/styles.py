@@ -118,7 +118,7 @@ def _count(chunk: Chunk, nodes: int) -> tuple[Array, int]:
     for entrant, which, actions in chunk.turns():
         if entrant == 0:
             own = chunk.chosen(entrant, which)
-            unanswered += len(own) - np.count_nonzero(own)
+            unanswered += own.tolist().count(False)
             which, actions = which[own], actions[own]
             turns.append((which, games.views(which).states.view(OPAQUE), actions))
             for game, action in zip(which.tolist(), actions.tolist(), strict=True):
@@ -127,7 +127,7 @@ def _count(chunk: Chunk, nodes: int) -> tuple[Array, int]:
     if turns:
         which, seen, actions = map(np.concatenate, zip(*turns, strict=True))
         np.add.at(counts[:, :3], which, _defences(Views.without_history(seen.view(STATE)), actions))
-    return counts.reshape(len(chunk.deals), -1, len(HABITS), 2).sum(1), int(unanswered)
+    return counts.reshape(len(chunk.deals), -1, len(HABITS), 2).sum(1), unanswered
 
 
 def _defences(views: Views, actions: Array) -> Array:

@@ -24,15 +24,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = flags.given(args, ("count", "seed")) | {"progress": True}
+    options = flags.given(args, ("count", "seed"))
     if args.agent is not None:
         options |= flags.given(args, ("out", "resume", "trust_edits"))
-        flags.show(durak_agents.puzzles(args.agent, **options), args)
+        flags.show(durak_agents.puzzles(args.agent, progress=True, **options), args)
         return
     if args.out is None or args.resume or args.trust_edits:
         raise ValueError("give either an AGENT to score, or only --out FILE to write the puzzles")
     with writing(args.out) as file:
-        puzzles = durak_agents.puzzle_set(**options)
+        puzzles = durak_agents.puzzle_set(progress=True, **options)
         file.writelines(f"{json.dumps(puzzle.to_dict())}\n".encode() for puzzle in puzzles)
     summary = f"wrote {len(puzzles):,} puzzles to {printable(args.out)}"
     print(json.dumps({"count": len(puzzles), "out": args.out}) if args.json else summary)
