@@ -37,7 +37,7 @@ class PuzzleStore:
                 advice = "go on with --resume, or choose another --out"
                 raise ValueError(f"{folder} already holds answers; {advice}")
             self._journal.check_same(self._header)
-        self._fingerprint = entrant.fingerprint
+        self._fingerprint, self._keys = entrant.fingerprint, list[str]()
         edits = edited(then.get("fingerprint", self._fingerprint), self._fingerprint)
         check_unedited(edits, folder, trust_edits)
         self.count: int | None = then.get("count")
