@@ -6,7 +6,7 @@ import json
 import sys
 from typing import Any, NoReturn
 
-from durak_agents.learner.config import settings_help
+from durak_agents.config import settings_help
 from durak_env.notation.rules import OPTIONS, PRESETS, Rules, read_rules
 from durak_env.util.checks import unknown
 from durak_env.util.text import printable
