@@ -9,7 +9,7 @@ import math
 from torch import Tensor
 
 from durak_agents.algorithms.ppo import PPO
-from durak_agents.learner.config import TrainConfig
+from durak_agents.config import TrainConfig
 from durak_agents.learner.turns import Turns
 from durak_agents.model.network import Network, Output
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from torch import Tensor, nn
 
-from durak_agents.learner.config import TrainConfig
+from durak_agents.config import TrainConfig
 from durak_agents.learner.turns import Turns
 from durak_agents.model.decisions import Decisions
 from durak_agents.model.network import Network, Output

@@ -205,8 +205,6 @@ class Demonstrations:
     def add_snapshot(self) -> None:
         """There are no opponents."""
 
-    remember = add_snapshot
-
     def state_dict(self) -> dict[str, Any]:
         return {}
 

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import joblib
 import torch
 
-from durak_agents.learner.config import TrainConfig
+from durak_agents.config import TrainConfig
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from durak_agents.learner.config import TrainConfig
+from durak_agents.config import TrainConfig
 from durak_env.batch.games import Games
 from durak_env.batch.starts import Starts
 from durak_env.core.batch import LONGEST_STEP

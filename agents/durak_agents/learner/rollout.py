@@ -104,11 +104,11 @@ class Actor:
             turns, actions[ours] = self._act(compiled, ours, key)
             parts.append(turns)
         if shaper:
-            shaper.before_moves(games, ours, actions[ours])
+            shaper.on_moves(games, buffer, ours, actions[ours])
         play_turns(games.arrays(), buffer, actions, is_ours, self.config.stall_cost)
-        if shaper:
-            shaper.after_moves(games, buffer)
         finished = games.finished()
+        if shaper:
+            shaper.on_endings(games, buffer, finished)
         reset_finished(games.arrays(), buffer, not shaper, key, scratch())
         games.use_starts(finished)
         return parts

@@ -91,8 +91,6 @@ class SelfPlay:
             latest = weights_of(self._algorithm.network)
             self._snapshots = [*self._snapshots, latest][-self._config.snapshots :]
 
-    remember = add_snapshot
-
     def state_dict(self) -> dict[str, Any]:
         """Every rank must call this."""
         actors = self._cluster.gather([stored(actor.state_dict()) for actor in self.actors])

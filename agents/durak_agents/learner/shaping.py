@@ -43,27 +43,28 @@ class RewardShaper:
         self.views = np.zeros((games * MAX_SEATS, STATE.itemsize), np.uint8)
         self.actions = np.zeros(games * MAX_SEATS, np.int64)
 
-    def before_moves(self, games: Games, which: Array, actions: Array) -> None:
+    def on_moves(self, games: Games, buffer: RolloutBuffer, which: Array, actions: Array) -> None:
+        """Before these actions are played: each ends one transition, and begins the next."""
         seats = MAX_SEATS * which + games.to_move[which]
+        self._pay(games, buffer, seats)
         self.views.view(OPAQUE)[seats, 0] = games.views(which).states.view(OPAQUE)
         self.actions[seats] = actions
 
-    def after_moves(self, games: Games, buffer: RolloutBuffer) -> None:
-        """Reward the seats that are to choose again, and all those whose game is over."""
-        over = games.states["phase"] == OVER
-        is_due = over[:, None] | (np.arange(MAX_SEATS) == games.to_move[:, None])
-        seats = np.flatnonzero(is_due.ravel() & (buffer.latest != NO_TURN))
-        seats = seats[~buffer.ended[buffer.latest[seats]]]
+    def on_endings(self, games: Games, buffer: RolloutBuffer, which: Array) -> None:
+        self._pay(games, buffer, (MAX_SEATS * which[:, None] + np.arange(games.seats)).ravel())
+
+    def _pay(self, games: Games, buffer: RolloutBuffer, seats: Array) -> None:
+        """Those of these seats that have had a turn in their present game."""
+        turns = buffer.latest[seats]
+        seats = seats[(turns != NO_TURN) & ~buffer.ended[turns]]
         if not len(seats):
             return
         which, viewers = np.divmod(seats, MAX_SEATS)
         before = Views.without_history(self.views[seats].view(STATE)[:, 0])
-        after = games.views(which, viewers)
+        after, ended = games.views(which, viewers), games.states["phase"][which] == OVER
         payoffs = games.payoffs(which)[np.arange(len(which)), viewers]
         with full_precision(), blaming(f"the reward {self._name}"):
-            given = self._reward(
-                Transitions(before, self.actions[seats], after, payoffs, over[which])
-            )
+            given = self._reward(Transitions(before, self.actions[seats], after, payoffs, ended))
             rewards = np.asarray(given, np.float32)
             if rewards.shape != seats.shape or not np.isfinite(rewards).all():
                 raise ValueError(f"it must return {len(seats)} finite numbers, not {given!r:.60}")
