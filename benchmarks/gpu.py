@@ -9,10 +9,11 @@ from training import warm_learner
 
 from durak_agents import TrainConfig
 
-RECIPE = Path(__file__).parent.parent / "configs" / "all-decks.toml"
+RECIPE = Path(__file__).parent.parent / "configs" / "ppo-v3.toml"
 LARGE: dict[str, object] = {"width": 512, "depth": 4, "move_width": 128, "critic_width": 512}
 LARGE |= {"device": "cuda", "games": 196_608, "rollout_steps": 12, "minibatches": 24}
-LARGE |= {"optimizer": "muon", "keep_by": "size", "stall_cost": 0, "init": None, "card_width": 0}
+LARGE |= {"optimizer": "muon", "keep_by": "size", "stall_cost": 0, "card_width": 0}
+LARGE |= {"algorithm": "ppo", "late_share": 0}
 
 
 def report(iterations: int, **changes: object) -> float:

@@ -86,7 +86,7 @@ def seen_arrays(
     counts = np.empty(len(views), np.int64)
     actions = np.empty(len(views) * MAX_ACTIONS // 3, np.int64)  # a hand's worth for each
     actions = actions[: list_actions(views.states, counts, actions)]
-    arrays = {"counts": counts, "actions": actions}
+    arrays: dict[str, Array] = {"counts": counts, "actions": actions}
     ranks = np.zeros((0, 0), RANK)  # without the features, the cards get no evidence
     if "features" in reads:
         size = SITUATION.itemsize + shape.deck_size // SUITS * RANK.itemsize

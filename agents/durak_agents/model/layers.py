@@ -1,11 +1,8 @@
 """The layers that the built-in networks share."""
 
-import torch
 from torch import Tensor, nn
 
 from durak_agents.model.features.parts import ONE
-
-CPU_HAS_BF16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class FeatureLayer(nn.Linear):

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from durak_agents.model import sampling
 from durak_agents.model.arrays import Shape, hidden_arrays, seen_arrays
 from durak_agents.model.decisions import Decisions, Hidden
 from durak_agents.util.blame import blaming
@@ -182,7 +181,3 @@ def shaped(what: str, tensor: Any, *shape: int) -> Tensor:
         found = tuple(tensor.shape) if isinstance(tensor, Tensor) else type(tensor).__name__
         raise ValueError(f"{what} must be a tensor of shape {shape}, not {found}")
     return tensor.float()
-
-
-def probabilities_of(network: Network, logits: Array, counts: Array) -> Array:
-    return sampling.probabilities_of(name_of(network), logits, counts)

@@ -1,6 +1,8 @@
 """The flat network: a trunk reads the situation, and one small head scores each legal move."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
@@ -46,9 +48,10 @@ class MoveScorer(Network):
         trunk = self.trunk(seen)
         if getattr(trunk, "shape", None) != (len(seen), self.shape.width):
             shaped("the trunk's output", trunk, len(seen), self.shape.width)
-        moves = (self.context(trunk).index_select(0, seen.owners) + self.move(seen.moves)).relu()
-        logits = self.score(self.mix(moves).relu())
-        return Output(logits[:, 0], self.value(trunk)[:, 0], {"trunk": trunk})
+        with self._without_bf16(trunk) as exact:
+            moves = self.context(exact).index_select(0, seen.owners) + self.move(seen.moves)
+            logits = self.score(self.mix(moves.relu()).relu())
+            return Output(logits[:, 0], self.value(exact)[:, 0], {"trunk": trunk})
 
     def critic(self, output: Output, hidden: Hidden) -> Tensor | None:
         """The seat's own value, corrected for the hidden cards, if `critic_width` is above 0.
@@ -59,8 +62,8 @@ class MoveScorer(Network):
         """
         if hidden.features is None:
             return None
-        with torch.autocast("cpu", enabled=False):  # in bf16, each new batch size is slow at first
-            return output.values + self.all_seeing(output.extra["trunk"].float(), hidden.features)
+        with self._without_bf16(output.extra["trunk"]) as trunk:
+            return output.values + self.all_seeing(trunk, hidden.features)
 
     def losses(self, seen: Decisions, output: Output, hidden: Hidden | None) -> dict[str, Tensor]:
         """With a critic, the error of a guess at the rival's cards, which search then uses.
@@ -72,9 +75,14 @@ class MoveScorer(Network):
         """
         if hidden is None or hidden.features is None:
             return {}
-        with torch.autocast("cpu", enabled=False):
-            trunk = output.extra["trunk"].float()
+        with self._without_bf16(output.extra["trunk"]) as trunk:
             return {"belief": self.all_seeing.belief_loss(trunk, hidden.features)}
+
+    @contextlib.contextmanager
+    def _without_bf16(self, trunk: Tensor) -> Iterator[Tensor]:
+        """For small layers on a CPU, where bf16 must prepare anew for every size of batch."""
+        with torch.autocast("cpu", enabled=False):
+            yield trunk.to(next(self.parameters()).dtype)
 
 
 class ResidualTrunk(nn.Module):

@@ -272,6 +272,3 @@ def _pick_played(cards: Array, seen: Seen, out: Array) -> None:
                 number = seen.move_cards[move]
                 played[move, part] = own[before + number, part] if number else repeat(0.0)
         before += seen.card_counts[row]
-
-
-judge = forward

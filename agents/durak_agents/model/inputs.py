@@ -1,1 +1,0 @@
-from durak_agents.model.arrays import SHAPE as SHAPE
