@@ -1,6 +1,7 @@
 import gc
 import os
 import sys
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -39,6 +40,13 @@ def durak(here, capsys):
         return main(list(map(str, words))), *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """A league's plots take longer than a small league."""
+    for name in "plot_ratings", "plot_cross_table":
+        monkeypatch.setattr(f"durak_agents.arena.leagues.League.{name}", lambda _: Mock())
 
 
 @pytest.fixture(scope="session")

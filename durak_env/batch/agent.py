@@ -236,6 +236,8 @@ def checked_actions(agent: BatchedAgent, views: Views, slots: Array, serials: Ar
         actions = action_array(agent.act_in(views, slots, serials), len(views))
     except _FAILURES as error:
         _fail(error)
+    if isinstance(agent, UserAgent) and agent.slow:  # it has checked each move
+        return actions
     if (row := first_illegal(views.states, np.arange(len(views)), actions)) >= 0:
         try:
             legal_choice(views[row], actions[row])

@@ -14,6 +14,7 @@ from durak_env.notation.rules import OPTIONS, Rules
 
 Row: TypeAlias = Any  # one element of a STATE array: Python reads row["field"], kernels row.field
 OPAQUE = f"V{STATE.itemsize}"  # the dtype of states as plain rows, which NumPy copies fast
+_RULES_END = STATE.fields["taking"][1]  # type: ignore[index]  # a state begins with its rules
 
 
 @functools.lru_cache(maxsize=4096)
@@ -42,11 +43,14 @@ def side_count(rules: Rules) -> int:
 
 
 def rules_of(state: Row) -> Rules:
+    return _rules(state.tobytes()[:_RULES_END])
+
+
+@functools.lru_cache(maxsize=4096)
+def _rules(data: bytes) -> Rules:
+    state = from_bytes(data.ljust(STATE.itemsize, b"\0"))[0]
     options = {name: state[name].item() for name in OPTIONS if name != "throw_in"}
-    return _rules(throw_in="neighbours" if state["neighbours_only"] else "all", **options)
-
-
-_rules = functools.lru_cache(maxsize=4096)(Rules)
+    return Rules(throw_in="neighbours" if state["neighbours_only"] else "all", **options)
 
 
 def seat_or_none(seat: int) -> int | None:

@@ -1,13 +1,15 @@
 import json
+import random
 import re
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 import durak_agents
-from durak_agents import match
+from durak_agents import Mixture, league, match
 from durak_agents.arena.stats import interval
 from durak_env import AgentError, Record, Rules
 from durak_env.batch.batched import Outage, RandomAgent
@@ -67,10 +69,60 @@ def test_records_name_the_players_and_give_the_outcomes(here):
         assert outcome == (1 / 3 if durak is None else record.players[durak] == "lowest")
 
 
-def test_a_deal_depends_only_on_the_seed_and_its_number():
-    few, many = (match("tactician", "lowest", deals=deals, seed=5) for deals in (10, 1200))
-    assert np.array_equal(few.outcomes, many.outcomes[:10])
-    assert not np.array_equal(many.outcomes, match("tactician", "lowest", deals=1200).outcomes)
+class Dice:
+    def act(self, view):
+        return random.choice(view.legal_moves())
+
+
+class BatchDice(Dice):
+    def act_batch(self, views):
+        return (views.action_mask() * np.random.random((len(views), 111))).argmax(1)
+
+
+@pytest.mark.parametrize(
+    ("make", "more"),
+    [
+        (lambda: "random", 1200),
+        (lambda: "ppo,temperature=1", 600),
+        (lambda: Mixture({"random": 1, "lowest": 1}), 600),
+        (lambda: "pimc,worlds=1", 170),
+        (Dice, 40),
+        (BatchDice, 200),
+    ],
+)
+def test_a_game_depends_only_on_the_seed_and_its_number(here, make, more):
+    for deals in 11, more:
+        match(make(), "random", deals=deals, seed=5, records=f"{deals}")
+    assert (here / f"{more}").read_text().startswith((here / "11").read_text())
+    match(make(), "random", deals=6, seed=5, out="m")
+    match(make(), "random", deals=11, seed=5, out="m", resume=True)
+    assert (here / "m/games.jsonl").read_text() == (here / "11").read_text()
+
+
+def test_a_sequential_test_plays_the_games_of_a_fixed_match():
+    early = match("random", "random", sprt=0.1).outcomes
+    assert np.array_equal(early, match("random", "random").outcomes[: len(early)])
+    assert not np.array_equal(early, match("random", "random", seed=1).outcomes[: len(early)])
+
+
+@pytest.mark.parametrize("wrap", [lambda bot: bot, lambda bot: Mixture({bot: 1})])
+def test_a_bot_with_only_act_sees_one_game_after_another(here, wrap):
+    class Noting:
+        def __init__(self):
+            self.seen, self.lock = [], threading.Lock()  # it cannot be copied
+
+        def act(self, view):
+            self.seen.append((view.seat, view.history))
+            return view.legal_moves()[0]
+
+    match(wrap(bot := Noting()), "lowest", deals=10, records="games")
+    in_a_loop = [
+        (view.seat, view.history)
+        for number, record in enumerate(Record.load_all("games"))
+        for view, _ in record.decisions()
+        if view.seat == number % 2 and len(view.legal_moves()) > 1
+    ]
+    assert bot.seen == in_a_loop
 
 
 @pytest.mark.parametrize("spec", ["pimc,worlds=2", "mine:Dice,keep=2", "mine:TorchDice"])
@@ -166,6 +218,49 @@ def test_a_matchs_folder_is_for_that_match_alone(here):
     assert np.array_equal(longer.outcomes, match(Tiring(), "random", deals=12).outcomes)
 
 
+@pytest.mark.parametrize("name", ["games.jsonl", "match.json", "deals.jsonl"])
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_match_leaves_a_file_that_is_not_its_own(here, name, resume):
+    (here / name).write_text('{"version": 1, "a week": "of games"}')
+    with pytest.raises(ValueError, match=f"{name} is not a match's"):
+        match("lowest", "random", deals=2, out=here, resume=resume)
+    assert (here / name).read_text() == '{"version": 1, "a week": "of games"}'
+
+
+def test_resuming_keeps_the_number_of_deals_and_never_lowers_it(here):
+    match("lowest", "random", deals=1100, out="m")
+    assert match("lowest", "random", out="m", resume=True).games == 2200
+    with pytest.raises(ValueError, match="has reached 1,100 deals"):
+        match("lowest", "random", deals=1000, out="m", resume=True)
+    assert json.loads((here / "m/match.json").read_text())["deals"] == 1100
+
+
+@pytest.mark.parametrize("line", [0, 1])
+def test_deep_nesting_in_a_matchs_folder_is_refused(here, line):
+    match("lowest", "random", deals=2, out="m")
+    lines = (here / "m/deals.jsonl").read_text().splitlines()
+    lines[line] = "[" * 10**6
+    (here / "m/deals.jsonl").write_text("\n".join(lines))
+    with pytest.raises(ValueError, match=r"deals\.jsonl: this is nested too deeply"):
+        match("lowest", "random", out="m", resume=True)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device is always full")
+def test_a_full_disk_names_the_file_and_says_how_to_go_on(durak):
+    words = "match", "lowest", "random", "--deals", 9, "--out", "m"
+    status, _, err = durak(*words, "--records", "/dev/full")
+    assert (status, "/dev/full: No space left" in err, "--out m --resume" in err) == (2, True, True)
+    assert "9 deals are kept" in durak(*words, "--resume")[2]
+
+
+def test_odd_names_neither_crash_nor_reach_the_terminal(here):
+    odd = Tiring()
+    odd.name, folder = "\x1b[2J\udcff", "caf\udce9"
+    results = match(odd, "lowest", deals=2, out=folder), league(odd, "lowest", deals=2, out=folder)
+    assert all("\\x1b[2J\\udcff" in str(each) and "\x1b" not in str(each) for each in results)
+    assert match(odd, "lowest", out=folder, resume=True).games == 4
+
+
 def test_the_command_prints_the_result_so_far(durak, here):
     (here / "tiring.py").write_text(
         "moves = []\n"
@@ -213,6 +308,43 @@ def test_an_outage_is_no_forfeit_and_counts_are_reported(here):
     failing.left, failing.together = [10**6], None
     resumed = match(failing, "lowest", out="m", resume=True, **options)
     assert (resumed.outcomes.tolist(), resumed.counts) == (whole.outcomes.tolist(), whole.counts)
+
+
+class Model(RandomAgent):
+    """It has no answer where hearts are trumps."""
+
+    name, slow = "model", True
+
+    def __init__(self, parallel=2):
+        super().__init__()
+        self.at_once = parallel
+
+    def _choose(self, views):
+        unanswered = views.turns[views.states["trump"] == 2].tolist()
+        self.fallbacks.update(unanswered)
+        self.counts["unanswered_turns"] += len(unanswered)
+        return super()._choose(views)
+
+
+def test_random_moves_do_not_pass_as_a_models(here, no_plots):
+    count = match(Model(), "lowest", deals=8, records="games").counts[0]["unanswered_turns"]
+    for record in Record.load_all("games"):
+        assert ("model" in record.players) == (record.replay().trump != "H")
+    result = league(Model(), "random", deals=8, out="lg")
+    label = f"model + {result.random_moves['model']} random moves"
+    assert count > 0
+    assert label in str(result)
+    assert all(label in (here / f"lg/{n}.csv").read_text() for n in ("standings", "cross-table"))
+
+
+def test_beside_a_model_a_bot_is_checked_and_parallel_changes_no_game(here):
+    (here / "dice.py").write_text(MINE.replace("import torch", ""))
+    one, two = (match(Model(n), "dice:Dice,keep=3", deals=3, out=f"{n}") for n in (1, 2))
+    assert (here / "1/games.jsonl").read_text() == (here / "2/games.jsonl").read_text()
+    assert one.counts == two.counts
+    (here / "dice.py").write_text(MINE.replace("import torch", "# edited"))
+    with pytest.raises(ValueError, match=r"dice\.py changed"):
+        match(Model(1), "dice:Dice,keep=3", out="1", resume=True)
 
 
 def test_the_command_gives_each_deals_outcomes(durak):

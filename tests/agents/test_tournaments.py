@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from types import SimpleNamespace
-from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -89,12 +88,6 @@ def program(here):
 @pytest.fixture
 def students(here):
     (here / "students.py").write_text(STUDENTS)
-
-
-@pytest.fixture
-def no_plots(monkeypatch):
-    for name in "plot_ratings", "plot_cross_table":
-        monkeypatch.setattr(f"durak_agents.arena.leagues.League.{name}", lambda _: Mock())
 
 
 def eventually(condition):

@@ -139,6 +139,10 @@ class Chunk:
             player = fresh_copy(self._programs.get(entrant, number, mate), seed)
         else:
             player = entrant.player(seed, copied=self.lineup.rules.teams)
+        if hasattr(player, "network"):
+            from durak_agents.model.policy import with_frozen_weights  # which needs torch
+
+            player = with_frozen_weights(player)
         self.players[number, mate] = player
         return player
 

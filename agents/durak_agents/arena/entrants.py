@@ -16,7 +16,7 @@ from durak_agents.bots.program import Program
 from durak_agents.registry import AgentLike, Spec, agent_for, fingerprint, maker, spec_of
 from durak_agents.util.blame import blaming
 from durak_agents.util.fingerprints import Fingerprint, edited
-from durak_agents.util.imports import Clash, as_imported, is_in_memory
+from durak_agents.util.imports import NAMED_FOLDERS, Clash, as_imported, is_in_memory
 from durak_agents.util.isolation import prints_to_stderr
 from durak_agents.util.packages import PACKAGES
 from durak_env.batch.agent import UserAgent, adapt, fresh_copy, reset_agent
@@ -103,7 +103,8 @@ class Entrant:
             cloudpickle.register_pickle_by_value(module)  # as it is here, whatever is on disk
         with blaming(f"copying {self.name} to a process of its own"):
             pickled = pickle.dumps(cloudpickle.dumps((PACKAGES, sent)))
-        command = sys.executable, "-P", "-c", _HOST, *sys.path
+        paths = [each for each in sys.path if each not in NAMED_FOLDERS]  # of other bots
+        command = sys.executable, "-P", "-c", _HOST, *paths
         return dataclasses.replace(self, command=command, pickled=pickled, batched=False)
 
     @property

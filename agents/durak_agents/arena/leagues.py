@@ -278,9 +278,7 @@ def _open(
     stores = [each.open(places[pair]) for pair, each in matches.items()]
     if resume:
         kept = sum(sum(map(len, store.fitting(deals))) == deals for store in stores)
-        moved = (
-            f"; those of agents that have changed are in {aside}" if aside and not tables else ""
-        )
+        moved = f"; those of changed agents are in {aside}" if aside and not tables else ""
         bar.say(f"{kept} of {len(matches)} matches are kept from {folder}{moved}")
     return deals
 

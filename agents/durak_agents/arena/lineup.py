@@ -61,7 +61,7 @@ class Lineup:
         check_opponents(len(opponents), rules)
         entrants = [self.terms.entrant(each, rules) for each in (agent, *opponents)]
         self.at_once = max(each.at_once for each in entrants)  # games, if one waits for a server
-        self.entrants = [_beside_a_server(e, rules) if self.at_once > 1 else e for e in entrants]
+        self.entrants = [_beside_a_server(e, rules) if self.at_once else e for e in entrants]
         self.built_in = all(each.built_in for each in self.entrants)
         self.batched = all(each.batched for each in self.entrants)
         self.quick = all(each.quick for each in self.entrants)

@@ -8,7 +8,7 @@ from typing import Any
 
 from durak_agents.model import SHIPPED
 from durak_agents.util.folders import LATEST
-from durak_agents.util.imports import IMPORT_PATH
+from durak_agents.util.imports import IMPORT_PATH, is_in_memory
 from durak_env.util.checks import unknown
 from durak_env.util.files import user_path
 
@@ -49,7 +49,7 @@ class Spec:
             return "built-in"
         if self.name and user_path(self.name).exists():
             return "file"
-        return "code" if IMPORT_PATH.fullmatch(self.name) else ""
+        return "code" if IMPORT_PATH.fullmatch(self.name) or is_in_memory(self.name) else ""
 
     @property
     def argument(self) -> str:

@@ -19,7 +19,7 @@ from durak_env.util.files import user_path
 
 IMPORT_PATH = re.compile(r"(?:(.*[/\\]))?([\w.-]+?)(?:\.py)?:([A-Za-z_][\w.]*)")
 _UNIMPORTABLE: dict[str, Any] = {}  # lambdas and local classes, by the names that they were given
-_named_folders: set[Path] = set()  # by specs, other than the working folder
+NAMED_FOLDERS: set[str] = set()  # by specs, other than the working folder
 _first_seen: dict[tuple[ModuleType, int], tuple[ModuleSpec | None, bytes]] = {}
 
 
@@ -48,7 +48,7 @@ def short_name(path: str) -> str:
 
 def is_in_memory(path: str) -> bool:
     """Whether `module:Name` is of code that only this process can find."""
-    module = sys.modules.get(path.partition(":")[0])
+    module = sys.modules.get(path.rpartition(":")[0])
     is_fileless = module is not None and not module.__spec__
     return path in _UNIMPORTABLE or path.startswith(("__main__:", PREFIX)) or is_fileless
 
@@ -107,7 +107,7 @@ def check_imported(path: str) -> None:
         if not (other := _file_of(name)) or is_library(other) or _is_current(name, file):
             continue
         # A package keeps its own helpers apart, unless they are imported past it, as by unpickling.
-        if root_of(name, file) != home or root_of(name, other).resolve() in _named_folders:
+        if root_of(name, file) != home or str(root_of(name, other)) in NAMED_FOLDERS:
             if other.samefile(file):
                 raise Clash(f"{file} has changed since this process imported it; restart Python")
             raise Clash(f"{path} needs {file}, but here {name} is {other}; rename one of the two")
@@ -117,10 +117,11 @@ def _import_users(path: str) -> ModuleType:
     """Plainly, so that it is the user's own module too, if that gives the code on disk."""
     (folder, module_name, _), (home, files) = parts_of(path), files_behind(path)
     if is_elsewhere := user_path(folder).resolve() != Path.cwd().resolve():
-        _named_folders.add(home)
+        NAMED_FOLDERS.add(str(home))
     for each in map(str, (Path.cwd().resolve(), home)):
         if each not in sys.path:  # last, so that a library keeps its name
             sys.path.append(each)
+    sys.path.sort(key=lambda each: each in NAMED_FOLDERS and each != str(home))
     check_imported(path)
     is_plain = not is_elsewhere and all(map(_is_current, files, files.values()))
     package = "" if is_plain else f"{PACKAGES.add(home, files.values())}."

@@ -1,0 +1,198 @@
+"""A result belongs to the code that made it."""
+
+import importlib
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from durak_agents import Mixture, league, load, match
+from durak_agents.arena.entrants import Entrant
+from durak_agents.registry import fingerprint
+from durak_agents.util.fingerprints import edited
+from durak_env import Game
+
+pytestmark = pytest.mark.usefixtures("here", "no_plots")
+QUICK = {"deals": 4, "workers": 1}
+BOT = """
+class Bot:
+    def act(self, view):
+        {}
+        return view.legal_moves()[CHOICE]
+"""
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def choice_of(agent):
+    view = Game(seed=0, leader=0).view(0)
+    return view.legal_moves().index(agent.act(view))
+
+
+@pytest.mark.parametrize(
+    ("line", "helper"),
+    [
+        ("from helper import CHOICE", "helper.py"),
+        ("from . import helper; CHOICE = helper.CHOICE", "helper.py"),
+        ("import lib.deep.helper; CHOICE = lib.deep.helper.CHOICE", "lib/deep/helper.py"),
+        ("from between import CHOICE", "helper.py"),
+        ("import importlib; CHOICE = importlib.import_module('far').CHOICE", "far.py"),
+        ("import runpy; CHOICE = runpy.run_path('ann/run.py')['CHOICE']", "run.py"),
+    ],
+)
+def test_a_match_names_the_helper_that_was_edited(line, helper):
+    files = {"ann/bot.py": BOT.format(line), "ann/between.py": "from helper import *"}
+    write(files | {f"ann/{helper}": "CHOICE = 0", "ann/unused.py": ""})
+    first = match("ann/bot.py:Bot", "lowest", out="m", **QUICK)
+    write({"ann/unused.py": "# no part of it"})
+    assert match("ann/bot.py:Bot", "lowest", out="m", resume=True, workers=1).games == first.games
+    write({f"ann/{helper}": "CHOICE = 0  # the same moves"})
+    with pytest.raises(ValueError, match=f"ann/{helper} changed|ann/{helper} has changed"):
+        match("ann/bot.py:Bot", "lowest", out="m", resume=True, **QUICK)
+    sys.modules.pop("far", None)
+
+
+@pytest.mark.parametrize("suit", "CDHS")
+def test_an_edit_that_shows_under_one_trump_is_noticed(suit):
+    line = "CHOICE = -(view.trump in {!r})"
+    write({"bot.py": BOT.format(line.format(""))})
+    match("bot.py:Bot", "lowest", out="m", **QUICK)
+    write({"bot.py": BOT.format(line.format(suit))})
+    with pytest.raises(ValueError, match=r"bot\.py changed.*--trust-edits"):
+        match("bot.py:Bot", "lowest", out="m", resume=True, **QUICK)
+
+
+def test_a_trusted_edit_stays_on_record_and_must_still_play_the_same(durak):
+    words = "match", "bot:Bot", "lowest", "--out", "m", "--workers", 1
+    write({"bot.py": BOT.format("CHOICE = 0")})
+    assert "add --resume" in durak(*words, "--trust-edits")[2]
+    durak(*words, "--deals", 4)
+    write({"bot.py": BOT.format("CHOICE = 0  # a comment")})
+    assert "after edits to bot.py" in durak(*words, "--resume", "--trust-edits")[1]
+    assert "after edits to bot.py" in durak(*words, "--resume", "--deals", 6)[1]
+    assert json.loads(Path("m/match.json").read_text())["trusted_edits"] == ["bot.py"]
+    write({"bot.py": BOT.format("CHOICE = -1")})
+    assert "no longer plays" in durak(*words, "--resume", "--trust-edits")[2]
+
+
+def test_an_unseeded_bot_is_kept_until_it_is_rewritten():
+    line = "import secrets; CHOICE = secrets.randbelow(2)"
+    write({"bot.py": BOT.format(line)})
+    first = match("bot:Bot", "lowest", out="m", **QUICK)
+    with pytest.warns(UserWarning, match="never repeats"):
+        assert match("bot:Bot", "lowest", out="m", resume=True, **QUICK).ci95 == first.ci95
+    write({"bot.py": BOT.format(f"{line} - 1")})
+    with pytest.raises(ValueError, match=r"bot\.py changed"):
+        match("bot:Bot", "lowest", out="m", resume=True, **QUICK)
+
+
+def test_a_league_plays_again_after_an_edit_to_a_helper_unless_it_is_trusted(capsys):
+    def resumed(helper, **options):
+        write({"ann/bot.py": BOT.format("from helper import CHOICE"), "ann/helper.py": helper})
+        agents = "lowest", "random", "ann/bot.py:Bot"
+        result = league(*agents, out="lg", resume=True, progress=True, **QUICK, **options)
+        return capsys.readouterr().err[:6], result.trusted_edits
+
+    assert resumed("CHOICE = 0") == ("0 of 3", ())
+    assert resumed("CHOICE = 0 # one", trust_edits=True) == ("3 of 3", ("ann/helper.py",))
+    assert resumed("CHOICE = 0 # two") == ("1 of 3", ())
+    assert len(list(Path("lg/earlier-1").glob("matches/*/deals.jsonl"))) == 2
+
+
+def test_the_files_that_a_spec_names_count():
+    write({"bot.py": "import helper", "helper.py": "", "w.bin": "", "run/checkpoint.pt": ""})
+    python = shlex.quote(sys.executable)
+    for spec, files in [
+        ("bot:Bot,weights=w.bin,run=run", ["bot.py", "helper.py", "run/checkpoint.pt", "w.bin"]),
+        (f"exec:{python} bot.py --weights=w.bin", ["bot.py", "helper.py", "w.bin"]),
+        (f"exec:{python} -m bot", ["bot.py", "helper.py"]),
+        ("search,policy=run,network=bot:Net", ["bot.py", "helper.py", "run/checkpoint.pt"]),
+        ("chat:model,transcripts=w.bin", ["the prompt"]),
+    ]:
+        assert sorted(fingerprint(spec).keys() - {Path(sys.executable).name}) == files
+
+
+@pytest.mark.parametrize("spec", ["bot:Bot", "ann/bot.py:Bot"])
+def test_a_spec_means_the_code_on_disk_and_an_object_keeps_its_own(spec):
+    folder = spec.rpartition("bot")[0]
+    write({f"{folder}bot.py": BOT.format("from helper import CHOICE")})
+    agents, prints = [], []
+    for choice in 0, 1, 2:
+        write({f"{folder}helper.py": f"CHOICE = {choice}"})
+        agents.append(load(spec))
+        prints.append(fingerprint(agents[-1]))
+        assert choice_of(agents[-1]) == choice
+    assert [choice_of(each) for each in agents[1:]] == [1, 2]
+    assert [fingerprint(each) for each in agents[1:]] == prints[1:]
+    assert edited(*prints[1:]) == ["helper.py"]
+
+
+def test_an_edit_during_a_match_does_not_reach_it():
+    write({"bot.py": BOT.format("CHOICE = 0")})
+    entrant = Entrant.of("bot:Bot")
+    write({"bot.py": BOT.format("CHOICE = 1")})
+    assert choice_of(entrant.player(0)) == 0
+    with pytest.raises(ValueError, match=r"bot\.py was edited while bot:Bot was in play"):
+        match(entrant, "lowest", deals=1, workers=2)
+
+
+def test_an_object_is_judged_by_the_file_as_it_was_imported(monkeypatch, here):
+    monkeypatch.syspath_prepend(here)
+    write({"mine.py": BOT.format("CHOICE = 0")})
+    module = importlib.import_module("mine")
+    match(Mixture({module.Bot(): 1}), "lowest", out="m", **QUICK)
+    write({"mine.py": BOT.format("CHOICE = 0  # edited")})
+    match(Mixture({module.Bot(): 1}), "lowest", out="m", resume=True, **QUICK)
+    with pytest.raises(ValueError, match=r"mine\.py changed"):
+        match(Mixture({importlib.reload(module).Bot(): 1}), "lowest", out="m", resume=True, **QUICK)
+
+
+def test_a_notebooks_code_is_judged_by_its_definitions():
+    def of(limit):
+        cell = {"__name__": "a cell"}
+        exec(f"def pick(): return {limit}\n{BOT.format('CHOICE = pick()')}", cell)
+        return fingerprint(cell["Bot"]())
+
+    assert (edited(of(0), of(0)), edited(of(0), of(1))) == ([], ["the code of pick"])
+
+
+def test_a_networks_weights_count():
+    policy = load("ppo")
+    match(policy, "lowest", out="m", **QUICK)
+    policy.network.value.weight.data[0, 1] += 1
+    with pytest.raises(ValueError, match="the weights of CardNet changed"):
+        match(policy, "lowest", out="m", resume=True, **QUICK)
+
+
+def test_helpers_of_one_name_stay_apart_as_objects_and_in_a_mixture():
+    for choice, name in enumerate(("ann", "bob")):
+        bot = BOT.format("from helper import CHOICE")
+        write({f"{name}/bot.py": bot, f"{name}/helper.py": f"CHOICE = {choice}"})
+    specs = "ann/bot.py:Bot", "bob/bot.py:Bot"
+    assert [choice_of(each) for each in list(map(load, specs))] == [0, 1]
+    assert [choice_of(each) for each in Mixture(dict.fromkeys(specs, 1)).agents] == [0, 1]
+
+
+def test_helpers_that_are_unpickled_are_refused_together_or_get_a_process():
+    for choice, name in enumerate(("ann", "bob")):
+        bot = "import pickle, pickled\nCHOICE = pickle.loads(b'cpickled\\nCHOICE\\n.')"
+        write({f"{name}/bot.py": bot + BOT.format(""), f"{name}/pickled.py": f"CHOICE = {-choice}"})
+    try:
+        assert match("ann/bot.py:Bot", "bob/bot.py:Bot", **QUICK).durak_rate == 0
+        with pytest.raises(ValueError, match="rename one of the two"):
+            load("bob/bot.py:Bot")
+    finally:
+        sys.modules.pop("pickled", None)
+
+
+@pytest.mark.parametrize("code", ["1 / 0", "class Bot:\n    def __init__(self): 1 / 0"])
+def test_an_error_in_a_users_file_keeps_its_type(code):
+    write({"bot.py": code})
+    with pytest.raises(ZeroDivisionError, match="this arose in"):
+        load("bot:Bot")
