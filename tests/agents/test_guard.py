@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn.modules import module as all_modules
 from torch.nn.utils import parametrize
 
-from durak_agents import CardNet, MoveScorer, Policy, Shape
+from durak_agents import CardNet, MoveScorer, Policy, Shape, load, match
 from durak_agents.model.compiled.network import compile_if_possible, kept_compiled
 from durak_agents.model.network import build
 from durak_agents.model.policy import with_frozen_weights
@@ -117,6 +117,13 @@ def test_a_changed_network_is_the_one_that_plays(change, views, monkeypatch):
         for agent in policy, with_frozen_weights(policy), copy.deepcopy(policy):
             assert as_played(agent, views) == pytest.approx(exact, abs=0.002)
         assert (compile_if_possible(network) is None) == (change in OF_CODE)
+
+
+def test_a_match_plays_the_network_as_it_is_now():
+    edited = load("ppo")
+    assert match(edited, "lowest", deals=10).durak_rate < 0.5
+    edited.network.score.register_forward_pre_hook(negated_input)
+    assert match(edited, "lowest", deals=10).durak_rate > 0.5
 
 
 def test_a_network_of_another_dtype_plays_in_it(views):

@@ -2,13 +2,12 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from scipy.special import expit
 
-from durak_agents.config import TrainConfig
 from durak_agents.model.arrays import SHAPE
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.network import Compiled, kept_compiled
@@ -30,6 +29,9 @@ from durak_env.game.view import View
 from durak_env.notation.cards import Card
 from durak_env.notation.rules import Rules
 from durak_env.util.files import AnyPath, user_path
+
+if TYPE_CHECKING:  # pydantic is slow to import, and playing does not need it
+    from durak_agents.config import TrainConfig
 
 
 class Policy(TrainedAgent):
@@ -58,6 +60,8 @@ class Policy(TrainedAgent):
             rules: the table that it was trained for; by default the usual one, with its deck
             name: what results call it
         """
+        from durak_agents.config import TrainConfig
+
         if not isinstance(network, Network):
             raise ValueError(f"expected a durak_agents.Network, not a {type(network).__name__}")
         kind = type(network.module if isinstance(network, PlainNetwork) else network)
@@ -95,8 +99,10 @@ class Policy(TrainedAgent):
         dataclasses.replace(checkpoint, has_values=self.has_values).save(user_path(path))
 
     @property
-    def config(self) -> TrainConfig:
+    def config(self) -> "TrainConfig":
         """The settings of the run that trained it."""
+        from durak_agents.config import TrainConfig
+
         return TrainConfig.from_dict(self.settings)
 
     @property
