@@ -69,6 +69,14 @@ def test_a_turn_costs_as_much_as_the_bouts_outnumber_the_discards(deck, cost):
     assert turns.returns.tolist() == pytest.approx((-cost * stalled[:, 0]).tolist())
 
 
+def test_the_explained_variance_is_that_of_the_returns_by_the_values():
+    algorithm = ppo(Rules(max_bouts=8))
+    torch.nn.init.normal_(algorithm.network.value.weight, generator=torch.Generator())
+    turns, tally = Actor(algorithm, games_of(Rules(max_bouts=8))).collect(None, 40, seed=0)
+    expected = 1 - (turns.returns - turns.values).var() / turns.returns.var()
+    assert tally.means()["losses/explained_variance"] == pytest.approx(expected.item(), abs=1e-4)
+
+
 def test_transfers_are_counted_where_one_is_legal():
     rules = Rules(show_trump=True)
     actor = Actor(ppo(rules), games_of(rules))

@@ -56,13 +56,9 @@ class Actor:
         opponents: Sequence[tuple[BatchedAgent, Array]] = (),
         shaper: RewardShaper | None = None,
     ) -> None:
-        self.algorithm, self.games, self.opponents, self.shaper = (
-            algorithm,
-            games,
-            opponents,
-            shaper,
-        )
-        self.config, self.device = algorithm.config, next(algorithm.parameters()).device
+        self.algorithm, self.config = algorithm, algorithm.config
+        self.games, self.opponents, self.shaper = games, opponents, shaper
+        self.device = next(algorithm.parameters()).device
         # Turns with their seats and rewards, until we know what follows them.
         self.pending: tuple[Turns, Array, Array] | None = None
         self._arrays: TurnArrays | None = None
@@ -152,18 +148,21 @@ class Actor:
         pending = buffer.pending[: len(turns)]
         later, ready = np.flatnonzero(pending), np.flatnonzero(~pending)
         self.pending = turns[later], buffer.seats[later], buffer.rewards[later]
-        tally.add(_value_errors(values[ready], buffer.advantages[ready]))
+        advantages = buffer.advantages[ready]
+        returns = values[ready] + advantages
+        if len(ready) and returns.var():
+            tally.add_means({"losses/explained_variance": 1 - advantages.var() / returns.var()})
 
         if config.keep_by == "size":
-            kept, weights = largest_advantages(buffer.advantages[ready], config.keep), None
+            kept, weights = largest_advantages(advantages, config.keep), None
         else:
             played = turns.played(turns.policy).cpu().numpy()[ready]
-            kept, weights = sample_by_priority(buffer.advantages[ready], played, config.keep, seed)
+            kept, weights = sample_by_priority(advantages, played, config.keep, seed)
         rows = ready[kept]
         return dataclasses.replace(
             turns[rows],
-            advantages=self._tensor(buffer.advantages[rows]),
-            returns=self._tensor(values[rows] + buffer.advantages[rows]),
+            advantages=self._tensor(advantages[kept]),
+            returns=self._tensor(returns[kept]),
             weights=None if weights is None else self._tensor(weights),
             seats=self._tensor(buffer.seats[rows] % MAX_SEATS),
             rewards=self._tensor(buffer.rewards[rows]),
@@ -182,15 +181,3 @@ class Actor:
         self.pending = saved["pending"]
         if self.shaper:
             self.shaper.views, self.shaper.actions = saved["shaper"]
-
-
-def _value_errors(values: Array, advantages: Array) -> dict[str, float]:
-    """Sums for the explained variance."""
-    returns = values + advantages
-    return {
-        "turns": len(values),
-        "errors": advantages.sum(),
-        "squared_errors": np.square(advantages).sum(),
-        "returns": returns.sum(),
-        "squared_returns": np.square(returns).sum(),
-    }
