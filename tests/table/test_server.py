@@ -228,6 +228,16 @@ def test_a_review_finds_the_endgame_mistake():
     assert all(0 < sum(frame["chances"]) <= 1.001 for frame in frames)  # the rest are draws
 
 
+def test_a_review_names_the_error_in_a_users_policy():
+    class Faulty:
+        act = policy = lambda *_: 1 / 0
+
+    with TestClient(make_app(Bots([Faulty()]), pace=0), base_url=f"http://{HOME}") as client:
+        kept = client.post("/api/records", content=position("7D", "9D 7C").record().to_json())
+        answer = client.get(f"/api/reviews/{kept.json()['key']}")
+    assert answer.json()["error"].startswith("ZeroDivisionError: division by zero; this arose in")
+
+
 def test_a_bad_or_endless_record_is_refused(client, monkeypatch):
     assert "not a game record" in client.post("/api/records", content="hello").text
     monkeypatch.setattr(limits, "REVIEW_MOVES", 10)
