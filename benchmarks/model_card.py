@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 import durak_agents
-from durak_agents.analysis.plots import plot_curves
+from durak_agents.arena.plots import plot_curves
 from durak_agents.arena.results import MatchResult, percent
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import durak_agents
-from durak_agents.analysis.plots import plot_curves
+from durak_agents.arena.plots import plot_curves
 from durak_agents.arena.results import percent
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in

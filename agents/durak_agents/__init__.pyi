@@ -9,9 +9,9 @@ from .arena.engine import engine as engine
 from .arena.leagues import league as league
 from .arena.matches import match as match
 from .arena.mixture import Mixture as Mixture
+from .config import TrainConfig as TrainConfig
 from .exploitability.exploits import exploit as exploit
 from .learner.algorithm import Algorithm as Algorithm
-from .learner.config import TrainConfig as TrainConfig
 from .learner.datasets import dataset as dataset
 from .learner.shaping import Transitions as Transitions
 from .learner.turns import Turns as Turns

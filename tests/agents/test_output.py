@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import durak_agents
-from durak_agents.analysis.plots import plot_curves
+from durak_agents.arena.plots import plot_curves
 from durak_agents.util.folders import locked
 from durak_agents.util.progress import Bar
 from durak_agents.util.reports import write_csv, write_json

@@ -103,12 +103,12 @@ class League:
         return dict(zip(self.agents, nash(self.cross_table).tolist(), strict=True))
 
     def plot_ratings(self) -> "Figure":
-        from durak_agents.analysis.plots import plot_ratings
+        from durak_agents.arena.plots import plot_ratings
 
         return plot_ratings(self)
 
     def plot_cross_table(self) -> "Figure":
-        from durak_agents.analysis.plots import plot_cross_table
+        from durak_agents.arena.plots import plot_cross_table
 
         return plot_cross_table(self)
 

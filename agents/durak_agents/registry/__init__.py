@@ -144,15 +144,3 @@ def fingerprint(given: object) -> Fingerprint:
     named = [spec.name] if spec.kind == "file" else spec.options.values()
     paths = [each for value in named for each in (f"{value}", f"{value}/{LATEST}")]
     return fingerprints.merged([*parts, fingerprints.of_files(paths)])
-
-
-def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    return Spec(spec).name, Spec(spec).options
-
-
-def pinned(spec: object) -> str:
-    return Spec(str(spec)).pinned
-
-
-def needs_import(spec: str) -> bool:
-    return Spec(spec).needs_import

@@ -101,9 +101,6 @@ class Spec:
         """Whether loading it would run a user's code, or ask a server."""
         return bool(self.code) or (self.policy or self).kind in ("exec", "chat")
 
-    def __str__(self) -> str:
-        return self.text
-
     def check(self) -> None:
         """Refuse it unless it means exactly one agent."""
         if self.policy:

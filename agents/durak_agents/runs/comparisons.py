@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from durak_agents.analysis.plots import plot_curves
+from durak_agents.arena.plots import plot_curves
 from durak_agents.config import TrainConfig, named_settings
 from durak_agents.runs.monitor import Callback
 from durak_agents.runs.studies import STRENGTHS, Study, conduct, save_plots

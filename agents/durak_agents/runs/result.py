@@ -62,7 +62,7 @@ class Run:
         Args:
             tag: a curve of the log, such as "losses/entropy"
         """
-        from durak_agents.analysis.plots import plot_curves
+        from durak_agents.arena.plots import plot_curves
 
         known_keys([tag], self.metrics, "tag")
         return plot_curves({"": (*self.metrics[tag], None)}, tag, str(self.folder))

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
-from durak_agents.analysis.plots import plot_curves
+from durak_agents.arena.plots import plot_curves
 from durak_agents.config import TrainConfig, layered, named_settings
 from durak_agents.runs.monitor import Callback
 from durak_agents.runs.plan import Request, make_plan

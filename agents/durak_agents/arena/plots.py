@@ -38,7 +38,7 @@ def plot_ratings(league: "League") -> Figure:
     for row, rating in enumerate(league.ratings):
         place = league.ci95[row, 1], row
         axes.annotate(f"{rating:.0f}", place, (7, 0), textcoords="offset points", va="center")
-    axes.set_yticks(rows, _labels(league.agents), parse_math=False)
+    axes.set_yticks(rows, _agents(league), parse_math=False)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"rating ({league.scale}), with 95% intervals")
     axes.set_title(league.conditions, fontsize="medium", wrap=True)
     axes.margins(x=0.1)
@@ -48,7 +48,7 @@ def plot_ratings(league: "League") -> Figure:
 
 
 def plot_cross_table(league: "League") -> Figure:
-    labels, size = _labels(league.agents), len(league.agents)
+    labels, size = _agents(league), len(league.agents)
     figure = Plot((3.6 + 0.7 * size, 2.2 + 0.55 * size), layout="constrained")
     axes, rates = figure.subplots(), np.ma.array(league.cross_table, mask=np.eye(size, dtype=bool))
     rules = league.matches[0].rules
@@ -90,6 +90,12 @@ def plot_curves(
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
+
+
+def _agents(league: "League") -> list[str]:
+    """With a second line for a model's random moves."""
+    notes = map(str.removeprefix, league.labels, league.agents)
+    return [f"{a}\n{b}".strip() for a, b in zip(_labels(league.agents), notes, strict=True)]
 
 
 def _labels(names: Sequence[str]) -> list[str]:
