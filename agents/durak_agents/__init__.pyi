@@ -10,7 +10,6 @@ from .arena.leagues import league as league
 from .arena.matches import match as match
 from .arena.mixture import Mixture as Mixture
 from .config import TrainConfig as TrainConfig
-from .exploitability.exploits import exploit as exploit
 from .learner.algorithm import Algorithm as Algorithm
 from .learner.datasets import dataset as dataset
 from .learner.shaping import Transitions as Transitions
@@ -25,6 +24,7 @@ from .model.policy import Policy as Policy
 from .model.scorer import MoveScorer as MoveScorer
 from .registry import load as load
 from .runs.comparisons import compare as compare
+from .runs.exploits import exploit as exploit
 from .runs.monitor import Progress as Progress
 from .runs.run import train as train
 from .runs.studies import train_seeds as train_seeds
