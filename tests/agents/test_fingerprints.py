@@ -170,6 +170,14 @@ def test_a_networks_weights_count():
         match(policy, "lowest", out="m", resume=True, **QUICK)
 
 
+def test_a_checkpoint_that_plays_otherwise_cannot_be_trusted():
+    load("ppo-v3").save("bot.pt")
+    match("bot.pt", "lowest", out="m", **QUICK)
+    load("ppo-v1").save("bot.pt")
+    with pytest.raises(ValueError, match="no longer plays"):
+        match("bot.pt", "lowest", out="m", resume=True, trust_edits=True, **QUICK)
+
+
 def test_helpers_of_one_name_stay_apart_as_objects_and_in_a_mixture():
     for choice, name in enumerate(("ann", "bob")):
         bot = BOT.format("from helper import CHOICE")

@@ -227,6 +227,13 @@ def test_a_match_leaves_a_file_that_is_not_its_own(here, name, resume):
     assert (here / name).read_text() == '{"version": 1, "a week": "of games"}'
 
 
+def test_records_may_be_the_folders_own(here):
+    match("lowest", "random", deals=2, out="m", records="m/games.jsonl")
+    assert len(list(Record.load_all("m/games.jsonl"))) == 4
+    with pytest.raises(ValueError, match="the match's own files"):
+        match("lowest", "random", out="m", resume=True, records="m/deals.jsonl")
+
+
 def test_resuming_keeps_the_number_of_deals_and_never_lowers_it(here):
     match("lowest", "random", deals=1100, out="m")
     assert match("lowest", "random", out="m", resume=True).games == 2200

@@ -84,15 +84,17 @@ class MatchStore:
 
     @property
     def trusted_edits(self) -> tuple[str, ...]:
-        names = (
-            name for each in (self._header.get("trusted_edits", ()), *self.edits) for name in each
-        )
-        return tuple(sorted(set(names)))
+        return tuple(sorted(set(self._header.get("trusted_edits", ())).union(*self.edits)))
+
+    @property
+    def reached(self) -> int:
+        """Where its last chunk ends."""
+        return max((each.stop for each in self.parts), default=0)
 
     @property
     def finished(self) -> int:
         """How many deals it holds."""
-        return sum(map(len, self.fitting(max((each.stop for each in self.parts), default=0))))
+        return sum(map(len, self.fitting(self.reached)))
 
     def fitting(self, deals: int) -> dict[range, Finished[Part]]:
         """The chunks that stand in a match of this length. No two overlap."""
@@ -134,11 +136,9 @@ class MatchStore:
         for entrant, checksum in zip(lineup.entrants, header["weights"], strict=False):
             same = not checksum or checksum == entrant.agent.checksum
             fingerprints.append(entrant.fingerprint | ({} if same else {entrant.name: checksum}))
-        deals = max(each.stop for each in self.parts)
-        try:
-            deals = max(deals, json.loads((self.folder / RESULT).read_bytes())["deals"])
-        except (FileNotFoundError, *DAMAGE):  # unfinished, and then at least as long as the default
-            deals = max(deals, 1000)
+        deals = None
+        with contextlib.suppress(FileNotFoundError, *DAMAGE):  # only a finished match says
+            deals = max(self.reached, json.loads((self.folder / RESULT).read_bytes())["deals"])
         agents = [
             Spec(name).identity if entrant.spec else name
             for name, entrant in zip(header["agents"], lineup.entrants, strict=False)

@@ -87,15 +87,14 @@ def match(
         raise ValueError("sprt_error belongs to a sequential test; give sprt too, such as 0.02")
     played = Match(lineup, seed, workers, test)
     deals = None if deals is None else whole_number("deals", deals, 1, MAX_DEALS)
+    usual, paths = SEQUENTIAL_DEALS if test else DEALS, []
     with contextlib.ExitStack() as stack:
         folder = None if out is None else stack.enter_context(locked(out))
-        paths = [] if records is None else [user_path(records)]
-        for path in paths:
-            check_writable(path)
+        if records is not None:
+            check_writable(records)
+            paths.append(path := user_path(records))
             if folder and path.resolve() in [(folder / n).resolve() for n in (JOURNAL, RESULT)]:
-                raise ValueError(
-                    f"{path} is one of the match's own files; name another for records"
-                )
+                raise ValueError(f"{path} is one of the match's own files; name another")
         bar = progress if isinstance(progress, Bar) else stack.enter_context(Bar("match", progress))
         if folder:
             store = played.open(folder)
@@ -103,9 +102,10 @@ def match(
                 _check_goes_on(played, store, deals, resume, trust_edits)
             if resume:
                 bar.say(f"{store.finished:,} deals are kept from {folder}")
-            deals, paths = deals or store.deals, [*paths, folder / RECORDS]
+            usual = store.deals or max(usual, store.reached)
+            paths = [*{each.resolve(): each for each in (*paths, folder / RECORDS)}.values()]
         with telling_how_to_go_on(out):
-            return played.play(deals or (SEQUENTIAL_DEALS if test else DEALS), bar, paths)
+            return played.play(deals or usual, bar, paths)
 
 
 def check_resuming(out: AnyPath | None, resume: bool, trust_edits: bool) -> None:
@@ -118,14 +118,14 @@ def check_resuming(out: AnyPath | None, resume: bool, trust_edits: bool) -> None
 def _check_goes_on(
     played: "Match", store: MatchStore, deals: int | None, resume: bool, trust_edits: bool
 ) -> None:
-    folder, finished = store.folder, max(each.stop for each in store.parts)
+    folder = store.folder
     if not resume:
         raise ValueError(
             f"{folder} already holds a match; go on with --resume, or choose another --out"
         )
     store.check_conditions()
-    if deals and deals < finished:
-        raise ValueError(f"{folder} has reached {finished:,} deals, and a match can only grow")
+    if deals and deals < store.reached:
+        raise ValueError(f"{folder} has reached {store.reached:,} deals, and a match can only grow")
     check_unedited([name for each in store.edits for name in each], folder, trust_edits)
     if (changed := played.first_to_play_otherwise()) is not None:
         name = played.lineup.entrants[changed].name
@@ -169,13 +169,13 @@ class Match:
 
         That shows what no fingerprint does, such as weights that a bot reads by itself.
         """
-        # A built-in agent is what its spec says, except that a search may improve.
-        fixed = [e.built_in and e.spec and not e.spec.policy for e in self.lineup.entrants]
-        if (
-            not self.store or all(fixed) or self.lineup.at_once
-        ):  # a server's answers cost money, and vary
+        if not self.store or self.lineup.at_once:  # a server's answers cost money, and vary
             return None
-        for old in (True, False):
+        fixed = [  # a built-in agent is what its spec and files say, but a search may improve
+            each.built_in and each.spec and not each.spec.policy and not edits
+            for each, edits in zip(self.lineup.entrants, self.store.edits, strict=True)
+        ]
+        for old in () if all(fixed) else (True, False):
             stored = self.store.traces(max(self.store.finished // 32, _REPLAYED[0]), old)
             again = self._traces(list(stored), old) if stored else {}
             for deals, trace in stored.items():
@@ -190,11 +190,9 @@ class Match:
                 break
         return None
 
-    def _traces(self, chunks: list[range], as_first_stored: bool) -> dict[range, Trace]:
+    def _traces(self, chunks: list[range], old: bool) -> dict[range, Trace]:
         job = functools.partial(_play, keep_records=False, traced=MAX_DEALS)
-        with self.lineup.in_parallel(
-            job, chunks, self.seed, self._workers, as_first_stored
-        ) as ends:
+        with self.lineup.in_parallel(job, chunks, self.seed, self._workers, old) as ends:
             return {deals: part.trace for deals, (part, _) in ends}
 
     def play(self, deals: int, bar: Bar, records: list[Path]) -> MatchResult:
@@ -202,13 +200,12 @@ class Match:
         lineup, store, test = self.lineup, self.store, self._test
         size = (32 if lineup.quick else 8) if test else lineup.chunk_size(deals)
         waiting = store.fitting(deals) if store else {}
-        is_whole = store and all(each.stop <= deals for each in store.parts)
+        is_whole = store and store.reached <= deals
         if store:
             store.begin(deals)
             store.parts.clear()  # so that each chunk's records are freed once they are written
-        job = functools.partial(
-            _play, keep_records=bool(records), traced=_REPLAYED[1] * bool(store)
-        )
+        traced = _REPLAYED[1] if store else 0
+        job = functools.partial(_play, keep_records=bool(records), traced=traced)
         keep = store.add if store else None
         parts = lineup.go_on(job, deals, size, self.seed, self._workers, bar, waiting, keep)
         with contextlib.ExitStack() as stack:
