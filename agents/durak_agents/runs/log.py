@@ -15,7 +15,6 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard.summary import text
 
-from durak_agents.learner.tally import Tally
 from durak_env.core.jit import Array
 from durak_env.util.files import naming
 
@@ -41,26 +40,6 @@ class Log:
         event = Event(wall_time=time.time(), step=steps, **content)
         with naming(self._path), self._path.open("ab") as file:
             RecordWriter(file).write(event.SerializeToString())
-
-
-def summarise(tally: Tally) -> dict[str, float]:
-    """The curves' values for the iterations in a tally. One with nothing to average is left out."""
-
-    def variance(name: str) -> float:
-        return tally[f"squared_{name}"] / tally["turns"] - (tally[name] / tally["turns"]) ** 2
-
-    ratios = {
-        "charts/SPS": ("steps", "seconds"),
-        "charts/episodic_length": ("moves", "games"),
-        "charts/truncated_share": ("truncated", "games"),
-        "charts/transfer_rate": ("transferred", "could_transfer"),
-    }
-    values = tally.means() | {
-        tag: tally[part] / tally[whole] for tag, (part, whole) in ratios.items() if tally[whole]
-    }
-    if tally["turns"] and variance("returns") > 0:
-        values["losses/explained_variance"] = 1 - variance("errors") / variance("returns")
-    return values
 
 
 def read_curves(folder: Path) -> dict[str, tuple[Array, Array]]:

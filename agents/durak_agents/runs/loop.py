@@ -1,6 +1,7 @@
 """The loop around `Learner.iterate`: the clock, signals, snapshots and checkpoints."""
 
 import contextlib
+import dataclasses
 import os
 import signal
 import threading
@@ -13,15 +14,15 @@ from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.learner import Learner
 from durak_agents.model.checkpoint import Checkpoint
+from durak_agents.runs.history import History, method_of
 from durak_agents.runs.ingredients import new_algorithm
-from durak_agents.runs.log import Log
-from durak_agents.runs.manifest import Manifest
 from durak_agents.runs.monitor import Callback, Monitor
 from durak_agents.runs.plan import Plan
 from durak_agents.runs.run_folder import drop_snapshots_after, save_snapshot
 from durak_agents.util.blame import blaming
 from durak_agents.util.folders import LATEST
 from durak_agents.util.progress import Bar
+from durak_agents.util.reports import write_json
 
 
 class Loop:
@@ -29,14 +30,14 @@ class Loop:
 
     def __init__(self, plan: Plan, path: Path, hardware: Hardware, cluster: Cluster) -> None:
         self.config, self.folder = plan.config.replace(out=path), path if cluster.leads else None
-        self.opponents, self.stopped_early = plan.opponents, False
+        self.plan, self.history, self.stopped_early = plan, plan.history, False
         steps, self.seconds = (plan.saved.steps, plan.saved.seconds) if plan.saved else (0, 0.0)
         algorithm = new_algorithm(plan.network, self.config)
         self.learner = Learner(algorithm, plan.material, hardware, cluster, steps)
         if plan.saved and plan.saved.training:
             self.learner.load_state_dict(plan.saved.training)
-        self._manifest = Manifest(plan, self.learner, self.seconds)
-        self._has_new_edits = bool(plan.provenance.edits)
+        self._method = method_of(self.learner)
+        self.history.begin_stage(self.learner, self.seconds)
 
     @property
     def progress(self) -> float:
@@ -50,15 +51,15 @@ class Loop:
         with Bar("training", show) as bar, _caught_signals() as caught:
             if self.progress >= 1:
                 bar.say(f"{self.config.out} has spent its budget; more minutes or steps extend it")
-                if self._has_new_edits:
+                is_edited = self.history.fingerprints != History.of(self.plan.saved).fingerprints
+                if is_edited and self.history.trusted_edits:  # they need not be trusted twice
                     self._save()
                 return None
             self._save()
             monitor = None
             if self.folder:
                 drop_snapshots_after(self.folder, learner.steps)
-                log = Log(self.folder, learner.steps)
-                monitor = Monitor(learner, self.opponents, log, bar, self.seconds)
+                monitor = Monitor(learner, self.plan.opponents, self.folder, bar, self.seconds)
             learner.source.warm_up()
             if monitor and not learner.steps and not caught:
                 monitor.measure()
@@ -105,10 +106,12 @@ class Loop:
             self._save()
 
     def _save(self) -> None:
-        training = self.learner.state_dict() | {"history": self._manifest.history(self.seconds)}
+        self.history.count_cost(self.learner, self.seconds)
+        training = self.learner.state_dict() | {"history": dataclasses.asdict(self.history)}
         if self.folder:
             self._checkpoint(training).save(self.folder / LATEST)
-            self._manifest.write(self.folder, self.seconds)
+            summary = self._method | self.history.summary()
+            write_json(self.folder / "run.json", summary, default=repr)  # for an option's object
 
     def _checkpoint(self, training: dict[str, Any] | None) -> Checkpoint:
         network, steps = self.learner.network, self.learner.steps

@@ -6,18 +6,26 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from durak_agents.arena.entrants import Entrant
 from durak_agents.learner.learner import Learner
 from durak_agents.learner.tally import Tally
 from durak_agents.model.policy import Policy
-from durak_agents.runs.log import Log, summarise
+from durak_agents.runs.log import Log
 from durak_agents.runs.strength import Strength
 from durak_agents.util.progress import Bar
 
 _POINTS = 500  # on each curve, however long the run
 _SINKING = 0.25  # the share of stalled games at which a run says so, once it is half done
+_SHOWN = re.compile(r"durak_rate/lowest(_|$)")  # the tags in the progress bar
+_RATIOS = {  # of two sums in a tally
+    "charts/SPS": ("steps", "seconds"),
+    "charts/episodic_length": ("moves", "games"),
+    "charts/truncated_share": ("truncated", "games"),
+    "charts/transfer_rate": ("transferred", "could_transfer"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,11 +56,11 @@ Callback: TypeAlias = Callable[[Progress], Any]
 
 class Monitor:
     def __init__(
-        self, learner: Learner, opponents: Iterable[Entrant], log: Log, bar: Bar, seconds: float
+        self, learner: Learner, opponents: Iterable[Entrant], folder: Path, bar: Bar, seconds: float
     ) -> None:
-        self._learner, self._config, self._log, self._bar = learner, learner.config, log, bar
-        self._tally, self._seconds = Tally(), seconds
-        self._logged_at, self._note, self._measured_steps = -1.0, "", -1
+        self._learner, self._config, self._bar = learner, learner.config, bar
+        self._log, self._tally, self._seconds = Log(folder, learner.steps), Tally(), seconds
+        self._logged_at, self._measured_steps = -1.0, -1
         self._has_warned = False
         self._latest: dict[str, float] = {}
         self._updated: set[str] = set()
@@ -63,8 +71,8 @@ class Monitor:
         hardware = f"{learner.hardware}" + (f", on each of {ranks} ranks" if ranks > 1 else "")
         bar.say(f"training in {self._config.out} ({hardware})")
         bar.say("compiling, which takes a minute or two the first time")
-        log.text(learner.steps, "hardware", hardware)
-        log.text(learner.steps, "config", json.dumps(self._config.to_dict(), indent=2))
+        self._log.text(learner.steps, "hardware", hardware)
+        self._log.text(learner.steps, "config", json.dumps(self._config.to_dict(), indent=2))
 
     def report(
         self, tallies: Iterable[Tally], seconds: float, progress: float, stopping: bool
@@ -82,7 +90,9 @@ class Monitor:
             self.measure()
             cost = time.perf_counter() - started  # which may take a tenth of the run at most
             self._measure_at = seconds + max(self._config.eval_seconds, 10 * cost)
-        self._bar.update(progress, f", {steps / 1e6:.1f}M steps{self._note}")
+        rates = [f"{rate:.1%}" for tag, rate in self._latest.items() if _SHOWN.match(tag)]
+        note = f", durak rate {' / '.join(rates)} against lowest" if rates else ""
+        self._bar.update(progress, f", {steps / 1e6:.1f}M steps{note}")
 
     def finish(self, progress: float) -> None:
         """Bring the log up to the step at which a callback has ended the run."""
@@ -105,11 +115,12 @@ class Monitor:
         return steps % config.eval_steps < config.games * config.rollout_steps
 
     def _log_tally(self, progress: float) -> None:
-        learning_rate, entropy_weight = self._config.schedule(progress)
-        charts = {"charts/learning_rate": learning_rate, "charts/seconds": self._seconds}
+        tally, (learning_rate, entropy_weight) = self._tally, self._config.schedule(progress)
+        charts = {tag: tally[a] / tally[b] for tag, (a, b) in _RATIOS.items() if tally[b]}
+        charts |= {"charts/learning_rate": learning_rate, "charts/seconds": self._seconds}
         if "entropy" not in self._learner.algorithm.ignores:
             charts["charts/entropy_weight"] = entropy_weight
-        self._record(summarise(self._tally) | charts)
+        self._record(tally.means() | charts)
         is_sinking = progress >= 0.5 and self._latest.get("charts/stalled_share", 0) > _SINKING
         if is_sinking and not self._has_warned:
             self._has_warned = True
@@ -128,13 +139,4 @@ class Monitor:
 
     def measure(self) -> None:
         self._measured_steps = self._learner.steps
-        if rates := self._strength.measure(self._learner.network):
-            self._record(rates)
-            shown = [
-                rate for tag, rate in rates.items() if re.match(r"durak_rate/lowest(_|$)", tag)
-            ]
-            self._note = (
-                f", durak rate {' / '.join(map('{:.1%}'.format, shown))} against lowest"
-                if shown
-                else ""
-            )
+        self._record(self._strength.measure(self._learner.network))

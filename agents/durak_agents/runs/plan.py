@@ -20,11 +20,11 @@ from durak_agents.model.arrays import SHAPE
 from durak_agents.model.checkpoint import Checkpoint, network_from, new_network
 from durak_agents.model.network import Network
 from durak_agents.model.policy import Policy
-from durak_agents.registry import AgentLike, Spec, spec_of
+from durak_agents.registry import Spec, spec_of
 from durak_agents.runs import ingredients
+from durak_agents.runs.history import History, carried_on
 from durak_agents.runs.ingredients import algorithm_of
 from durak_agents.runs.memory import check_memory
-from durak_agents.runs.provenance import Provenance, history_of
 from durak_agents.runs.strength import exact_rules
 from durak_agents.util.imports import short_name
 from durak_env.batch.starts import Starts
@@ -45,7 +45,7 @@ class Request:
 
     named: dict[str, Any]  # settings, and options of the rules
     trust_edits: bool = False
-    target: AgentLike | None = None  # the one opponent of a best response
+    is_response: bool = False  # to its one opponent, for `exploit`
     fellows: Sequence[Path] = ()  # other runs of its study, which a new one must be like
 
 
@@ -55,7 +55,7 @@ class Plan:
     network: Network
     material: GameSetup | Recorded
     opponents: list[Entrant]  # under the names of their curves
-    provenance: Provenance
+    history: History
     saved: Checkpoint | None  # of a resumed run
 
 
@@ -69,15 +69,14 @@ def make_plan(request: Request, saved: Checkpoint | None = None) -> Plan:
     fixed = _fixed_by_run(saved, asked) if saved else _fixed_by_init(init, asked) if init else {}
     config = merged(_implied(asked, recorded, starts), named_in(asked), fixed)
 
+    if saved:
+        _check_same_run(config, saved, request.is_response)
+    for folder, fellow in fellows.items():
+        _check_same_study(config, fellow, folder)
     # A resumed run has its own weights, so it reads `init` only to check one that is named again.
     used = config.replace(init=None) if saved and not request.named.get("init") else config
-    provenance = Provenance(used, request.named, base)
-    if saved:
-        _check_same_run(config, saved, request)
-        provenance.check_against(saved, config.out, request.trust_edits)
-    for path, fellow in fellows.items():
-        _check_same_study(config, fellow, path)
-        provenance.check_against(fellow, path, request.trust_edits)
+    earlier: dict[Any, Checkpoint] = {config.out: saved} if saved else fellows
+    history = carried_on(earlier, used, request.named, request.trust_edits)
     _check(config, request, starts)
 
     if saved:
@@ -88,14 +87,14 @@ def make_plan(request: Request, saved: Checkpoint | None = None) -> Plan:
     if recorded:
         with located("imitate"):
             recorded.check_for(network)
-    opponents = _opponents(config, provenance.names)
+    opponents = _opponents(config, history.names)
     if any(not each.built_in and not each.spec for each in opponents):
         if (config.threads or 1) > 1:
             warnings.warn("threads is 1 against an object of your own", stacklevel=1)
         config = config.replace(threads=1)  # it is not asked from two threads at once
     players, reward = [each.player for each in opponents], ingredients.reward_function(config)
     material = recorded or GameSetup(players, reward, starts)
-    return Plan(_as_stored(config), network, material, opponents, provenance, saved)
+    return Plan(_as_stored(config), network, material, opponents, history, saved)
 
 
 def _stored(base: Checkpoint, request: Request, resumes: bool) -> dict[str, Any]:
@@ -202,25 +201,25 @@ def _check(config: TrainConfig, request: Request, starts: Starts | None) -> None
     for rules in starts.rule_sets if starts else ():
         if rules not in config.tables:
             raise ValueError(f"starts: a position has {rules}, which is not among this run's rules")
-    if request.target is not None and len(config.tables) > 1:
+    if request.is_response and len(config.tables) > 1:
         raise ValueError("a best response is measured at one table, so its rules cannot be a mix")
     check_memory(config)
     exact_rules(config)
 
 
-def _check_same_run(config: TrainConfig, saved: Checkpoint, request: Request) -> None:
+def _check_same_run(config: TrainConfig, saved: Checkpoint, is_response: bool) -> None:
     now, before = _as_stored(config), _as_stored(TrainConfig.from_dict(saved.settings))
     for name in (*SHAPE, "deck_size", "optimizer", "init"):
         if getattr(now, name) != (was := getattr(before, name)):
             raise ValueError(f"{name} cannot change in a resumed run; it is {was}")
     targets, met = ([Spec(s.strip("<>")).pinned for s in each.opponents] for each in (now, before))
-    if request.target is not None and (met != targets or before.opponent_share < 1):
+    if is_response and (met != targets or before.opponent_share < 1):
         raise ValueError(
             f"{config.out} is not a response to {targets[0]}; start from it with --init. "
             f"It was trained against {' and '.join(met) or 'itself'}"
         )
     for spec in set(before.opponents) - set(now.opponents):  # `ppo` moves on with the releases
-        name = history_of(saved).get("names", {}).get(spec, re.sub(r"-v\d+", "", spec))
+        name = History.of(saved).names.get(spec, re.sub(r"-v\d+", "", spec))
         if name in config.opponents:
             raise ValueError(f"opponents: in this run {name} was {spec}; name it so")
 
@@ -228,7 +227,7 @@ def _check_same_run(config: TrainConfig, saved: Checkpoint, request: Request) ->
 def _check_same_study(config: TrainConfig, fellow: Checkpoint, folder: Path) -> None:
     now, then = _as_stored(config), _as_stored(TrainConfig.from_dict(fellow.settings))
     for name in SETTINGS:
-        if _identity(then, name) != _identity(now, name):
+        if name not in ("out", "seed", "threads") and _identity(then, name) != _identity(now, name):
             raise ValueError(
                 f"{folder} already holds a run with {name} = {getattr(then, name)!r}, "
                 f"not {getattr(now, name)!r}; choose another out"
@@ -237,7 +236,5 @@ def _check_same_study(config: TrainConfig, fellow: Checkpoint, folder: Path) -> 
 
 def _identity(config: TrainConfig, name: str) -> Any:
     """What of a setting the runs of a study must share."""
-    if name in ("out", "seed", "threads"):
-        return None
     value = config.tables if name == "rules" else getattr(config, name)
     return re.sub(r"#\d+", "", value) if isinstance(value, str) else value  # as from `name_for`

@@ -2,17 +2,15 @@
 
 import contextlib
 import errno
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from durak_agents.arena.referee import keeping_evidence
-from durak_agents.config import TrainConfig, layered, merged, named_settings
+from durak_agents.config import TrainConfig, merged, named_settings
 from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.hardware import Hardware
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.model.policy import Policy
-from durak_agents.registry import AgentLike
 from durak_agents.runs.loop import Loop
 from durak_agents.runs.monitor import Callback
 from durak_agents.runs.plan import Request, make_plan
@@ -46,29 +44,6 @@ def train(
     return carry_out(request, resume, progress, callback)
 
 
-def train_against(
-    target: AgentLike,
-    config: TrainConfig | AnyPath | None,
-    settings: dict[str, Any],
-    *,
-    resume: bool,
-    progress: bool,
-    minutes: float,
-    trust_edits: bool = False,
-) -> Run:
-    """Train a response to one agent.
-
-    Args:
-        target: an agent or a spec that fills the other seats of every game
-        config: as for `train`, as are `settings`, `resume`, `progress` and `trust_edits`
-        minutes: the budget of a new run, if the user has named none
-    """
-    budget = {} if resume else {"minutes": minutes}
-    seats = {"opponents": [target], "opponent_share": 1, "snapshot_share": 0}
-    named = layered(budget, named_settings(config, settings), seats)
-    return carry_out(Request(named, trust_edits, target), resume, progress)
-
-
 def out_of(named: dict[str, Any]) -> Path | None:
     """The folder that the settings name."""
     out = merged({"out": named.get("out")}).out
@@ -93,26 +68,25 @@ def carry_out(
         plan = make_plan(request, cluster.gather(saved)[0])
         hardware = stack.enter_context(Hardware(plan.config, cluster.ranks))
         if not resume and cluster.leads:
-            kind = "run" if request.target is None else "exploit"
+            kind = "exploit" if request.is_response else "run"
             folder = stack.enter_context(run_folder(out or free_folder(kind), resume))
         path = Path(str(cluster.gather(folder)[0]))
 
         loop = Loop(plan, path, hardware, cluster)
-        with _saying_how_to_go_on(path), keeping_evidence():
-            stopped_by = loop.run(progress and cluster.leads, callback)
+        try:
+            with keeping_evidence():
+                stopped_by = loop.run(progress and cluster.leads, callback)
+        except Exception as error:
+            if (path / LATEST).exists():
+                error.add_note(f"the last good checkpoint is in {path}; --resume {_how(error)}")
+            raise
     agent = Policy(plan.network.cpu(), loop.config.to_dict(), str(path))
-    edits = tuple(plan.provenance.to_dict()["trusted_edits"])
+    edits = tuple(plan.history.trusted_edits)
     return Run(agent, path, loop.learner.steps, loop.seconds, stopped_by, loop.stopped_early, edits)
 
 
-@contextlib.contextmanager
-def _saying_how_to_go_on(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        how = "with a lower learning_rate" if isinstance(error, FloatingPointError) else "from it"
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            how = "once there is room on the disk"
-        if (folder / LATEST).exists():
-            error.add_note(f"the last good checkpoint is in {folder}; --resume {how}")
-        raise
+def _how(error: Exception) -> str:
+    """How to go on after it."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "once there is room on the disk"
+    return "with a lower learning_rate" if isinstance(error, FloatingPointError) else "from it"

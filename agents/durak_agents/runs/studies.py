@@ -148,7 +148,7 @@ def _design(named: dict[str, Any], trust_edits: bool, needs_steps: bool) -> dict
     """What each run of a study is to name. Those in `out` are its base, and must all be like it."""
     stored = _runs_in(named["out"]) if named["out"] else []
     plan = make_plan(Request(named, trust_edits, fellows=stored))
-    if kept := {*plan.provenance.named} - {*named, "seed", "eval_steps"}:
+    if kept := {*plan.history.named} - {*named, "seed", "eval_steps"}:
         listed = ", ".join(sorted(kept))
         warnings.warn(
             f"{printable(named['out'])} keeps the {listed} that it began with", stacklevel=1
