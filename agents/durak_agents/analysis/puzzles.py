@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 from collections import Counter
 from collections.abc import Generator, Sequence
 from typing import Any
@@ -9,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from durak_agents.analysis.puzzle_sets import COUNT, FIXED_SET, RULES, Puzzle, puzzle_set
-from durak_agents.analysis.puzzle_store import Answer, PuzzleStore
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.matches import check_resuming, telling_how_to_go_on
 from durak_agents.arena.results import percent, remarks
 from durak_agents.arena.stats import interval
 from durak_agents.bots.chat import Chat
 from durak_agents.registry import AgentLike
+from durak_agents.util.fingerprints import check_unedited, edited
 from durak_agents.util.folders import free_folder, locked
 from durak_agents.util.isolation import one_torch_thread, prints_to_stderr, seeded_globals
+from durak_agents.util.journal import Journal
 from durak_agents.util.progress import Bar
 from durak_agents.util.version import __version__
 from durak_env.batch.agent import checked_actions
@@ -139,44 +141,76 @@ def puzzles(
     if out is None and entrant.at_once:
         out = free_folder("puzzles")
     with contextlib.nullcontext() if out is None else locked(out) as folder:
-        store = PuzzleStore(folder, entrant, seed, resume, trust_edits) if folder else None
-        if count is None:
-            count = (store and store.count) or COUNT
-        questions = puzzle_set(count, seed, progress)
-        answers, edits = (store.begin(questions), store.trusted_edits) if store else ([], ())
-        missing = set(range(count)).difference(index for index, _, _ in answers)
-        coming = _answers(entrant, questions, sorted(missing))
+        journal = folder and Journal(folder / "answers.jsonl", version=1)
+        header = _header(journal, entrant, seed, resume, trust_edits) if journal else {}
+        count = header.get("count", COUNT) if count is None else count
+        questions, edits = puzzle_set(count, seed, progress), header.get("trusted_edits", ())
+        answers = _kept(journal, questions) if journal else {}
+
+        def result() -> PuzzleResult:
+            asked, moves, counts = [], [], Counter[str]()
+            for index, (move, counted) in sorted(answers.items()):
+                asked.append(questions[index])
+                moves.append(move)
+                counts.update(counted)
+            return PuzzleResult(entrant.name, seed, asked, moves, dict(counts), edits)
+
+        coming = _answers(entrant, questions, [i for i in range(count) if i not in answers])
         with Bar("puzzles", progress) as bar, telling_how_to_go_on(out), contextlib.closing(coming):
-            if store:
+            if journal:
+                journal.write_header(header | {"count": len(questions)})
                 bar.say(f"answers are kept in {out}, which has {len(answers):,} of {count:,}")
             try:
-                for answer in coming:
-                    answers.append(answer)
-                    if store:
-                        store.add(answer)
+                for index, move, counts in coming:
+                    answers[index] = move, counts
+                    if journal:
+                        prompt = _key(questions[index])
+                        journal.add({"prompt": prompt, "move": move, "counts": counts})
                     bar.update(len(answers) / count)
             except (Exception, KeyboardInterrupt) as error:
                 if answers:
-                    so_far = PuzzleResult(entrant.name, seed, *_tally(questions, answers), edits)
-                    error.add_note(f"so far, {so_far}")
+                    error.add_note(f"so far, {result()}")
                 raise
-    return PuzzleResult(entrant.name, seed, *_tally(questions, answers), edits)
+    return result()
 
 
-def _tally(
-    questions: list[Puzzle], answers: list[Answer]
-) -> tuple[list[Puzzle], list[Move | None], dict[str, int]]:
-    """The puzzles that were answered, in their order, with the moves and the sums of the counts."""
-    indices, moves, counted = zip(*sorted(answers), strict=True)
-    counts = Counter[str]()
-    for each in counted:
-        counts.update(each)
-    return [questions[index] for index in indices], list(moves), dict(counts)
+def _header(
+    journal: Journal, entrant: Entrant, seed: int | None, resume: bool, trust_edits: bool
+) -> dict[str, Any]:
+    """What the journal goes on under. Refuses the answers of another agent, or to another set."""
+    if journal.header and "agent" not in journal.header:
+        raise ValueError(f"{journal.path} is not from puzzles; choose another --out")
+    conditions = {"agent": entrant.spec.identity if entrant.spec else entrant.name, "seed": seed}
+    folder, now = journal.path.parent, entrant.fingerprint
+    if not any(journal.entries()):
+        return conditions | {"fingerprint": now, "trusted_edits": ()}
+    if not resume:
+        advice = "go on with --resume, or choose another --out"
+        raise ValueError(f"{folder} already holds answers; {advice}")
+    journal.check_same(conditions)
+    check_unedited(edits := edited(journal.header["fingerprint"], now), folder, trust_edits)
+    trusted = tuple(sorted({*journal.header["trusted_edits"], *edits}))
+    return journal.header | {"fingerprint": now, "trusted_edits": trusted}
+
+
+def _key(puzzle: Puzzle) -> str:
+    """An answer is filed under its prompt, since a release may change the puzzles of a seed."""
+    return hashlib.sha256(puzzle.view.prompt().encode()).hexdigest()
+
+
+def _kept(journal: Journal, questions: list[Puzzle]) -> dict[int, tuple[Move | None, Counter[str]]]:
+    """By the puzzle's index: the move, and what the agent has counted for it."""
+    indices, answers = {_key(puzzle): index for index, puzzle in enumerate(questions)}, {}
+    for entry in journal.entries():
+        with contextlib.suppress(LookupError, TypeError, ValueError):  # damaged, or not asked
+            move = entry["move"] and Move(entry["move"])
+            answers[indices[entry["prompt"]]] = move, Counter(entry["counts"])
+    return answers
 
 
 def _answers(
     entrant: Entrant, questions: list[Puzzle], indices: list[int]
-) -> Generator[Answer, None, None]:
+) -> Generator[tuple[int, Move | None, Counter[str]], None, None]:
     """To the puzzles at these indices, as they come. A random move for want of one is none."""
     with prints_to_stderr(), one_torch_thread(), seeded_globals(0):
         player = entrant.player(0)
