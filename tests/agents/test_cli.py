@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+import durak_agents
+
 
 def test_help_loads_neither_torch_nor_the_compiler():
     code = "import sys; from durak_agents.cli import main; main([]); print(*sys.modules)"
@@ -52,3 +54,14 @@ def test_a_mistake_gets_one_line(durak, words, cause):
     status, out, err = durak(*words.split())
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+@pytest.mark.parametrize("slip", ["{}['key']", "first, second = [1]", "np.ones(2) + np.ones(3)"])
+def test_a_slip_in_our_own_code_shows_its_traceback(durak, monkeypatch, slip):
+    code = compile(
+        f"import numpy as np\ndef style(*_, **__): {slip}", durak_agents.__file__, "exec"
+    )
+    exec(code, names := {})
+    monkeypatch.setattr(durak_agents, "style", names["style"])
+    status, _, err = durak("style", "lowest")
+    assert (status, err.startswith("Traceback"), "in style" in err) == (2, True, True)

@@ -1,6 +1,7 @@
 """Telling a failure in code, which needs its traceback, from bad input, which needs one line."""
 
 import contextlib
+import dis
 import os
 import sysconfig
 import traceback
@@ -13,7 +14,6 @@ from durak_env.util.checks import located
 _OURS = (f"{Path(__file__).parent.parent}{os.sep}", f"{Path(durak_env.__file__).parent}{os.sep}")
 _LIBRARIES = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 _NOT_A_USERS = (*_OURS, *_LIBRARIES, "<frozen", "<string>")  # the last: what dataclasses generate
-_BAD_INPUT = ValueError, OSError, FloatingPointError
 _MARK = "arose_in_code"
 
 
@@ -50,13 +50,23 @@ def failure_in_code(error: BaseException) -> BaseException | None:
     link: BaseException | None = error
     while link is not None and not (_MARK in vars(link) or _users_frames(link)):
         link = link.__cause__
-    return error if link is None and not isinstance(error, _BAD_INPUT) else link
+    return error if link is None and not _is_bad_input(error) else link
 
 
 def keep_blame(error: BaseException) -> None:
     """Before it is sent to another process, which gets its traceback only as text."""
     if failure_in_code(error) is not None:
         vars(error)[_MARK] = True
+
+
+def _is_bad_input(error: BaseException) -> bool:
+    """A ValueError that no `raise` has made, as from NumPy or from unpacking, is a slip of ours."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last and isinstance(error, ValueError):
+        return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return isinstance(error, ValueError | OSError | FloatingPointError)
 
 
 def _frames(error: BaseException) -> list[tuple[str, int]]:
