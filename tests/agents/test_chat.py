@@ -1,6 +1,7 @@
 import contextlib
 import json
 import re
+import shutil
 import threading
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +11,7 @@ import pytest
 
 import durak_agents
 from durak_env import Record, Rules
-from tests.helpers import position
+from tests.helpers import ROOT, position
 
 KEY = "sk-only-for-this-test"
 SMALL = Rules(deck_size=12, hand_size=3)
@@ -252,6 +253,20 @@ def test_a_match_goes_on_after_an_outage_without_paying_twice(server, durak, her
     assert durak(*words, "--out", "kept", "--resume")[1] == unbroken
     assert 0 < len(server.requests) < whole / 2
     assert not any(KEY in path.read_text() for path in here.glob("kept/*"))
+
+
+def test_a_match_whose_answers_were_read_leniently_goes_on_only_if_that_is_trusted(server):
+    def resumed(**options):
+        return durak_agents.match(
+            "chat:m", "lowest", rules=SMALL, out="kept", resume=True, **options
+        )
+
+    shutil.copytree(ROOT / "tests/released/ab7c395/chat", "kept")  # one deal of this very match
+    with pytest.raises(ValueError, match=r"chat:m changed since .* --trust-edits"):
+        resumed(deals=2)
+    assert not server.requests
+    result = resumed(deals=2, trust_edits=True)
+    assert (result.trusted_edits, result.version.split()[0]) == (("chat:m",), "0.3.0")
 
 
 def test_an_outage_in_puzzles_loses_no_paid_answer_even_without_a_folder(server, durak):

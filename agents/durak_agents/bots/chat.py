@@ -53,7 +53,7 @@ class Chat(BatchedAgent):
     """
 
     slow = True
-    checksum = f"prompt-v{PROMPT_VERSION}"
+    checksum = f"prompt-v{PROMPT_VERSION}, read strictly"  # the reading decides its play too
 
     def __init__(
         self,
