@@ -13,14 +13,14 @@ from pydantic import BeforeValidator, Field
 
 from durak_agents.util.imports import name_for
 from durak_env.notation.mixes import shares_of
-from durak_env.notation.rules import OPTIONS, PRESETS, Rules
+from durak_env.notation.rules import OPTIONS, PRESETS, Rules, nearest_preset
 from durak_env.util.checks import known_keys, located
 from durak_env.util.files import AnyPath, check_version, read_toml, user_path
 
 VERSION = 1
 _FOR_ONE_DECK = ("network", "imitate", "opponents", "snapshot_share", "starts", "reward")
 _RULE_OPTIONS = ("preset", *OPTIONS)
-_PRESET_SETS = sorted({name for options in PRESETS.values() for name in options})
+_SET_BY_PRESETS = {name for options in PRESETS.values() for name in options}
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -33,26 +33,16 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _mixes(value: Any) -> Any:
-    named = ({"preset": mix} if isinstance(mix, str) else mix for mix in _listed(value))
-    return [_brief(_plain(vars(mix) if isinstance(mix, Rules) else mix)) for mix in named]
+def _mixes(value: Any) -> list[Any]:
+    return list(map(_mix, _listed(value)))
 
 
-def _brief(mix: Any) -> Any:
-    """Spelt-out rules as a preset with house rules, so that naming another preset has effect."""
-    if not isinstance(mix, dict) or any(
-        isinstance(mix.get(name, []), list) for name in _PRESET_SETS
-    ):
-        return mix
-    given = {name: mix[name] for name in _PRESET_SETS}
-    usual = {preset: vars(Rules.preset(preset)) for preset in PRESETS}
-    preset = min(usual, key=lambda name: len(given.items() - usual[name].items()))
-    if isinstance(mix.get("preset"), list) or any(
-        type(given[n]) is not type(usual[preset][n]) for n in given
-    ):
-        return mix
-    kept = {n: value for n, value in mix.items() if n not in given or value != usual[preset][n]}
-    return kept | {"preset": preset}
+def _mix(value: Any) -> Any:
+    """Whole rules become a preset with house rules, so that naming another preset has effect."""
+    if isinstance(value, Rules):
+        preset, changes = nearest_preset(value)
+        return {"preset": preset, "players": value.players} | changes
+    return {"preset": value} if isinstance(value, str) else _plain(value)
 
 
 def _starts(value: Any) -> Any:
@@ -64,7 +54,11 @@ def _starts(value: Any) -> Any:
 
 
 def _path(value: Any) -> Any:
-    return value if not isinstance(value, str | os.PathLike) else _expanded(os.fspath(value))
+    """As text, in which only ~ changes: ./ppo must stay apart from ppo."""
+    if not isinstance(value, str | os.PathLike):
+        return value
+    text, path = os.fspath(value), user_path(value)
+    return str(path) if text.startswith("~") else text
 
 
 def _files(value: Any) -> Any:
@@ -86,12 +80,6 @@ def _label(agent: Any) -> str:
         return agent
     name = getattr(agent, "name", None)
     return f"<{name if isinstance(name, str) else type(agent).__name__}>"
-
-
-def _expanded(text: str) -> str:
-    """Only ~ changes: ./ppo must stay apart from ppo."""
-    path = user_path(text)
-    return str(path) if text.startswith("~") else text
 
 
 def _plain(value: Any) -> Any:
@@ -342,6 +330,9 @@ def merged(*layers: Mapping[str, Any]) -> TrainConfig:
     named = layered(*layers)
     if options := {name: named.pop(name) for name in _RULE_OPTIONS if name in named}:
         mixes = _mixes(named.get("rules", {}))
+        for mix in mixes if "preset" in options else ():
+            if isinstance(mix, dict) and "preset" not in mix and mix.keys() >= _SET_BY_PRESETS:
+                raise ValueError("preset has no effect, since the rules name all that it would set")
         named["rules"] = [mix | options if isinstance(mix, dict) else mix for mix in mixes]
     return TrainConfig.from_dict(named)
 
@@ -371,14 +362,3 @@ def _read_recipe(path: AnyPath) -> dict[str, Any]:
             warnings.warn(f"{path}: {advice}", stacklevel=1)
         merged(named)
     return named
-
-
-@functools.cache
-def settings_help() -> dict[str, str]:
-    """Each setting's description, with its default."""
-    fields = TrainConfig.__pydantic_fields__.items()  # type: ignore[attr-defined]
-    return {
-        name: field.description
-        + ("" if field.default in (None, ()) else f" (default {field.default})")
-        for name, field in fields
-    }

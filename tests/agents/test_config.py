@@ -90,6 +90,11 @@ def test_a_preset_acts_on_rules_that_are_given_whole(given, meant):
     assert list(TrainConfig().replace(rules=given).tables) == [given]
 
 
+def test_a_preset_that_could_change_nothing_is_refused():
+    with pytest.raises(ValueError, match="preset has no effect"):
+        TrainConfig().replace(rules=vars(Rules()), preset="classic")
+
+
 def test_a_keyword_overrides_a_recipes_option(here):
     (here / "r.toml").write_text("players = 3\nminutes = 2")
     config = merged(named_settings("r.toml", {"rules": Rules(players=4), "steps": 5}))

@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import sys
 from types import SimpleNamespace
@@ -84,6 +85,8 @@ def test_a_study_goes_on_with_what_it_has_stored_and_says_what_was_left_out(here
         first, _, new = durak_agents.train_seeds(seeds=3, **settings).runs
     assert new.agent.config.replace(seed=0, out=first.folder) == first.agent.config
     assert (new.agent.config.clip, next(iter(new.agent.config.tables)).players) == (0.1, 3)
+    told = json.loads((new.folder / "run.json").read_text())
+    assert [stage["steps"] for stage in told["stages"]] == [told["cost"]["steps"]] == [256]
 
 
 def test_a_run_that_was_changed_by_hand_is_not_taken_for_one_of_the_study(here):

@@ -6,7 +6,7 @@ import json
 import sys
 from typing import Any, NoReturn
 
-from durak_agents.config import settings_help
+from durak_agents.config import TrainConfig
 from durak_env.notation.rules import OPTIONS, PRESETS, Rules, read_rules
 from durak_env.util.checks import unknown
 from durak_env.util.text import printable
@@ -76,7 +76,9 @@ def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...], **abou
     for name in names:
         several = "+" if name in ("opponents", "starts", "imitate") else None
         kind = int if name == "seed" else str  # `exploit` also hands the seed to a match
-        meaning = (settings_help() | about)[name]
+        field = TrainConfig.__pydantic_fields__[name]  # type: ignore[attr-defined]
+        default = "" if field.default in (None, ()) else f" (default {field.default})"
+        meaning = about.get(name, field.description + default)
         parser.add_argument(flag(name), nargs=several, type=kind, metavar="X", help=meaning)
 
 

@@ -78,15 +78,15 @@ def carry_out(
                 stopped_by = loop.run(progress and cluster.leads, callback)
         except Exception as error:
             if (path / LATEST).exists():
-                error.add_note(f"the last good checkpoint is in {path}; --resume {_how(error)}")
+                error.add_note(f"the last good checkpoint is in {path}; {_remedy(error)}")
             raise
     agent = Policy(plan.network.cpu(), loop.config.to_dict(), str(path))
     edits = tuple(plan.history.trusted_edits)
     return Run(agent, path, loop.learner.steps, loop.seconds, stopped_by, loop.stopped_early, edits)
 
 
-def _how(error: Exception) -> str:
-    """How to go on after it."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "once there is room on the disk"
-    return "with a lower learning_rate" if isinstance(error, FloatingPointError) else "from it"
+def _remedy(error: Exception) -> str:
+    if isinstance(error, FloatingPointError):
+        return "--resume with a lower learning_rate"
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return "--resume once there is room on the disk" if is_full else "--resume from it"
