@@ -2,12 +2,11 @@
 
 import functools
 import importlib.util
-import math
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from durak_env.notation.cards import Card
+from durak_env.notation.cards import SUIT_SIGNS, Card
 
 Point = tuple[float, float]
 
@@ -36,7 +35,7 @@ _CROWNS = {11: 2, 12: 5, 13: 3}
 
 @functools.cache
 def font(size: int) -> ImageFont.FreeTypeFont:
-    """DejaVu Sans, which comes with matplotlib and covers Cyrillic names."""
+    """DejaVu Sans, which comes with matplotlib and has the suits and Cyrillic."""
     spec = importlib.util.find_spec("matplotlib")
     assert spec
     return ImageFont.truetype(
@@ -65,7 +64,7 @@ def _back() -> Image.Image:
     pen.rounded_rectangle((20, 20, _W - 21, _H - 21), 14, "#8c2f39")
     for row in range(7):
         for column in range(4 + row % 2):
-            draw_suit(pen, "D", (78 + 48 * column - 24 * (row % 2), 66 + 48 * row), 19, "#c9757c")
+            _draw_suit(pen, "D", (78 + 48 * column - 24 * (row % 2), 66 + 48 * row), 52, "#c9757c")
     return image
 
 
@@ -73,43 +72,21 @@ def _face(card: Card, is_trump: bool) -> Image.Image:
     image, pen = _blank(*(("#fff3cf", "#d99a06", 12) if is_trump else ("#fdfdfa", "#6c7480", 4)))
     ink, label = _INKS[card.suit], "10" if card.rank == 10 else str(card.rank)
     pen.text((56, 58), label, ink, font(66 if card.rank == 10 else 88), anchor="mm")
-    draw_suit(pen, card.suit, (56, 142), 34, ink)
+    _draw_suit(pen, card.suit, (56, 142), 92, ink)
     x, y = 188, 250
     if card.rank == 14:
-        draw_suit(pen, card.suit, (x - 8, y), 84, ink)
+        _draw_suit(pen, card.suit, (x - 8, y), 228, ink)
     elif card.rank in _CROWNS:
         pen.rounded_rectangle((106, 96, 272, 392), 12, outline=ink, width=5)
         points = 2 * _CROWNS[card.rank] - 1
         teeth = [(132 + 114 * n / (points - 1), 184 if n % 2 else 134) for n in range(points)]
         pen.polygon([(142, 226), *teeth, (236, 226)], GOLD, ink, 4)
-        draw_suit(pen, card.suit, (x, 308), 54, ink)
+        _draw_suit(pen, card.suit, (x, 308), 146, ink)
     else:
         for across, down in _PIPS[card.rank]:
-            draw_suit(pen, card.suit, (x + 54 * across, y + 108 * down), 27, ink)
+            _draw_suit(pen, card.suit, (x + 54 * across, y + 108 * down), 73, ink)
     return image
 
 
-def draw_suit(pen: ImageDraw.ImageDraw, suit: str, centre: Point, radius: float, ink: str) -> None:
-    def fill(points: list[Point]) -> None:
-        pen.polygon([(centre[0] + radius * x, centre[1] + radius * y) for x, y in points], ink)
-
-    angles = [math.tau * step / 48 for step in range(48)]
-    heart = [
-        (
-            0.95 * math.sin(a) ** 3,
-            -0.18
-            - (13 * math.cos(a) - 5 * math.cos(2 * a) - 2 * math.cos(3 * a) - math.cos(4 * a)) / 15,
-        )
-        for a in angles
-    ]
-    if suit == "D":
-        fill([(0, -1), (0.75, 0), (0, 1), (-0.75, 0)])
-    elif suit == "H":
-        fill(heart)
-    else:
-        fill([(0, 0), (0.1, 0.65), (0.38, 1), (-0.38, 1), (-0.1, 0.65)])
-    if suit == "S":
-        fill([(0.95 * x, -0.2 - 0.85 * y) for x, y in heart])
-    elif suit == "C":
-        for x, y, size in ((0, -0.55, 0.43), (-0.5, 0.17, 0.43), (0.5, 0.17, 0.43), (0, 0, 0.2)):
-            fill([(x + size * math.cos(a), y + size * math.sin(a)) for a in angles])
+def _draw_suit(pen: ImageDraw.ImageDraw, suit: str, centre: Point, size: int, ink: str) -> None:
+    pen.text(centre, SUIT_SIGNS[suit], ink, font(size), anchor="mm")
