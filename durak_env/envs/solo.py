@@ -1,6 +1,5 @@
 """Games with one learner each, in which agents play the other seats: what Gymnasium sees."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from durak_env.core.jit import Array
 from durak_env.envs.common import forfeit
 from durak_env.envs.opponents import Chance, Lineup, Opponent, read_pool
 from durak_env.game.game import Game
+from durak_env.game.record import opening
 from durak_env.game.refusals import legal_action
 from durak_env.notation.moves import IllegalMove
 from durak_env.notation.rules import AnyMove, Rules
@@ -107,11 +107,12 @@ class SoloGames:
         """
         games, actions = self.games, action_array(actions, len(which))
         legal, forfeits = self._legal(which, actions, written or actions)
-        games.play(which[legal], actions[legal])
-        for game in self._among(which[legal]):
+        played = which[legal]
+        games.play_legal(played, actions[legal])
+        for game in self._among(played):
             while games.to_move[game] >= 0:
                 games.play(games.all[game : game + 1], [self._endings[game][games.lengths[game]]])
-        self._let_opponents_play(which[legal])
+        self._let_opponents_play(played)
 
         rewards = games.payoffs(which)[np.arange(len(which)), self.seats[which]]
         rewards[~legal] = forfeits
@@ -163,10 +164,7 @@ class SoloGames:
         """
         row, seat = self.games.all[game : game + 1], self.seats[game]
         history = self.games.views(row, self.seats[row])[0].history
-        if start is None:
-            earlier = dataclasses.replace(self.games.record(game), moves=()).replay()
-        else:
-            earlier = start.copy()
+        earlier = opening(self.games.record(game)) if start is None else start.copy()
         done = len(earlier.history)
         turns = [turn for turn in range(done, len(history)) if history[turn][0] == seat]
         if not turns:
@@ -223,11 +221,11 @@ class SoloGames:
         if one_seed or not player.used_randomness():
             actions = actions_in(games, which, player)
             if one_seed or not player.used_randomness():  # which its first random move shows
-                games.play(which, actions)
+                games.play_legal(which, actions)
                 return
         for owner, rows in _groups(self._chance_of, which):
             own = self._chances[owner].players(number, lineup)[place]
-            games.play(rows, actions_in(games, rows, own))
+            games.play_legal(rows, actions_in(games, rows, own))
 
 
 def _groups(labels: Array, which: Array) -> Iterator[tuple[int, Array]]:
