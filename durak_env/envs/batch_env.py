@@ -156,7 +156,8 @@ class BatchEnv:
     def _fill(self, step: Step) -> Step:
         games = self._games
         batch.write_endings(games.states, step.rewards, step.terminated, step.truncated)
-        self._deal(games.finished())
+        if len(finished := games.finished()):
+            self._deal(finished)
         view = np.empty(1, STATE)
         batch.write_turns(games.states, view, scratch(), step.observation, step.action_mask)
         step.seat[:] = games.to_move
