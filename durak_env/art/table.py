@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw
 
 from durak_env.art.cards import GOLD, Point, font, sprite
-from durak_env.art.text import team_name
-from durak_env.game.public import Public
+from durak_env.game.public import TEAM_NAMES, Public
 from durak_env.notation.cards import SUIT_NAMES, SUIT_SIGNS, Card
 
 WIDTH, HEIGHT = 960, 600
@@ -75,7 +74,7 @@ class _Canvas:
         top, bottom = (424, HEIGHT - 2) if near else (2, 196)
         box = x - room / 2 - 4, top, x + room / 2 + 4, bottom
         self.pen.rounded_rectangle(box, 14, _TEAM_COLOURS[seat % 2])
-        self.text((box[0] + 38, bottom - 15), team_name(seat))
+        self.text((box[0] + 38, bottom - 15), TEAM_NAMES[seat % 2])
 
     def piles(self) -> None:
         shown = self.shown

@@ -2,14 +2,15 @@
 
 import abc
 import io
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from durak_env.core.payoff import payoff
 from durak_env.core.state import OVER
-from durak_env.game.refusals import legal_action
+from durak_env.game.refusals import cards_text, legal_action
 from durak_env.game.states import Row, legal_ids, seat_or_none
-from durak_env.notation.cards import CARDS, SUITS, Card, from_set
+from durak_env.notation.cards import CARDS, SUIT_NAMES, SUITS, Card, from_set
 from durak_env.notation.moves import IllegalMove, Move
 from durak_env.notation.rules import AnyMove, Rules
 from durak_env.util.checks import whole_number
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 History: TypeAlias = tuple[tuple[int, Move], ...]
+TEAM_NAMES = "team A", "team B"  # of the even and the odd seats
 
 
 class Public(abc.ABC):
@@ -227,9 +229,16 @@ class Public(abc.ABC):
         return "truncated: nobody has lost" if self.truncated else "a draw" if self.over else ""
 
     def __str__(self) -> str:
-        from durak_env.art.text import table_text
-
-        return table_text(self)
+        stock = cards_text(self.stock_size) + (f", {self.face_up} face up" if self.face_up else "")
+        pairs = itertools.zip_longest(self.attacks, self.beats)
+        table = "  ".join(f"{attack}/{beat}" if beat else attack for attack, beat in pairs)
+        lines = [
+            f"trump: {SUIT_NAMES[self.trump]}   stock: {stock}   "
+            f"discards: {len(self.discards)}   bouts played: {self.bouts_played}",
+            *map(self._seat_line, range(self.rules.players)),
+            f"table: {table or 'empty'}",
+        ]
+        return "\n".join([*lines, self.ending()] if self.over else lines)
 
     __repr__ = __str__
 
@@ -247,6 +256,12 @@ class Public(abc.ABC):
         image = io.BytesIO()
         self.picture().quantize(128).save(image, "PNG")
         return image.getvalue()
+
+    def _seat_line(self, seat: int) -> str:
+        hand = " ".join(card or "??" for card in self.visible_hand(seat))
+        pointer = ">" if seat == self.to_move else " "
+        team = f"{TEAM_NAMES[seat % 2]}  " if self.rules.teams else ""
+        return f"{pointer} seat {seat}  {team}{self.role(seat):9} {hand}".rstrip()
 
     def _seat(self, seat: int) -> int:
         return whole_number("seat", seat, 0, self.rules.players - 1)
