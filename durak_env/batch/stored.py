@@ -1,7 +1,5 @@
 """From stored games back to views: from a record, or from the observations of a data set."""
 
-import dataclasses
-
 import numpy as np
 
 from durak_env.batch.views import Views
@@ -10,8 +8,7 @@ from durak_env.core.jit import Array
 from durak_env.core.log import one_game
 from durak_env.core.state import MAX_SEATS, NOBODY, STATE
 from durak_env.game.observation import layout_of, observation_size
-from durak_env.game.position import Position
-from durak_env.game.record import Record, play_through
+from durak_env.game.record import Record, opening, play_through
 from durak_env.notation.rules import DECK_SIZES, Rules, deck_of
 
 _SEATS = ("to_move", "opener", "attacker", "defender", "phase")
@@ -113,16 +110,10 @@ def replayed(record: Record) -> tuple[Views, Array, Array]:
 
     Forced moves are included. The views share one move log, so their histories take linear time.
     """
-    states, actions, payoffs = play_through(record)
-    moves = np.concatenate([_lead_in(record), np.stack([states["viewer"], actions], axis=1)])
-    log = one_game(moves[:, 0], moves[:, 1])
-    heads = np.arange(len(moves) - len(actions), len(moves))
-    return Views(states, lambda: (log, heads)), actions, payoffs
-
-
-def _lead_in(record: Record) -> Array:
-    """(moves, 2): the seat and action id of each move that belongs to a starting position."""
-    in_position = isinstance(record.start, Position)
-    history = dataclasses.replace(record, moves=()).replay().history if in_position else ()
-    pairs = [(seat, record.rules.action_id(move)) for seat, move in history]
-    return np.array(pairs, np.int64).reshape(-1, 2)
+    game = opening(record)
+    earlier = [(seat, record.rules.action_id(move)) for seat, move in game.history]
+    lead_in = np.array(earlier, np.int64).reshape(-1, 2)  # the moves of a starting position
+    states, actions = play_through(record, game.kernel_state)
+    moves = np.concatenate([lead_in, np.stack([states["viewer"], actions], axis=1)])
+    log, heads = one_game(moves[:, 0], moves[:, 1]), np.arange(len(lead_in), len(moves))
+    return Views(states, lambda: (log, heads)), actions, np.array(game.payoffs, np.float32)

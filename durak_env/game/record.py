@@ -14,6 +14,7 @@ from durak_env.core.state import STATE, States
 from durak_env.game.from_play import in_strict_turns
 from durak_env.game.game import Game, Start, play_all
 from durak_env.game.position import Position, read_deck, read_leader, read_moves
+from durak_env.game.states import Row
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import (
@@ -173,7 +174,7 @@ class Record:
             raise ValueError(f"players must be a list of {rules.players} names")
         moves, names = data.get("moves", []), tuple(map(str, players))
         record = cls(rules, _read_start(rules, data), moves, names, data.get("leader"))
-        play_through(record)
+        play_through(record, opening(record).kernel_state)
         return record
 
 
@@ -182,16 +183,15 @@ def opening(record: Record) -> Game:
     return Game._begin(record.rules, record.start, leader=record.leader)
 
 
-def play_through(record: Record) -> tuple[States, Array, Array]:
-    """At compiled speed: the mover's view before each move, the action ids, and the payoffs."""
-    game = opening(record)
+def play_through(record: Record, state: Row) -> tuple[States, Array]:
+    """Play the moves on the opening `state`, compiled. Returns the movers' views and action ids."""
     ids = action_ids(record.rules.deck_size)
     actions = np.array([ids.get(move, -1) for move in record.moves], np.int64)
     views = np.empty(len(actions), STATE)
-    played = replay_views(game.kernel_state, actions, views)
+    played = replay_views(state, actions, views)
     if played < len(actions) or any(move.named for move in record.moves):
         record.replay()  # raises with the reason, and sees the cards that ids leave out
-    return views, actions, np.array(game.payoffs, np.float32)
+    return views, actions
 
 
 def records_in(file: IO[str]) -> Iterator[Record]:
