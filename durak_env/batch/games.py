@@ -87,13 +87,9 @@ class Games:
         self._origins[which] = DEALT
         if self.starts:
             picks = self.starts.pick([self.rules[game] for game in which], key, numbers)
-            self.begin(which[picks != DEALT], picks[picks != DEALT])
-
-    def begin(self, which: Array, picks: Array) -> None:
-        """Go on in these games from `starts.games[picks]`, which must have their rules."""
-        assert self.starts
-        self._copy(which, self.starts, picks)
-        self._origins[which] = picks
+            which, picks = which[picks != DEALT], picks[picks != DEALT]
+            self._copy(which, self.starts, picks)
+            self._origins[which] = picks
 
     def go_on(self, games: Mapping[int, Game]) -> None:
         """At each index, go on from a copy of its game, which must have the rules there."""

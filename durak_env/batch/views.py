@@ -163,14 +163,11 @@ def _restored(data: bytes, count: int, log: Array, heads: Array) -> Views:
 def _log_of(views: list[View]) -> tuple[Array, Array]:
     entries, heads = [0], []
     for view in views:
-        ids, first = action_ids(view.rules.deck_size), len(entries)
-        entries += [
-            previous << 16 | seat << 8 | ids[move]
-            for previous, (seat, move) in enumerate(view.history, first - 1)
-        ]
-        if len(entries) > first:
-            entries[first] &= 0xFFFF  # nothing comes before a game's first move
-        heads.append(len(entries) - 1 if len(entries) > first else EMPTY)
+        ids, head = action_ids(view.rules.deck_size), EMPTY
+        for place, (seat, move) in enumerate(view.history, len(entries)):
+            entries.append(head << 16 | seat << 8 | ids[move])
+            head = place
+        heads.append(head)
     entries[0] = len(entries) - 1
     return np.array(entries, np.int64), np.array(heads, np.int64)
 

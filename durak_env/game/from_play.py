@@ -27,14 +27,14 @@ class _Reading(NamedTuple):
     loose: Row
     strict: Row  # before `bout`
     bout: tuple[Turn, ...]
-    earlier: Any  # the strict moves of the bouts before: None, or (earlier still, the last one's)
+    earlier: tuple[Move, ...]  # the strict moves of the bouts before
 
 
 def in_strict_turns(game: Game, moves: Iterable[tuple[int, str]]) -> tuple[Move, ...]:
     """The moves that play `game` on as people did. IllegalMove names the first that cannot fit."""
     rules, state = game.rules, game.kernel_state
     turns = list(_turns(rules, moves))
-    readings = [_Reading(0, state, state, (), None)]
+    readings = [_Reading(0, state, state, (), ())]
     seen: set[tuple[Any, ...]] = set()
     faults: dict[int, IllegalMove] = {}  # by how far their reading had come
     while readings and not (faults and len(seen) > 10 * len(turns) + 10_000):
@@ -156,14 +156,10 @@ def _whose_turn(state: Row, seat: int) -> str:
 def _settled(rules: Rules, reading: _Reading) -> _Reading:
     """With the strict state brought up to the loose one."""
     moves, state = strict_order(rules, reading.strict, reading.bout, reading.loose)
-    return _Reading(reading.done, state, state, (), (reading.earlier, moves))
+    return _Reading(reading.done, state, state, (), reading.earlier + moves)
 
 
 def _all_moves(rules: Rules, reading: _Reading) -> tuple[Move, ...]:
     """The last bout is left open, unless passing would end the game."""
     ended = _passed_out(rules, reading)
-    bouts, earlier = [], _settled(rules, ended if ended.loose["phase"] == OVER else reading).earlier
-    while earlier:
-        earlier, moves = earlier
-        bouts.append(moves)
-    return tuple(move for moves in reversed(bouts) for move in moves)
+    return _settled(rules, ended if ended.loose["phase"] == OVER else reading).earlier

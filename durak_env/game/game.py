@@ -1,6 +1,5 @@
 """One game, with all its cards."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self, TypeAlias
 
@@ -124,8 +123,8 @@ class Game(Public):
         """
         state = copy_of(self._state)
         censor(state, self._seat(seat))
-        history = functools.partial(_first_moves, self._history, len(self._history))
-        return View(self._rules, state, history)
+        history, length = self._history, len(self._history)  # the list may grow
+        return View(self._rules, state, lambda: tuple(history[:length]))
 
     def play(self, move: AnyMove) -> None:
         """Play a move. An illegal one raises IllegalMove, and changes nothing.
@@ -177,10 +176,6 @@ def _play_if_legal(state: State, action: int) -> int:
     seat = state.to_move
     play(state, action)
     return seat
-
-
-def _first_moves(history: list[tuple[int, Move]], length: int) -> History:
-    return tuple(history[:length])
 
 
 def numbered_deck(rules: Rules, key: int, number: int) -> tuple[Card, ...]:

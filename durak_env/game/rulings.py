@@ -76,22 +76,23 @@ def _defence(game: Game, move: Move) -> _Verdict:
         game.play("pass")
         return game.refusal(move), [note]
     if game.taking:
-        return _refused(move, f"seat {game.defender} has taken"), []
+        return refused(move, "wrong_role", f"seat {game.defender} has taken"), []
     if option := option_against(game._state, move):
-        return _refused(move, option, "rule_off"), []
+        return refused(move, "rule_off", option), []
     if move.kind in ("transfer", "show"):
-        return _refused(move, "a card of this bout has been beaten", "already_beaten"), []
-    return _refused(move, "every card has been beaten"), []
+        return refused(move, "already_beaten", "a card of this bout has been beaten"), []
+    return refused(move, "wrong_role", "every card has been beaten"), []
 
 
 def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
     """By a seat that is not the first to be asked."""
     if game._state["phase"] != THROW_IN and game.defender not in game.side(seat):
-        return _refused(move, "a throw-in waits until every card is beaten, or they are taken"), []
+        cause = "a throw-in waits until every card is beaten, or they are taken"
+        return refused(move, "wrong_role", cause), []
     if fault := throw_in_fault(game._state, seat):
         return refused(move, *fault), []
     if not game.hand_sizes[seat]:
-        return _refused(move, f"seat {seat} does not hold {move.card}", "card_not_held"), []
+        return refused(move, "card_not_held", f"seat {seat} does not hold {move.card}"), []
     note = f"Seat {game.to_move} is asked first, and is taken to pass, like any other seat ahead."
     while game.to_move != seat:
         game.play("pass")
@@ -101,7 +102,7 @@ def _throw_in(game: Game, move: Move, seat: int) -> _Verdict:
 def _after_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) -> _Verdict:
     """The file's last move has ended a bout, which the user may not have expected."""
     before = sketch.world(sketch.moves[:-1])
-    cause, reason = _why_it_ends(before, sketch.moves[-1])
+    reason, cause = _why_it_ends(before, sketch.moves[-1])
     if game.over:
         return game.refusal(move), [f"No card can join the last bout, since {cause}."]
     if seat is None and not sketch.partial:
@@ -113,7 +114,7 @@ def _after_the_bout(sketch: Sketch, game: Game, move: Move, seat: int | None) ->
         leads and (seat == before.defender or sketch.moves[-1] == "pass")
     ):
         notes = [f"Seat {seat} leads the next bout, with any card."] * leads
-        return _refused(move, f"the bout is over, since {cause}", reason), notes
+        return refused(move, reason, f"the bout is over, since {cause}"), notes
     if sketch.partial:  # who draws which cards is unknown
         raise bout_ended(len(sketch.moves))
     refusal = game.refusal(move) if leads else _out_of_turn(game, move)
@@ -124,15 +125,11 @@ def _why_it_ends(before: Game, last: Move) -> tuple[str, str]:
     attacks, limit = len(before.attacks) + (last.kind == "attack"), cap(before._state)
     defender = before.defender or 0
     if attacks >= limit:
-        return f"it is limited to {cards_text(limit)} in attack", "limit_reached"
+        return "limit_reached", f"it is limited to {cards_text(limit)} in attack"
     if attacks >= before.hand_sizes[defender] + len(before.beats):
-        return f"seat {defender} has too few cards to face another", "receiver_short"
-    return "nobody is left to throw in", "wrong_role"
+        return "receiver_short", f"seat {defender} has too few cards to face another"
+    return "wrong_role", "nobody is left to throw in"
 
 
 def _out_of_turn(game: Game, move: Move) -> IllegalMove:
-    return _refused(move, f"it is seat {game.to_move}'s turn")
-
-
-def _refused(move: Move, cause: str, reason: str = "wrong_role") -> IllegalMove:
-    return refused(move, reason, cause)
+    return refused(move, "wrong_role", f"it is seat {game.to_move}'s turn")
