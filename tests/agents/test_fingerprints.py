@@ -133,6 +133,14 @@ def test_a_spec_means_the_code_on_disk_and_an_object_keeps_its_own(spec):
     assert edited(*prints[1:]) == ["helper.py"]
 
 
+def test_a_bots_own_numba_cache_outlives_an_edit_to_its_helper():
+    kernel = "import numba, helper\n@numba.njit(cache=True)\ndef first(): return 0\n"
+    write({"ann/bot.py": kernel + BOT.format("CHOICE = first()")})
+    for edit in range(2):
+        write({"ann/helper.py": f"# {edit}"})
+        assert match("ann/bot.py:Bot", "lowest", deals=1, workers=2).games == 2
+
+
 def test_an_edit_during_a_match_does_not_reach_it():
     write({"bot.py": BOT.format("CHOICE = 0")})
     entrant = Entrant.of("bot:Bot")

@@ -327,7 +327,8 @@ def test_a_league_notices_a_change_in_any_file_by_the_moves(here, capsys, no_plo
     assert result.to_dict() == league("lowest", "random", spec, deals=8).to_dict()
 
 
-def test_a_league_notices_new_weights_in_a_module_that_it_has_imported(here, no_plots):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_league_notices_new_weights_in_a_module_that_it_has_imported(here, no_plots, workers):
     (here / "weighty.py").write_text(
         "CHOICE = int(open('w.dat').read())\n"
         "class Bot:\n"
@@ -337,9 +338,11 @@ def test_a_league_notices_new_weights_in_a_module_that_it_has_imported(here, no_
     rates = []
     for choice in "-1", "0":
         (here / "w.dat").write_text(choice)
-        result = league("lowest", "weighty:Bot", deals=16, out="lg", resume=True)
+        result = league("lowest", "weighty:Bot", deals=16, out="lg", resume=True, workers=workers)
         rates.append(result.matches[0].durak_rate)
     assert rates[0] == 0 < rates[1]
+    (here / "w.dat").write_text("-1")
+    assert match("lowest", "weighty:Bot", deals=16, workers=2).durak_rate == 0
 
 
 def test_a_league_has_its_folder_to_itself_and_overwrites_no_tables(here, no_plots):
@@ -359,8 +362,8 @@ def test_a_league_grows_into_the_one_that_was_never_broken(here, capsys, no_plot
     agents = "lowest", "random", student
 
     def resumed(*agents, deals=4):
-        result = league(*agents, deals=deals, out="lg", resume=True, progress=True)
-        assert result.to_dict() == league(*agents, deals=deals or 9).to_dict()
+        result = league(*agents, deals=deals, out="lg", resume=True, progress=True, workers=1)
+        assert result.to_dict() == league(*agents, deals=deals or 9, workers=1).to_dict()
         return capsys.readouterr().err.partition(" matches")[0]
 
     assert resumed(*agents[:2]) == "0 of 1"

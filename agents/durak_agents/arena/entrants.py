@@ -45,6 +45,7 @@ class Entrant:
     command: tuple[str, ...] = ()
     pickled: bytes = dataclasses.field(default=b"", repr=False)
     entered: float = dataclasses.field(default_factory=time.time, compare=False)
+    anew: bool = False  # whether its modules run once more for this entry
 
     @classmethod
     def of(cls, given: "AgentLike | Entrant", *rules: Rules) -> "Entrant":
@@ -141,7 +142,7 @@ class Entrant:
         """Import its code, if it is made from a spec, and return what makes it."""
         if self.held or not self.spec:
             return lambda: self.held
-        return _maker(self.spec.text, Path.cwd(), *self.files.items())
+        return _maker(self.spec.text, Path.cwd(), self.anew and self.entered, *self.files.items())
 
     def player(self, seed: int, copied: bool = False) -> BatchedAgent:
         """If `copied`, a user's object shares no memory with any other player."""
@@ -161,13 +162,13 @@ class Entrant:
 
 
 @functools.lru_cache(256)
-def _maker(text: str, folder: Path, *files: tuple[str, str]) -> Callable[[], Any]:
+def _maker(text: str, folder: Path, anew: float, *files: tuple[str, str]) -> Callable[[], Any]:
     """Imports the code once in each process, and only if it is still what entered."""
     then, now = dict(files), fingerprint(text)
     for name in edited(then, now):
         if name.endswith(".py") and name in then and name in now:
             raise ValueError(f"{name} was edited while {text} was in play")
-    return maker(Spec(text))
+    return maker(Spec(text), bool(anew))
 
 
 def warm_up(rules: Rules, agent: BatchedAgent | None = None) -> None:

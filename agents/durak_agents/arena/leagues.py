@@ -4,7 +4,6 @@ import collections
 import contextlib
 import dataclasses
 import itertools
-import time
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -260,6 +259,7 @@ def _open(
     outdated, changed, stored = set(matches), set[int](), []
     single_files = league_store.single_files(folder) if resume else {}
     for pair, each in matches.items() if resume else ():
+        each.lineup.import_anew()
         league_store.migrate(each, places[pair], single_files)
         store = each.open(places[pair])
         stored += [store.deals] if store.deals else []
@@ -319,10 +319,9 @@ def _snapshots_of(agent: AgentLike) -> list[AgentLike]:
 
 
 def _named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
-    """They also enter at one time, so that the same workers serve all their matches."""
-    named, now = [], time.time()
+    named = []
     for index, entrant in enumerate(entrants):
         earlier = sum(each.name == entrant.name for each in entrants[:index])
         suffix = f" ({earlier + 1})" if earlier else ""
-        named.append(dataclasses.replace(entrant, name=entrant.name + suffix, entered=now))
+        named.append(dataclasses.replace(entrant, name=entrant.name + suffix))
     return named

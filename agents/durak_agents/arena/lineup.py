@@ -1,6 +1,7 @@
 """Who plays in a match, and how its deals are shared out among the cores, in chunks."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -17,6 +18,7 @@ from durak_agents.arena.chunks import Programs
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.referee import Terms, keeping_evidence
 from durak_agents.registry import AgentLike
+from durak_agents.util.imports import import_state
 from durak_agents.util.isolation import (
     guarding_status,
     one_torch_thread,
@@ -84,6 +86,10 @@ class Lineup:
     @property
     def opponents(self) -> tuple[str, ...]:
         return tuple(self.names[1 :: 2 if self.rules.teams else 1])
+
+    def import_anew(self) -> None:
+        """A module may hold weights that it read for an earlier match."""
+        self.entrants = [dataclasses.replace(each, anew=True) for each in self.entrants]
 
     def chunk_size(self, deals: int, slow: bool = False) -> int:
         """In deals, for built-in agents, whose games do not depend on it."""
@@ -188,8 +194,7 @@ class Lineup:
         tasks = (
             functools.partial(run, each, as_first_stored) for each in itertools.chain(first, rest)
         )
-        # Workers that began before an agent entered may hold an earlier import of it.
-        pool = max(each.entered for each in self._users_agents()) if processes else None
+        pool = import_state() if processes else None
         try:
             with (
                 one_torch_thread(),
@@ -229,7 +234,8 @@ class Lineup:
         as_first_stored: bool,
     ) -> tuple[range, Finished[Result]]:
         with contextlib.ExitStack() as stack:
-            if not programs:  # in a worker
+            if not programs:  # in a worker, which outlives the match
+                self.import_anew()
                 programs = stack.enter_context(contextlib.closing(Programs(None)))
                 stack.enter_context(prints_to_stderr())
             if users := self._users_agents():

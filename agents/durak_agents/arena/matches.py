@@ -85,6 +85,8 @@ def match(
         test = SequentialTest(1 / side_count(lineup.rules), sprt, error)
     elif sprt_error is not None:
         raise ValueError("sprt_error belongs to a sequential test; give sprt too, such as 0.02")
+    if resume:
+        lineup.import_anew()
     played = Match(lineup, seed, workers, test)
     deals = None if deals is None else whole_number("deals", deals, 1, MAX_DEALS)
     usual, paths = SEQUENTIAL_DEALS if test else DEALS, []

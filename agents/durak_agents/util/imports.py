@@ -53,15 +53,18 @@ def is_in_memory(path: str) -> bool:
     return path in _UNIMPORTABLE or path.startswith(("__main__:", PREFIX)) or is_fileless
 
 
-def import_named(path: str) -> Any:
-    """The object at `module:Name` or `folder/file.py:Name`. The working folder is searched too."""
+def import_named(path: str, anew: bool = False) -> Any:
+    """The object at `module:Name` or `folder/file.py:Name`. The working folder is searched too.
+
+    With `anew`, its folder's modules run now even if they have run before.
+    """
     if path in _UNIMPORTABLE:
         return _UNIMPORTABLE[path]
     _, module_name, name = parts_of(path)
     if is_in_memory(path) or module_name.partition(".")[0] in OUR_PACKAGES:
         module = importlib.import_module(module_name)
     else:
-        module = _import_users(path)
+        module = _import_users(path, anew)
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -113,7 +116,12 @@ def check_imported(path: str) -> None:
             raise Clash(f"{path} needs {file}, but here {name} is {other}; rename one of the two")
 
 
-def _import_users(path: str) -> ModuleType:
+def import_state() -> object:
+    """A value that changes whenever this process has imported more of the user's code."""
+    return Path.cwd(), *sys.path, len(PACKAGES), len(_first_seen)
+
+
+def _import_users(path: str, anew: bool) -> ModuleType:
     """Plainly, so that it is the user's own module too, if that gives the code on disk."""
     (folder, module_name, _), (home, files) = parts_of(path), files_behind(path)
     if is_elsewhere := user_path(folder).resolve() != Path.cwd().resolve():
@@ -124,7 +132,8 @@ def _import_users(path: str) -> ModuleType:
     sys.path.sort(key=lambda each: each in NAMED_FOLDERS and each != str(home))
     check_imported(path)
     is_plain = not is_elsewhere and all(map(_is_current, files, files.values()))
-    package = "" if is_plain else f"{PACKAGES.add(home, files.values())}."
+    is_plain &= not anew or files.keys().isdisjoint(sys.modules)
+    package = "" if is_plain else f"{PACKAGES.add(home, files.values(), anew)}."
     with blaming(f"importing {module_name} from {home}"):
         module = importlib.import_module(package + module_name)
     if is_plain:

@@ -7,6 +7,7 @@ as do a bot and an earlier version of it.
 import builtins
 import functools
 import hashlib
+import secrets
 import sys
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -22,10 +23,13 @@ PREFIX = "durak_folder_"
 class _Packages(dict[str, tuple[Path, dict[Path, bytes]]]):
     """Each package's folder and files. Pickled first, this lets another process import them."""
 
-    def add(self, home: Path, files: Iterable[Path]) -> str:
-        """The name of the package for this folder, with these files as they are now."""
+    def add(self, home: Path, files: Iterable[Path], anew: bool) -> str:
+        """The package for this folder, with these files as they are now. `anew`, an unused one."""
         content = home, {file: file.read_bytes() for file in files}
-        name = PREFIX + hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
+        name = PREFIX + hashlib.sha256(bytes(home)).hexdigest()[:12]
+        if self.get(name, content) != content or (anew and name in sys.modules):
+            version = ascii((content, anew and secrets.token_hex()))
+            name += f"_{hashlib.sha256(version.encode()).hexdigest()[:8]}"
         _install({name: content})
         return name
 
@@ -36,6 +40,8 @@ class _Packages(dict[str, tuple[Path, dict[Path, bytes]]]):
 
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
         """What Python's import system asks of a finder."""
+        if "." not in name and (first := name.rpartition("_")[0]) in self:
+            self.setdefault(name, self[first])  # a file such as Numba's cache may name any version
         if name in self:
             spec = ModuleSpec(name, None, is_package=True)
             spec.submodule_search_locations = [str(self[name][0])]
