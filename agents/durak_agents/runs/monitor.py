@@ -115,8 +115,9 @@ class Monitor:
         return steps % config.eval_steps < config.games * config.rollout_steps
 
     def _log_tally(self, progress: float) -> None:
-        tally, (learning_rate, entropy_weight) = self._tally, self._config.schedule(progress)
+        tally = self._tally
         charts = {tag: tally[a] / tally[b] for tag, (a, b) in _RATIOS.items() if tally[b]}
+        learning_rate, entropy_weight = self._config.schedule(progress)
         charts |= {"charts/learning_rate": learning_rate, "charts/seconds": self._seconds}
         if "entropy" not in self._learner.algorithm.ignores:
             charts["charts/entropy_weight"] = entropy_weight
