@@ -9,7 +9,8 @@ from durak_env.batch.agent import actions_in
 from durak_env.batch.games import Games, action_array
 from durak_env.batch.views import Views
 from durak_env.core.batch import first_illegal
-from durak_env.core.jit import Array
+from durak_env.core.jit import Array, kernel
+from durak_env.core.state import NOBODY, States
 from durak_env.envs.common import forfeit
 from durak_env.envs.opponents import Chance, Lineup, Opponent, read_pool
 from durak_env.game.game import Game
@@ -211,8 +212,8 @@ class SoloGames:
 
     def _waiting(self, which: Array) -> Array:
         """Those of these games in which an opponent is to move."""
-        seats = self.games.to_move[which]
-        return which[(seats >= 0) & (seats != self.seats[which])]
+        found = np.empty(len(which), np.int64)
+        return found[: _find_waiting(self.games.states, self.seats, which, found)]
 
     def _answer(self, number: int, place: int, which: Array) -> None:
         """Play one agent's moves: in one batch, unless they depend on seeds that differ."""
@@ -226,6 +227,15 @@ class SoloGames:
         for owner, rows in _groups(self._chance_of, which):
             own = self._chances[owner].players(number, lineup)[place]
             games.play_legal(rows, actions_in(games, rows, own))
+
+
+@kernel
+def _find_waiting(states: States, learners: Array, which: Array, out: Array) -> int:
+    found = 0
+    for game in which:
+        out[found] = game
+        found += states[game].to_move not in (NOBODY, learners[game])
+    return found
 
 
 def _groups(labels: Array, which: Array) -> Iterator[tuple[int, Array]]:
