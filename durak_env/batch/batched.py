@@ -196,7 +196,7 @@ class BatchedAgent(abc.ABC):
 def to_move(views: Views | list[View]) -> Views:
     """The views as one batch, if each one's seat is to move."""
     joined = Views.of(views)
-    if (joined.states["viewer"] != joined.states["to_move"]).any():
+    if joined.states["viewer"].tobytes() != joined.states["to_move"].tobytes():  # quicker than !=
         raise ValueError("an agent needs the view of the seat to move, in a game that is not over")
     return joined
 
