@@ -41,6 +41,7 @@ ENTRY = np.dtype(
     ],
     align=True,
 )
+# `tried` is the latest move, with its cost in the higher bits.
 # `won_by` is the last bout of the wins found below a frame, or of the win that is being handed up.
 FRAME = np.dtype(
     [(name, np.int64) for name in ("slot", "tried", "order", "relies_on", "trail", "won_by")]
@@ -116,7 +117,8 @@ def _enter(search: Search, winner: int, node_limit: int) -> tuple[int, int]:
     if state.phase == OVER:
         totals.won_by = state.bouts_played
         return (NO_WIN if state.durak == winner or state.durak == NOBODY else WIN), NOTHING
-    slot = find(search.table, state)
+    key = key_of(state)
+    slot = find(search.table, key)
     entry = search.table[slot]
     if entry.verdict == WIN or entry.verdict == NO_WIN:
         totals.won_by = state.bouts_played + entry.order
@@ -129,7 +131,7 @@ def _enter(search: Search, winner: int, node_limit: int) -> tuple[int, int]:
 
     totals.entries += entry.key[3] == 0
     totals.nodes += 1
-    entry.key[0], entry.key[1], entry.key[2], entry.key[3] = _key_of(state)
+    entry.key[0], entry.key[1], entry.key[2], entry.key[3] = key
     entry.verdict, entry.assumed, entry.order = ON_PATH, False, totals.nodes
     frame = search.frames[totals.depth]
     frame.slot, frame.order, frame.trail = slot, totals.nodes, totals.trail
@@ -140,22 +142,16 @@ def _enter(search: Search, winner: int, node_limit: int) -> tuple[int, int]:
 
 @kernel
 def _next_move(search: Search) -> bool:
-    """Put the position after the next untried move at the top, if there is such a move."""
-    depth = search.totals[0].depth
-    state, frame, moves = search.states[depth - 1], search.frames[depth - 1], search.moves
-    found = legal_actions(state, moves)
-    if frame.tried == found:
+    """Put the position after the cheapest untried move at the top, if there is such a move."""
+    depth, cheapest = search.totals[0].depth, NOTHING
+    state, frame = search.states[depth - 1], search.frames[depth - 1]
+    for action in search.moves[: legal_actions(state, search.moves)]:
+        move = move_cost(state, action) << 8 | action
+        if move > frame.tried:
+            cheapest = min(cheapest, move)
+    if cheapest == NOTHING:
         return False
-    for index in range(found):
-        moves[index] |= move_cost(state, moves[index]) << 8
-    for place in range(frame.tried + 1):
-        for index in range(place + 1, found):
-            moves[place], moves[index] = (
-                min(moves[place], moves[index]),
-                max(moves[place], moves[index]),
-            )
-    action = moves[frame.tried] & 0xFF
-    frame.tried += 1
+    frame.tried, action = cheapest, cheapest & 0xFF
     search.table[frame.slot].move = action
     search.states[depth] = state
     play_on(search.states[depth], action)
@@ -245,7 +241,7 @@ def position_of(state: State) -> Key:
 
 
 @kernel
-def _key_of(state: State) -> Key:
+def key_of(state: State) -> Key:
     """The position, with the bouts that are left in the bits that it does not use."""
     mine, theirs, table, bout = position_of(state)
     left = 0 if state.max_bouts == _ENDLESS else state.max_bouts - state.bouts_played
@@ -253,13 +249,8 @@ def _key_of(state: State) -> Key:
 
 
 @kernel
-def find(table: Array, state: State) -> int:
-    """The slot that holds this position, or the free one that would."""
-    return _slot(table, _key_of(state))
-
-
-@kernel
-def _slot(table: Array, key: Key) -> int:
+def find(table: Array, key: Key) -> int:
+    """The slot that holds this key, or the free one that would."""
     slot = subkey(subkey(subkey(key[0], key[1]), key[2]), key[3]) & len(table) - 1
     while table[slot].key[3]:
         held = table[slot].key
@@ -275,7 +266,7 @@ def move_entries(old: Search, new: Search) -> None:
     for slot in range(len(old.table)):
         key = old.table[slot].key
         if key[3]:
-            place = _slot(new.table, (key[0], key[1], key[2], key[3]))
+            place = find(new.table, (key[0], key[1], key[2], key[3]))
             new.table[place] = old.table[slot]
             key[0] = place  # the old table now only maps slots
     for depth in range(old.totals[0].depth):

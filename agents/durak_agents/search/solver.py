@@ -144,7 +144,8 @@ class Solver:
             return None
         if value == "win":  # the proof's own, since other winning moves could go round and round
             search = self._searches[seat]
-            return int(search.table[proof.find(search.table, search.states[0])]["move"])
+            slot = proof.find(search.table, proof.key_of(search.states[0]))
+            return int(search.table[slot]["move"])
         legal.sort(key=lambda action: proof.move_cost(state, action))
         return next((a for a in legal if self.move_value(state, a) == value), None)
 

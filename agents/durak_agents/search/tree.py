@@ -204,7 +204,7 @@ def _go_on(memory: _Memory, rollouts: _Rollouts, index: int, row: int) -> bool:
                 break
             rollouts.views[row] = state
             censor(rollouts.views[row], state.to_move)
-            lane.node = _slot(memory.nodes, _key_of(rollouts.words[row]))
+            lane.node = _find(memory.nodes, rollouts.words[row])
             _arrive(memory, memory.nodes[lane.node], state, lane.latest)
         node = memory.nodes[lane.node]
         if node.status == _NEW:
@@ -346,16 +346,12 @@ def _back_up(memory: _Memory, lane: Record, path: Array) -> None:
 
 
 @kernel
-def _key_of(words: Array) -> int:
+def _find(nodes: Array, words: Array) -> int:
+    """The slot of the node for the view with these bytes, which is made if there is none."""
     key = 0
     for index in range(len(words)):
         key += subkey(words[index], index)
-    return key | 1
-
-
-@kernel
-def _slot(nodes: Array, key: int) -> int:
-    """That of the node with this key, which is made if there is none."""
+    key |= 1  # 0 marks a free slot
     slot = (key >> 1) & (len(nodes) - 1)
     while nodes[slot].key and nodes[slot].key != key:
         slot = (slot + 1) & (len(nodes) - 1)
