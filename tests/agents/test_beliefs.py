@@ -31,10 +31,11 @@ def test_imagined_games_lead_to_the_view_by_legal_moves(rules, seed):
     assume(any(seat != view.seat for seat, _ in view.history))
     pasts = imagine_pasts(view, games=3, turns=5, key=seed)
     assert looks_the_same(pasts.ends, view)
-    for turns in pasts.views:
-        assert (turns["viewer"] == pasts.seats).all()
-        masks = Views.without_history(turns).action_mask()
-        assert masks[np.arange(len(turns)), pasts.actions].all()
+    turns = zip(np.tile(pasts.seats, 3), np.tile(pasts.actions, 3), pasts.views, strict=True)
+    for seat, action, seen in turns:
+        assert (seen.seat, seen.action_mask()[action]) == (seat, 1)
+        played = (*seen.history, (seat, rules.moves[action]))
+        assert view.history[: len(played)] == played
 
 
 def test_imagined_games_deal_the_unseen_cards_evenly():

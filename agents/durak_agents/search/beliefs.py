@@ -7,7 +7,6 @@ import numpy as np
 from durak_agents.search.resampling import imagine_pasts, trade_places
 from durak_agents.search.rollouts import distinct
 from durak_env.batch.batched import BatchedAgent
-from durak_env.batch.views import Views
 from durak_env.core.cards import holds
 from durak_env.core.chance import below, shuffle, subkey, uniform
 from durak_env.core.hidden import redeal, unseen
@@ -32,12 +31,9 @@ def holding_odds(policy: BatchedAgent, view: View, games: int, key: int) -> Arra
     pasts = imagine_pasts(view, games, _TURNS, key)
     if pasts is None:
         return NO_EVIDENCE
-    if policy.reads_history:
-        log, _ = Views.of([view]).log()  # of one game, so that n moves have the head n
-        heads = np.tile(pasts.lengths, games)
-        asked, places = Views(pasts.views.ravel(), lambda: (log, heads)), np.arange(len(heads))
-    else:
-        asked, places = distinct(pasts.views.ravel())
+    asked, places = pasts.views, np.arange(len(pasts.views))
+    if not policy.reads_history:
+        asked, places = distinct(asked.states)
     played = policy.evaluate(asked)[0][places, np.tile(pasts.actions, games)]
     likelihoods = _SLIP + played.reshape(games, -1)
 

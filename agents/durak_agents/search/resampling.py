@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from durak_env.batch.views import Views
 from durak_env.core.actions import SHOW, kind_and_card
 from durak_env.core.cards import RANKS, count, deck, first, holds, only, rank_of, rest
 from durak_env.core.chance import below, shuffle, subkey
@@ -15,6 +16,7 @@ from durak_env.core.deal import deal
 from durak_env.core.hidden import censor
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import is_legal
+from durak_env.core.log import one_game
 from durak_env.core.play import play, start_bout
 from durak_env.core.state import STATE, State, States, face_up, trumps
 from durak_env.game.states import scratch
@@ -26,8 +28,7 @@ class Pasts(NamedTuple):
 
     seats: Array  # (turns,)
     actions: Array  # (turns,)
-    lengths: Array  # (turns,): how many moves came before
-    views: States  # (games, turns): what the mover saw
+    views: Views  # (games * turns,): what the mover saw
     ends: States  # (games,): the full state after the whole history
 
 
@@ -38,8 +39,11 @@ def imagine_pasts(view: View, games: int, turns: int, key: int) -> Pasts | None:
         return None
     noted = np.flatnonzero(history[:, 0] != view.seat)[-turns:]
     views, ends = np.empty((games, len(noted)), STATE), np.empty(games, STATE)
-    fits = _imagine(view.kernel_state, history, noted, key, scratch(), views, ends)
-    return Pasts(history[noted, 0], history[noted, 1], noted, views, ends) if fits else None
+    if not _imagine(view.kernel_state, history, noted, key, scratch(), views, ends):
+        return None
+    histories = one_game(*history.T), np.tile(noted, games)
+    seen = Views(views.ravel(), lambda: histories)
+    return Pasts(history[noted, 0], history[noted, 1], seen, ends)
 
 
 @kernel
