@@ -4,14 +4,12 @@ import functools
 import secrets
 import warnings
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
-from durak_agents.arena.entrants import Entrant
+from durak_agents.arena.entrants import Entrant, warm_up
 from durak_agents.model.trained import TrainedAgent
 from durak_agents.registry import BUILT_IN, built_in
 from durak_env.batch.agent import adapt
 from durak_env.batch.batched import BatchedAgent
-from durak_env.game.game import Game
 from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
@@ -32,7 +30,6 @@ class Bots:
             if each.has_policy and each.prior is each  # a search is too slow for hints and playouts
         ]
         self._able = functools.lru_cache(256)(self._advisers_for)
-        self._hinter = ThreadPoolExecutor(1)  # all rooms share the advisers
 
     def seat(self, name: str, rules: Rules) -> BatchedAgent:
         """A new agent for one seat of one game."""
@@ -59,18 +56,10 @@ class Bots:
         rows = iter(adviser.evaluate(choosing)[0].tolist())
         return [_by_move(view, next(rows)) if view.legal_moves() else {} for view in views]
 
-    def hint(self, view: View) -> Future[dict[Move, float]]:
-        """The advice for one view, from another thread."""
-        return self._hinter.submit(lambda: self.advice([view])[0])
-
     def warm_up(self) -> None:
         """Compile what the bots need, so that nobody waits for it in a game."""
-        game = Game(seed=0)
-        endgame = Game.from_position(game.rules, ["7D KC", "9D 7C"], trump="S")
-        with warnings.catch_warnings(action="ignore"):
-            for name in BUILT_IN:
-                for each in (game, endgame):
-                    self.seat(name, game.rules).act(each.view(each.to_move or 0))
+        for name in BUILT_IN:
+            warm_up(Rules(), self.seat(name, Rules()))
 
     def _advisers_for(self, rules: Rules) -> list[BatchedAgent]:
         return [each for each in self._advisers if _can_play(each, rules)]

@@ -1,7 +1,7 @@
 """What every request passes first: its host, its origin and its rate."""
 
+import functools
 import ipaddress
-import time
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
@@ -26,7 +26,8 @@ class Guard:
     def __init__(self, app: ASGIApp, names: Collection[str], sites: Collection[str]) -> None:
         self._sites = {_name_in(site if "//" in site else f"//{site}") for site in sites} - {""}
         self._app, self._names = app, {"localhost", *map(str.lower, names), *self._sites}
-        self._buckets: dict[str, limits.Bucket] = {}
+        # One for each address. When there are too many, the one unused for longest is dropped.
+        self._bucket = functools.lru_cache(10_000)(lambda _: limits.Bucket(*limits.REQUEST_RATE))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -59,15 +60,6 @@ class Guard:
             return name in self._names or bool(ipaddress.ip_address(name))
         except ValueError:
             return False
-
-    def _bucket(self, address: str) -> limits.Bucket:
-        if address not in self._buckets:
-            recent = time.monotonic() - 60
-            self._buckets = {
-                key: each for key, each in self._buckets.items() if each.used_at > recent
-            }
-            self._buckets[address] = limits.Bucket(*limits.REQUEST_RATE)
-        return self._buckets[address]
 
 
 def _name_in(address: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
@@ -12,6 +13,7 @@ from durak_env.game.view import View
 from durak_env.notation.moves import Move
 
 _LOG = logging.getLogger(__name__)
+_HINTER = ThreadPoolExecutor(1)  # all rooms share the advisers
 
 
 class Hints:
@@ -45,7 +47,7 @@ class Hints:
     async def _work_out(self, seat: Seat, view: View) -> None:
         late = asyncio.get_running_loop().call_later(limits.HINT_SECONDS, self._settle, seat)
         try:
-            self._advice = await asyncio.wrap_future(self._bots.hint(view))
+            (self._advice,) = await asyncio.wrap_future(_HINTER.submit(self._bots.advice, [view]))
         except Exception as error:  # when a user's policy fails, the seat is told and plays on
             _LOG.exception("there is no hint")
             seat.send({"type": "refused", "text": failure(error)})

@@ -29,12 +29,12 @@ class Bucket:
     """A token bucket: `rate` events a second, and `burst` at once."""
 
     def __init__(self, rate: float, burst: float) -> None:
-        self._rate, self._burst, self._tokens, self.used_at = rate, burst, burst, time.monotonic()
+        self._rate, self._burst, self._tokens, self._used_at = rate, burst, burst, time.monotonic()
 
     def allows(self) -> bool:
         now = time.monotonic()
-        self._tokens = min(self._tokens + (now - self.used_at) * self._rate, self._burst)
-        self.used_at = now
+        self._tokens = min(self._tokens + (now - self._used_at) * self._rate, self._burst)
+        self._used_at = now
         allowed = self._tokens >= 1
         self._tokens -= allowed
         return allowed

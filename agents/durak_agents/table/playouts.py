@@ -1,16 +1,18 @@
 """Each seat's chance of ending as durak, by letting a bot finish a game many times."""
 
-import dataclasses
 import math
 import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
+from typing import NamedTuple
 
 import numpy as np
 
 from durak_agents.search.rollouts import Rollouts
 from durak_agents.table import limits
+from durak_agents.table.bots import ANY_TABLE, Bots
+from durak_env.batch.agent import fresh_copy
 from durak_env.batch.batched import BatchedAgent, RandomAgent
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
@@ -24,10 +26,9 @@ _GAMES_AT_ONCE = 20_000
 _SLIP_EVERY = 20
 
 
-@dataclasses.dataclass(frozen=True)
-class Chances:
-    shares: Array  # (positions, seats): how often each seat lost. In a draw nobody does.
-    tries: int  # playouts from each position, all played to the end
+class Chances(NamedTuple):
+    shares: Array  # (moments, seats): how often each seat lost. In a draw nobody does.
+    tries: int  # playouts from each moment, all played to the end
     player: str
 
 
@@ -51,16 +52,22 @@ def stop_if(unwanted: threading.Event) -> None:
         raise CancelledError
 
 
-def durak_chances(
-    starts: Sequence[Game], bot: BatchedAgent, quick_bot: BatchedAgent, unwanted: threading.Event
-) -> Chances:
-    """As many playouts as there is time for: by `bot`, or by `quick_bot` if that would be few."""
-    random, began = np.random.default_rng(0), time.monotonic()
-    deadline, tries = began + limits.REVIEW_SECONDS, _FIRST_ROUND
+def durak_chances(games: Sequence[Game], bots: Bots, unwanted: threading.Event) -> Chances:
+    """At each moment of a game, from as many playouts as there is time for.
+
+    They are played by the adviser, or by a quick bot if they would be few.
+    """
+    # A forced move is nobody's doing, so it takes the chances of the next choice.
+    choices = [index for index, game in enumerate(games[:-1]) if len(game.legal_moves()) > 1]
+    starts, rules = [games[index] for index in (*choices, -1)], games[0].rules
+    quick_bot, random = Fallible(bots.seat(ANY_TABLE, rules)), np.random.default_rng(0)
+    bot = fresh_copy(bots.adviser(rules) or quick_bot, 0)
+    bot.temperature = 1.0
+
+    began, tries = time.monotonic(), _FIRST_ROUND
+    deadline, soon = began + limits.REVIEW_SECONDS, began + limits.REVIEW_SECONDS / _ROUNDS
     try:
-        losses = _losses(
-            starts, bot, tries, random, unwanted, began + limits.REVIEW_SECONDS / _ROUNDS
-        )
+        losses = _losses(starts, bot, tries, random, unwanted, soon)
     except TimeoutError:
         bot, began = quick_bot, time.monotonic()
         losses = _losses(starts, bot, tries, random, unwanted)
@@ -69,7 +76,8 @@ def durak_chances(
         affordable = int(tries * (deadline - now) / max(now - began, 1e-3))
         more = min(affordable, limits.REVIEW_PLAYOUTS - tries, _GAMES_AT_ONCE // len(starts))
         if more < _FIRST_ROUND:
-            return Chances(losses / tries, tries, bot.name)
+            next_choices = np.searchsorted(choices, range(len(games)))
+            return Chances(losses[next_choices] / tries, tries, bot.name)
         losses, tries = losses + _losses(starts, bot, more, random, unwanted), tries + more
 
 

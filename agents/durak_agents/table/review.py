@@ -1,21 +1,17 @@
 """A finished game looked at again: the policy's opinion, each seat's chances, and blunders."""
 
 import contextlib
-import dataclasses
 import threading
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from durak_agents.search.solver import WORTH, Solver, is_endgame
 from durak_agents.table import limits
-from durak_agents.table.bots import ANY_TABLE, Bots
+from durak_agents.table.bots import Bots
 from durak_agents.table.frames import frame
-from durak_agents.table.playouts import Chances, Fallible, durak_chances, stop_if
+from durak_agents.table.playouts import durak_chances, stop_if
 from durak_agents.table.wording import describe
 from durak_env.art.replay import moments
-from durak_env.batch.batched import BatchedAgent
 from durak_env.game.game import Game
 from durak_env.game.record import Record
 from durak_env.notation.rules import Rules
@@ -25,7 +21,7 @@ def review(record: Record, bots: Bots, unwanted: threading.Event | None = None) 
     """Setting `unwanted`, from another thread, ends the work with a CancelledError."""
     unwanted = unwanted or threading.Event()
     games = [each for each in moments(record) if isinstance(each, Game)]
-    chances, verdicts = _chances(games, bots, unwanted), _verdicts(games, record, unwanted)
+    chances, verdicts = durak_chances(games, bots, unwanted), _verdicts(games, record, unwanted)
     adviser = bots.adviser(record.rules)
     advice = bots.advice([game.view(game.to_move or 0) for game in games])
     frames = [
@@ -59,35 +55,17 @@ def warm_up(bots: Bots) -> None:
         review(game.record(), bots)
 
 
-def _chances(games: Sequence[Game], bots: Bots, unwanted: threading.Event) -> Chances:
-    """With a row for each moment."""
-    rules = games[0].rules
-    quick_bot = Fallible(bots.seat(ANY_TABLE, rules))
-    bot: BatchedAgent = quick_bot
-    if adviser := bots.adviser(rules):
-        bot = adviser.copy()
-        bot.temperature = 1.0
-        bot.reset(0)
-    # A forced move is nobody's doing, so it takes the chances of the next choice.
-    choices = [index for index, game in enumerate(games[:-1]) if len(game.legal_moves()) > 1]
-    found = durak_chances([games[index] for index in (*choices, -1)], bot, quick_bot, unwanted)
-    return dataclasses.replace(
-        found, shares=found.shares[np.searchsorted(choices, range(len(games)))]
-    )
-
-
 def _verdicts(
     games: Sequence[Game], record: Record, unwanted: threading.Event
 ) -> dict[int, dict[str, Any]]:
     """The solver's values at each endgame decision. Going backwards reuses its proofs."""
     solver, verdicts = Solver(limits.REVIEW_NODES), {}
-    for index in reversed(range(len(record.moves))):
+    for index, played in reversed(list(enumerate(record.moves))):
         stop_if(unwanted)
-        game, played = games[index], record.moves[index]
-        if is_endgame(game.kernel_state) and len(game.legal_moves()) > 1:
-            ids = {move: game.rules.action_id(move) for move in game.legal_moves()}
+        state, legal = games[index].kernel_state, games[index].legal_moves()
+        if is_endgame(state) and len(legal) > 1:
             values = {
-                move: solver.move_value(game.kernel_state, action) for move, action in ids.items()
+                move: solver.move_value(state, record.rules.action_id(move)) for move in legal
             }
             best = max(WORTH.get(value, -1) for value in values.values())
             verdicts[index] = {"values": values, "mistake": WORTH.get(values[played], 1) < best}

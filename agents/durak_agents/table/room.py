@@ -6,7 +6,7 @@ import logging
 import secrets
 import time
 from collections.abc import Sequence
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from durak_agents.table import limits
@@ -22,17 +22,17 @@ from durak_env.game.view import View
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import Rules
 
+PERSON = "person"
 _LOG = logging.getLogger(__name__)
 _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
+_THINKERS = ThreadPoolExecutor(limits.ROOMS)  # so that no bot waits for another room's
 
 
 class Room:
-    def __init__(
-        self, rules: Rules, players: Sequence[str], bots: Bots, thinkers: Executor, pace: float
-    ) -> None:
-        self.rules, self._bots, self._thinkers, self._pace = rules, bots, thinkers, pace
+    def __init__(self, rules: Rules, players: Sequence[str], bots: Bots, pace: float) -> None:
+        self.rules, self._bots, self._pace = rules, bots, pace
         self._about = {"rules": str(rules), "table": describe(rules), "teams": rules.teams}
-        self.seats = Seats(players)
+        self.seats = Seats([None if who == PERSON else bots.seat(who, rules) for who in players])
         self.hints = Hints(bots, self._tell)
         self.durak_defends = False
         self.turn = 0  # counts every change of the game
@@ -73,7 +73,7 @@ class Room:
         """Free the seat for a newcomer. Once the cards are dealt, a bot plays it meanwhile."""
         self._change_hands(seat)
         if self.seats.filled and seat.number is not None and not seat.bot:
-            self._give_to_bot(seat, self._bots.default(self.rules))
+            self._give_to_bot(seat)
         seat.vacate()
         self._changed()
 
@@ -98,7 +98,7 @@ class Room:
             seat.windows.pop(0).close("This seat is open in too many windows.")
         seat.windows.append(window := Outbox())
         if not passive:
-            seat.bot = seat.agent = None
+            seat.bot = None
         self._changed()
         return window
 
@@ -138,17 +138,17 @@ class Room:
             case {"type": "replace", "seat": int(number)}:
                 if not self.seats[number].abandoned:
                     raise ValueError("that seat has not been abandoned")
-                self._give_to_bot(self.seats[number], self._bots.default(self.rules))
+                self._give_to_bot(self.seats[number])
             case {"type": "grant", "seat": int(number), "on": bool(granted)}:
                 if not self._may_grant(seat, self.seats[number]):
                     raise ValueError("that seat is not yours to give")
                 self.seats.answer_claim(self.seats[number], granted)
             case {"type": "return"}:
-                seat.bot = seat.agent = None
+                seat.bot = None
             case {"type": "again"}:
                 if not self.game.over:
                     raise ValueError("this game has not ended")
-                seat.wants_another, seat.bot, seat.agent = True, None, None
+                seat.wants_another, seat.bot = True, None
             case _:
                 raise ValueError("that is no message that this server knows")
         self._changed()
@@ -166,19 +166,23 @@ class Room:
     def _change_hands(self, seat: Seat) -> None:
         """What a seat has lost stays with who lost it."""
         if self.game.over:
-            seat.former = seat.former or seat.name or seat.bot or ""
+            seat.former = seat.former or seat.occupant
         if not self.rules.teams:  # a team's score is not one player's
             seat.losses = 0
 
-    def _give_to_bot(self, seat: Seat, name: str) -> None:
-        seat.bot, seat.agent = name, self._bots.seat(name, self.rules)
+    def _give_to_bot(self, seat: Seat, name: str = "") -> None:
+        seat.bot = self._bots.seat(name or self._bots.default(self.rules), self.rules)
 
-    def _deal(self, leader: int | None) -> None:
+    def _deal_again(self) -> None:
         for seat in self.seats:
             if seat.bot:
-                self._give_to_bot(seat, seat.bot)
+                self._give_to_bot(seat, seat.bot.name)
         for seat in self.seats.visitors:
             seat.wants_another, seat.former = False, ""
+        durak = self.game.durak if self.durak_defends else None
+        self._deal(leader=None if durak is None else (durak - 1) % self.rules.players)
+
+    def _deal(self, leader: int | None) -> None:
         self.game = Game(self.rules, leader=leader)
         self.hints.used = False
         self._next_turn()
@@ -187,7 +191,7 @@ class Room:
         self.game.play(move)
         self._next_turn()
         if self.game.over:
-            names = tuple(seat.name or str(seat.bot) for seat in self.seats)
+            names = tuple(seat.occupant for seat in self.seats)
             self.finished = dataclasses.replace(self.game.record(), players=names)
             self.games_played += 1
             for number in self.game.losers:
@@ -202,8 +206,7 @@ class Room:
 
     def _changed(self) -> None:
         if self.seats.want_another():
-            durak = self.game.durak if self.durak_defends else None
-            self._deal(leader=None if durak is None else (durak - 1) % self.rules.players)
+            self._deal_again()
         self.active_at = time.monotonic()
         self._tell_all()
         if not self._driver or self._driver.done():
@@ -258,11 +261,11 @@ class Room:
 
     async def _drive(self) -> None:
         while seat := self._next_to_drive():
-            turn, agent, started = self.turn, seat.agent, time.monotonic()
+            turn, bot, started = self.turn, seat.bot, time.monotonic()
             try:
-                move = await self._thought(agent, self.game.view(seat.number or 0))
+                move = await _move_of(bot, self.game.view(seat.number or 0))
             except Exception:
-                _LOG.exception("%s failed; lowest takes its seat", seat.bot)
+                _LOG.exception("%s failed; lowest takes its seat", bot)
                 if seat.bot:
                     self._give_to_bot(seat, "lowest")
                 continue
@@ -271,25 +274,26 @@ class Room:
                 started + self._pace * (0.5 if move == "pass" else 1) - time.monotonic()
             )
             await self.hints.settled.wait()  # so that a watcher misses no move
-            if self.turn == turn and seat.agent is agent:
+            if self.turn == turn and seat.bot is bot:
                 self._play(move)
                 self._tell_all()
 
-    async def _thought(self, agent: BatchedAgent | None, view: View) -> Move:
-        """There is no agent for a person's forced pass."""
-        move, *others = view.legal_moves()
-        if agent and others:
-            move = await asyncio.wrap_future(self._thinkers.submit(agent.act, view))
-            if refusal := view.refusal(move):
-                raise refusal
-        return move
+
+async def _move_of(bot: BatchedAgent | None, view: View) -> Move:
+    """There is no bot for a person's forced pass."""
+    move, *others = view.legal_moves()
+    if bot and others:
+        move = await asyncio.wrap_future(_THINKERS.submit(bot.act, view))
+        if refusal := view.refusal(move):
+            raise refusal
+    return move
 
 
 def _seat_state(seat: Seat) -> dict[str, Any]:
     return {
         "name": seat.name,
         "former": seat.former,
-        "bot": seat.bot,
+        "bot": seat.bot and seat.bot.name,
         "open": seat.open,
         "abandoned": seat.abandoned,
         "again": seat.wants_another,
@@ -301,11 +305,13 @@ def _seat_state(seat: Seat) -> dict[str, Any]:
 class Rooms(dict[str, Room]):
     """The server's rooms, by their codes."""
 
+    _next_sweep: asyncio.TimerHandle | None = None
+
     def __missing__(self, code: str) -> Room:
         raise ValueError("no such room: there is no room with that code, or it has expired")
 
     def add(self, room: Room) -> str:
-        self.sweep()
+        self._sweep()
         if len(self) >= limits.ROOMS:
             raise ValueError(f"the server is full: it holds {limits.ROOMS} rooms")
         code = ""
@@ -314,8 +320,11 @@ class Rooms(dict[str, Room]):
         self[code] = room
         return code
 
-    def sweep(self) -> None:
-        """Do what the passing of time asks for."""
+    def _sweep(self) -> None:
+        """Do what the passing of time asks for, now and from now on."""
+        if self._next_sweep:
+            self._next_sweep.cancel()
+        self._next_sweep = asyncio.get_running_loop().call_later(limits.SWEEP_SECONDS, self._sweep)
         for code, room in list(self.items()):
             if time.monotonic() - room.active_at >= limits.IDLE_SECONDS:
                 self.pop(code).close()

@@ -10,7 +10,6 @@ from typing import Any
 from durak_agents.table import limits
 from durak_env.batch.batched import BatchedAgent
 
-PERSON = "person"
 Message = dict[str, Any]
 _BACKLOG = 256  # messages for a page that has stopped reading
 
@@ -33,8 +32,7 @@ class Seat:
     name: str = ""
     token: str = ""  # of the person who holds it
     browser: str = ""  # a secret of that person's browser, which has one seat however often it asks
-    bot: str | None = None  # who plays it, if no person does
-    agent: BatchedAgent | None = None
+    bot: BatchedAgent | None = None  # who plays it, if no person does
     windows: list[Outbox] = dataclasses.field(default_factory=list)  # all show the same
     claim: asyncio.Future[str] | None = None  # the new token, for a browser that has asked for it
     claimant: str = ""  # that browser
@@ -43,6 +41,10 @@ class Seat:
     losses: int = 0
     left_at: float = dataclasses.field(default_factory=time.monotonic)
     awaited_since: float | None = None  # for a move, or for a word on another game
+
+    @property
+    def occupant(self) -> str:
+        return self.name or (self.bot.name if self.bot else "")
 
     @property
     def open(self) -> bool:
@@ -93,8 +95,8 @@ class Seat:
 class Seats:
     """A room's seats in order. `visitors` are those for people, or else the one for a watcher."""
 
-    def __init__(self, players: Sequence[str]) -> None:
-        self._all = [Seat(n, bot=None if who == PERSON else who) for n, who in enumerate(players)]
+    def __init__(self, bots: Sequence[BatchedAgent | None]) -> None:
+        self._all = [Seat(number, bot=bot) for number, bot in enumerate(bots)]
         self.visitors = [seat for seat in self._all if not seat.bot] or [Seat(None)]
 
     def __iter__(self) -> Iterator[Seat]:

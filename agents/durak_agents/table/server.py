@@ -1,16 +1,14 @@
 """The routes of the browser table. They are for the page alone."""
 
 import asyncio
-import contextlib
 import dataclasses
 import io
 import mimetypes
-from collections.abc import AsyncIterator, Awaitable, Collection
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Awaitable, Collection
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from fastapi import APIRouter, FastAPI, HTTPException, Request, WebSocket
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ValidationError
@@ -19,8 +17,7 @@ from durak_agents.table import limits, wording
 from durak_agents.table.bots import Bots
 from durak_agents.table.guard import Guard
 from durak_agents.table.review_store import ReviewStore
-from durak_agents.table.room import Room, Rooms
-from durak_agents.table.seats import PERSON
+from durak_agents.table.room import PERSON, Room, Rooms
 from durak_agents.table.sockets import attend
 from durak_env.game.record import records_in
 from durak_env.notation.rules import DECK_SIZES, PRESETS, Rules, read_rules
@@ -77,29 +74,14 @@ class Claim(Body):
 def make_app(
     bots: Bots, pace: float, host_names: Collection[str] = (), sites: Collection[str] = ()
 ) -> FastAPI:
-    rooms = Rooms()
-    thinkers = ThreadPoolExecutor(limits.ROOMS)  # so that no bot waits for another room's
-
-    @contextlib.asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async def sweep() -> None:
-            while True:
-                await asyncio.sleep(limits.SWEEP_SECONDS)
-                rooms.sweep()
-
-        sweeper = asyncio.create_task(sweep())
-        yield
-        sweeper.cancel()
-        thinkers.shutdown(wait=False, cancel_futures=True)
-
-    app = FastAPI(lifespan=lifespan, openapi_url=None)
-    app.state.rooms = rooms
+    app = FastAPI(openapi_url=None)
+    app.state.rooms = rooms = Rooms()
     app.add_middleware(Guard, names=host_names, sites=sites)
     app.add_exception_handler(ValueError, _refusal)
     app.add_exception_handler(HTTPException, _refusal)
-    app.include_router(_lobby_routes(rooms, bots, thinkers, pace))
-    app.include_router(_room_routes(rooms))
-    app.include_router(_review_routes(ReviewStore(bots)))
+    _add_lobby(app, rooms, bots, pace)
+    _add_rooms(app, rooms)
+    _add_reviews(app, ReviewStore(bots))
     for suffix, kind in _TYPES.items():
         mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
@@ -139,10 +121,8 @@ async def _while_wanted(request: Request, work: Awaitable[str]) -> str:
     return answer.result()
 
 
-def _lobby_routes(rooms: Rooms, bots: Bots, thinkers: Executor, pace: float) -> APIRouter:
-    routes = APIRouter(prefix="/api")
-
-    @routes.get("/setup")
+def _add_lobby(app: FastAPI, rooms: Rooms, bots: Bots, pace: float) -> None:
+    @app.get("/api/setup")
     async def setup() -> Any:
         return {
             "bots": bots.names,
@@ -155,55 +135,50 @@ def _lobby_routes(rooms: Rooms, bots: Bots, thinkers: Executor, pace: float) -> 
             "about_bots": wording.ABOUT_BOTS,
         }
 
-    @routes.post("/rooms")
+    @app.post("/api/rooms")
     async def create(request: Request) -> Any:
         asked = await NewRoom.read(request)
         rules = read_rules(asked.rules, players=len(asked.seats))
         if rules.players != len(asked.seats):
             raise ValueError(f"name a bot, or {PERSON!r}, for each of {rules.players} seats")
         players = [bots.default(rules) if who is None else who for who in asked.seats]
-        room = Room(rules, players, bots, thinkers, pace)
+        room = Room(rules, players, bots, pace)
         room.durak_defends = asked.durak_defends
         return {"code": rooms.add(room), "token": room.join(asked.name, browser=asked.browser)}
 
-    return routes
 
-
-def _room_routes(rooms: Rooms) -> APIRouter:
-    routes = APIRouter(prefix="/api/rooms")
-
-    @routes.get("/{code:path}")  # whatever was typed for a code
+def _add_rooms(app: FastAPI, rooms: Rooms) -> None:
+    @app.get("/api/rooms/{code:path}")  # whatever was typed for a code
     async def door(code: str) -> Any:
         return rooms[code].door()
 
-    @routes.post("/{code}/join")
+    @app.post("/api/rooms/{code}/join")
     async def join(code: str, request: Request) -> Any:
         room, guest = rooms[code], await Guest.read(request)
         return {"token": room.join(str(guest.name), guest.seat, guest.browser)}
 
-    @routes.post("/{code}/claim")
+    @app.post("/api/rooms/{code}/claim")
     async def claim(code: str, request: Request) -> Any:
         room, asked = rooms[code], await Claim.read(request)
         try:
             async with asyncio.timeout(limits.CLAIM_SECONDS):
-                return {
-                    "token": await _while_wanted(request, room.claim(asked.seat, asked.browser))
-                }
+                token = await _while_wanted(request, room.claim(asked.seat, asked.browser))
+                return {"token": token}
         except TimeoutError:
             raise ValueError("nobody at the table has answered; tell them, and ask again") from None
 
-    @routes.post("/{code}/glance")
+    @app.post("/api/rooms/{code}/glance")
     async def glance(code: str, request: Request) -> Any:
         room, guest = rooms[code], await Guest.read(request)
         return room.glance(room.seats.held_by(guest.token))
 
-    @routes.post("/{code}/leave")
+    @app.post("/api/rooms/{code}/leave")
     async def leave(code: str, request: Request) -> Any:
         room, guest = rooms[code], await Guest.read(request)
         room.leave(room.seats.held_by(guest.token))
         return {}
 
-    @routes.post("/{code}/record")
+    @app.post("/api/rooms/{code}/record")
     async def record(code: str, request: Request) -> Any:
         room = rooms[code]
         room.seats.held_by((await Guest.read(request)).token)
@@ -211,26 +186,16 @@ def _room_routes(rooms: Rooms) -> APIRouter:
             raise ValueError("the record is given out when the game is over")
         return {"record": room.finished.to_json()}
 
-    @routes.websocket("/{code}")
-    async def sit(
-        code: str, socket: WebSocket, heartbeat: bool = False, passive: bool = False
-    ) -> None:
-        await attend(socket, rooms, code, heartbeat, passive)
-
-    return routes
+    app.add_api_websocket_route("/api/rooms/{code}", attend)
 
 
-def _review_routes(store: ReviewStore) -> APIRouter:
-    routes = APIRouter(prefix="/api")
-
-    @routes.post("/records")
+def _add_reviews(app: FastAPI, store: ReviewStore) -> None:
+    @app.post("/api/records")
     async def keep(request: Request) -> Any:
         records = records_in(io.StringIO(await _text_of(request)))
         return {"key": store.add(await asyncio.to_thread(next, records))}
 
-    @routes.get("/reviews/{key}")
+    @app.get("/api/reviews/{key}")
     async def look_back(key: str, request: Request) -> Response:
         text = await _while_wanted(request, store.review(key))
         return Response(text, media_type="application/json")
-
-    return routes

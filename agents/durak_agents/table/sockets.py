@@ -8,21 +8,21 @@ from typing import Any
 from fastapi import WebSocket, WebSocketDisconnect
 
 from durak_agents.table import limits
-from durak_agents.table.room import Room, Rooms
+from durak_agents.table.room import Room
 from durak_agents.table.seats import Outbox, Seat
 from durak_agents.table.wording import refusal
 from durak_env.util.files import parse
 
 
 async def attend(
-    socket: WebSocket, rooms: Rooms, code: str, heartbeat: bool, passive: bool
+    socket: WebSocket, code: str, heartbeat: bool = False, passive: bool = False
 ) -> None:
     """Serve a socket, whose first message is its token, until it closes or falls silent."""
     await socket.accept()
     with contextlib.suppress(WebSocketDisconnect, TimeoutError):
         try:
             token = await asyncio.wait_for(_message(socket), 10)
-            room = rooms[code]
+            room = socket.app.state.rooms[code]
             seat = room.seats.held_by(token)
         except ValueError as error:
             await socket.send_json({"type": "closed", "text": str(error), "no_seat": True})

@@ -48,7 +48,6 @@ _PHRASES: dict[str, Any] = {
 
 def describe(rules: Rules) -> str:
     """The number of players, the nearest preset, and how these rules differ from it."""
-
     preset, changes = nearest_preset(rules)
     phrases = (_phrase(name, value) for name, value in changes.items())
     return ", ".join([f"{rules.players} players", f"{preset} rules", *phrases])
