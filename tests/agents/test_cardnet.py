@@ -94,9 +94,7 @@ def test_what_served_the_flat_network_serves_this_one():
     network, rows = network_for(36), torch.tensor([7, 2])
     seen = network.inputs(views_under(Rules()))
     trunks = network(seen).extra["trunk"]
-    assert torch.allclose(
-        network.trunk(seen.select(rows, seen.moves_of(rows))), trunks[rows], atol=1e-5
-    )
+    assert torch.allclose(network.trunk(seen.select(rows, seen)), trunks[rows], atol=1e-5)
 
 
 def test_huge_numbers_do_not_overflow_and_nan_is_reported():

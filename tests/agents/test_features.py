@@ -7,7 +7,6 @@ from hypothesis import given
 from durak_agents import Shape
 from durak_agents.model.arrays import hidden_arrays, seen_arrays
 from durak_agents.model.features import evidence, hidden
-from durak_agents.model.features.hidden import describe_hidden
 from durak_agents.model.features.situation import RANK
 from durak_env import Game, Views
 from durak_env.batch.stored import views_of_observations
@@ -111,9 +110,14 @@ def test_the_network_sees_by_how_much_bouts_outnumber_discards(bouts, stalled):
     assert seen.situations[0, Shape(36, 4, 0, 4, 2).situation_layout["stalled"]] == stalled
 
 
+def hidden_features(game, deck_size):
+    states, shape = np.array([game.kernel_state]), Shape(deck_size, 4, 0, 4)
+    return hidden_arrays(states, np.array([0]), shape, ["hidden_features"])["features"]
+
+
 def test_the_critic_reads_the_rivals_hand_and_the_next_cards():
     game = position("7D", "9D AS", stock="KC QS 6H TS")
-    rows = describe_hidden(np.array([game.kernel_state]), np.array([0]), 36)
+    rows = hidden_features(game, 36)
     ranks = dict(zip("AKQJT9876", rows[0, hidden.HANDS.itemsize :].view(hidden.RANK), strict=True))
     assert ranks["A"]["rival"].tolist() == [16, 0, 0, 0]  # the trump, and three discards
     assert (ranks["K"]["rival"].max(), ranks["9"]["threats"]) == (1, 16)
@@ -125,8 +129,8 @@ def test_the_critic_reads_the_rivals_hand_and_the_next_cards():
 @given(any_rules(), seeds)
 def test_a_smaller_decks_inputs_begin_a_larger_ones(rules, seed):
     game = midgame(rules, seed)
-    views, states = Views.of([game.view(game.to_move)]), np.array([game.kernel_state])
+    views = Views.of([game.view(game.to_move)])
     widest = seen_in(views, Shape(52, 4, 0, 4, features=2), ["features"]).situations
-    hidden_rows = [describe_hidden(states, np.array([0]), size) for size in (rules.deck_size, 52)]
+    hidden_rows = [hidden_features(game, size) for size in (rules.deck_size, 52)]
     for own, wide in ((encode(game, 2).situations, widest), hidden_rows):
         assert np.array_equal(np.pad(own, ((0, 0), (0, wide.size - own.size))), wide)

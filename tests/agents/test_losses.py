@@ -56,7 +56,7 @@ def test_ppo():
 def test_a_turn_with_a_weight_counts_as_that_many_turns(kind):
     logits, values = torch.tensor(NEW).log(), torch.tensor([0.5, 0.0])
     weighted, rows = dataclasses.replace(BATCH, weights=torch.tensor([0.5, 1.5])), [0, 1, 1, 1]
-    repeated = Output(logits[BATCH.seen.moves_of(torch.tensor(rows))], values[rows])
+    repeated = Output(dataclasses.replace(BATCH, policy=logits)[rows].policy, values[rows])
     algorithm = kind(None, CONFIG)
     one, other = (algorithm.prepare([each], None)[0] for each in (weighted, BATCH[rows]))
     assert algorithm.loss(one, Output(logits, values))[0].item() == pytest.approx(

@@ -11,7 +11,7 @@ from durak_env.core.jit import Array, kernel
 from durak_env.core.state import MAX_SEATS
 
 NO_TURN = -1
-COUNTED = "games", "moves", "truncated", "could_transfer", "transferred"
+COUNTED = "games", "moves", "truncated", "could_transfer", "transferred", "stalled"
 _COUNTS = np.dtype([(name, np.int64) for name in COUNTED])
 
 

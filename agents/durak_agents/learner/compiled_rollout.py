@@ -10,13 +10,13 @@ from durak_agents.learner.late_starts import GameArrays, TrainingGames
 from durak_agents.learner.steps import draw_moves, play_turns, reset_finished
 from durak_agents.learner.turns import Turns
 from durak_agents.model.arrays import Shape
-from durak_agents.model.compiled.forward import Space, forward, part_of
-from durak_agents.model.compiled.inputs import Inputs, describe, erase, most_rows, new_inputs
+from durak_agents.model.compiled.forward import Space, forward
 from durak_agents.model.compiled.linear import Layers
-from durak_agents.model.compiled.network import Compiled, space_for
+from durak_agents.model.compiled.network import Compiled, most_rows, room_for, space_for
 from durak_agents.model.decisions import Decisions, Hidden
-from durak_agents.model.features.hidden import HANDS, RANK, describe_all_hidden, hidden_size
-from durak_agents.model.features.parts import columns
+from durak_agents.model.features.batch import Seen, count_rows, describe, part_of
+from durak_agents.model.features.evidence import workspace
+from durak_agents.model.features.hidden import describe_hidden, hidden_size
 from durak_agents.model.sampling import to_probabilities
 from durak_env.core.batch import LONGEST_STEP
 from durak_env.core.chance import subkey
@@ -30,9 +30,8 @@ from durak_env.game.states import scratch
 class TurnArrays(NamedTuple):
     """What the kernel writes of a rollout's `Turns`. Each rollout uses the arrays again."""
 
-    inputs: Inputs
+    seen: Seen
     hidden: Array
-    of_hidden: tuple[Array, ...]  # the same bytes as records
     policy: Array
     choices: Array
     values: Array
@@ -40,11 +39,10 @@ class TurnArrays(NamedTuple):
 
 
 def new_turn_arrays(shape: Shape, turns: int) -> TurnArrays:
-    hidden = np.empty((turns if shape.critic_width else 0, hidden_size(shape.deck_size)), np.uint8)
+    seen_by_critic = turns if shape.critic_width else 0
     return TurnArrays(
-        new_inputs(shape, turns),
-        hidden,
-        columns(hidden, HANDS, RANK),
+        seen=room_for(shape, turns),
+        hidden=np.empty((seen_by_critic, hidden_size(shape.deck_size)), np.uint8),
         policy=np.empty(most_rows(shape, turns), np.float32),
         choices=np.empty(turns, np.int64),
         values=np.empty(turns, np.float32),
@@ -61,14 +59,15 @@ def compiled_rollout(
     seed: int,
 ) -> Turns:
     """Play until `out` is full. The turns share its memory, and have no advantages yet."""
-    model, done = (net.layers, net.critic, space_for(net.shape)), (0, 0, 0)
+    model, done = (net.layers, net.critic, space_for(net.shape), workspace()), (0, 0, 0)
     work = np.empty(len(games), STATE), games.all, games.all.copy(), games.all >= 0, scratch()
     while done[0] < len(out.values):  # more than once only if the log gets full
         done = _play(games.arrays(), buffer, model, out, work, done, stall_cost, seed)
 
     sizes = dict.fromkeys(Decisions.BY_MOVE, done[1]) | dict.fromkeys(Decisions.BY_CARD, done[2])
-    arrays = out.inputs.seen._asdict() | {"actions": out.inputs.actions}
-    seen = Decisions(**{k: torch.from_numpy(v[: sizes.get(k)]) for k, v in arrays.items()})
+    seen = Decisions(
+        **{k: torch.from_numpy(v[: sizes.get(k)]) for k, v in out.seen._asdict().items()}
+    )
     hidden = Hidden(features=torch.from_numpy(out.hidden)) if len(out.hidden) else None
     policy, choices, values, serials = map(
         torch.from_numpy, (out.policy[: done[1]], out.choices, out.values, out.serials)
@@ -80,7 +79,7 @@ def compiled_rollout(
 def _play(
     games: GameArrays,
     buffer: RolloutBuffer,
-    model: tuple[Layers, Layers, Space],
+    model: tuple[Layers, Layers, Space, tuple[Array, Array]],
     out: TurnArrays,
     work: tuple[States, Array, Array, Array, Array],
     done: tuple[int, int, int],
@@ -88,23 +87,23 @@ def _play(
     seed: int,
 ) -> tuple[int, int, int]:
     """Go on after so many turns, moves and cards are `done`, and return the new numbers."""
-    (layers, critic, space), (views, everyone, actions, all_ours, deck) = model, work
-    (hands, ranks), count = out.of_hidden, len(games.states)
+    (layers, critic, space, clues), (views, everyone, actions, all_ours, deck) = model, work
+    room, count = out.seen, len(games.states)
     while done[0] < len(out.values) and space_left(games.log) >= LONGEST_STEP * count:
         (top, move, card), key = done, subkey(seed, done[0] // count)
         policy, hidden = out.policy[move:], out.hidden[top : top + count]
         for game in range(count):
             views[game], out.serials[top + game] = games.states[game], games.serials[game]
             censor(views[game], views[game].to_move)
-        describe(views, games.log, games.heads, out.inputs, done)
-        seen = part_of(out.inputs.seen, count, done)
+        count_rows(views, room.counts[top:], room.actions[move:], room.card_counts[top:])
+        seen = part_of(room, count, done)
+        describe(views, games.log, games.heads, seen, clues)
         if len(hidden):
-            erase(hidden)
-            describe_all_hidden(games.states, everyone, views, hands[top:], ranks[top:])
+            describe_hidden(games.states, everyone, views, hidden)
 
         forward(layers, critic, seen, hidden, space, policy, out.values[top:], space.told[:0])
         to_probabilities(policy, seen.counts, 1.0)
-        draw_moves(policy, seen.counts, out.inputs.actions[move:], key, out.choices[top:], actions)
+        draw_moves(policy, seen.counts, seen.actions, key, out.choices[top:], actions)
         play_turns(games, buffer, actions, all_ours, stall_cost)
         reset_finished(games, buffer, True, key, deck)
         done = top + count, move + len(seen.moves), card + len(seen.cards)

@@ -27,7 +27,6 @@ from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
 from durak_agents.model.compiled.network import Compiled
 from durak_agents.model.decisions import moved
-from durak_agents.model.features.parts import stalled_bouts
 from durak_agents.model.network import critic_values, encode, name_of, output_of, peek, shaped
 from durak_agents.model.policy import Policy
 from durak_agents.model.sampling import probabilities_of
@@ -39,8 +38,6 @@ from durak_env.core.jit import Array
 from durak_env.core.state import MAX_SEATS
 from durak_env.game.states import scratch
 from durak_env.util.seeds import stream
-
-_STALLED = 50  # bouts more than discards, which no game that gets anywhere reaches
 
 
 class Actor:
@@ -89,7 +86,7 @@ class Actor:
 
         tally = Tally(steps=count)
         tally.add({name: buffer.counts[name].sum() for name in COUNTED})
-        tally.add_means({"charts/stalled_share": (stalled_bouts(games.states) >= _STALLED).mean()})
+        tally.add_means({"charts/stalled_share": tally["stalled"] / count})
         return self._finish(Turns.join(parts), buffer, tally, stream(seed, "keep")), tally
 
     def _step(self, compiled: Compiled | None, buffer: RolloutBuffer, key: int) -> list[Turns]:

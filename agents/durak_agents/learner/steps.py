@@ -18,6 +18,8 @@ from durak_env.core.legal import may_show, transfer_cards
 from durak_env.core.payoff import payoff
 from durak_env.core.state import MAX_SEATS, OVER
 
+_STALLED = 50  # bouts more than discards, which no game that gets anywhere reaches
+
 
 @kernel
 def play_turn(
@@ -25,6 +27,7 @@ def play_turn(
 ) -> None:
     """Play a move and the forced ones after it. `turn` is its row, or NO_TURN for an opponent's."""
     state, counts = games.states[game], buffer.counts[game]
+    counts.stalled += stalled(state) >= _STALLED
     if turn != NO_TURN:
         add_turn(buffer, turn, MAX_SEATS * game + state.to_move, -stall_cost * stalled(state))
         counts.could_transfer += transfer_cards(state) != 0 or may_show(state)

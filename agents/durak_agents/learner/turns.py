@@ -47,8 +47,7 @@ class Turns(Columns):
         return len(self.choices)
 
     def __getitem__(self, indices: Array | Tensor) -> "Turns":
-        rows = torch.as_tensor(indices, device=self.choices.device)
-        return self.select(rows, self.seen.moves_of(rows))
+        return self.select(torch.as_tensor(indices, device=self.choices.device), self.seen)
 
     def mean(self, by_turn: Tensor) -> Tensor:
         """(turns,) -> (): a mean that counts each turn by its weight, as a loss should.

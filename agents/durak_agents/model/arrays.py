@@ -7,25 +7,24 @@ from collections.abc import Collection
 import numpy as np
 
 from durak_agents.model.features import VERSION
-from durak_agents.model.features.cards import CARD, count_cards, describe_cards
-from durak_agents.model.features.evidence import gather_clues, workspace
-from durak_agents.model.features.hidden import describe_hidden
+from durak_agents.model.features.batch import count_rows, describe, new_seen
+from durak_agents.model.features.evidence import workspace
+from durak_agents.model.features.hidden import describe_hidden, hidden_size
 from durak_agents.model.features.layout import move_parts, situation_columns, situation_parts
-from durak_agents.model.features.moves import MOVE, describe_move
-from durak_agents.model.features.parts import columns
-from durak_agents.model.features.situation import RANK, SITUATION, describe_situation
 from durak_env.batch.views import Views
 from durak_env.core.actions import MAX_ACTIONS
 from durak_env.core.batch import write_observations
-from durak_env.core.cards import SUITS, first, place_in_deck, rest
-from durak_env.core.counting import rival_of, rival_seat
+from durak_env.core.cards import first, place_in_deck, rest
 from durak_env.core.jit import Array, kernel
 from durak_env.core.layout import slices
-from durak_env.core.legal import legal_actions
-from durak_env.core.state import MAX_SEATS, States, seat_after
+from durak_env.core.state import MAX_SEATS, STATE, States, seat_after
 from durak_env.game.observation import observation_size
 
 SHAPE = ("width", "depth", "move_width", "critic_width", "card_width")  # the settings in `Shape`
+FIELDS = {  # of `Decisions`, for these names among a network's `reads`
+    "features": ("situations", "moves"),
+    "cards": ("card_counts", "cards", "card_places", "move_cards"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,25 +82,20 @@ def seen_arrays(
     views: Views, shape: Shape, reads: Collection[str], history_length: int
 ) -> dict[str, Array]:
     """The fields of `Decisions` that are asked for, by name."""
-    counts = np.empty(len(views), np.int64)
+    counts, card_counts = np.empty(len(views), np.int64), np.empty(len(views), np.int64)
     actions = np.empty(len(views) * MAX_ACTIONS // 3, np.int64)  # a hand's worth for each
-    actions = actions[: list_actions(views.states, counts, actions)]
-    arrays: dict[str, Array] = {"counts": counts, "actions": actions}
-    ranks = np.zeros((0, 0), RANK)  # without the features, the cards get no evidence
-    if "features" in reads:
-        size = SITUATION.itemsize + shape.deck_size // SUITS * RANK.itemsize
-        situations = np.zeros((len(views), size), np.uint8)
-        moves = np.zeros((len(actions), MOVE.itemsize), np.uint8)
-        table, ranks = columns(situations, SITUATION, RANK)
-        log = (views if shape.features > 1 else Views.without_history(views.states)).log()
-        records = table, ranks, moves.view(MOVE)
-        describe_all(views.states, *log, counts, actions, records, *workspace())
-        if shape.features == 1:
-            situations = situations.take(situation_columns(shape.deck_size, 1), 1)
-            moves = moves[:, : shape.move_size].copy()
-        arrays |= {"situations": situations, "moves": moves}
-    if "cards" in reads:
-        arrays |= _card_arrays(views.states, counts, actions, ranks)
+    moves, cards = count_rows(views.states, counts, actions, card_counts)
+    arrays: dict[str, Array] = {"counts": counts, "actions": actions[:moves]}
+    if fields := [field for name in FIELDS if name in reads for field in FIELDS[name]]:
+        cards = cards if "cards" in reads else 0
+        seen = new_seen(shape.deck_size, counts, actions[:moves], card_counts, cards)
+        has_evidence = "features" in reads and shape.features > 1
+        log = (views if has_evidence else Views.without_history(views.states)).log()
+        describe(views.states, *log, seen, workspace())
+        arrays |= {field: getattr(seen, field) for field in fields}
+        if "features" in reads and shape.features == 1:
+            arrays["situations"] = seen.situations.take(situation_columns(shape.deck_size, 1), 1)
+            arrays["moves"] = seen.moves[:, : shape.move_size].copy()
     if "observation" in reads:
         arrays["observation"] = np.empty((len(views), shape.observation_size), np.float32)
         write_observations(views.states, arrays["observation"])
@@ -110,64 +104,19 @@ def seen_arrays(
     return arrays
 
 
-def _card_arrays(views: States, counts: Array, actions: Array, ranks: Array) -> dict[str, Array]:
-    card_counts, move_cards = np.empty_like(counts), np.empty(len(actions), np.uint8)
-    total = count_cards(views, card_counts)
-    cards, places = np.zeros((total, CARD.itemsize), np.uint8), np.empty(total, np.uint8)
-    describe_cards(views, counts, actions, ranks, cards.view(CARD), places, move_cards)
-    return {
-        "card_counts": card_counts,
-        "cards": cards,
-        "card_places": places,
-        "move_cards": move_cards,
-    }
-
-
 def hidden_arrays(
     states: States, which: Array, shape: Shape, reads: Collection[str]
 ) -> dict[str, Array]:
     """The fields of `Hidden` that are asked for, by name, for the games `which`."""
-    arrays = {}
+    arrays: dict[str, Array] = {}
     if "hidden" in reads:
         hands = arrays["hands"] = np.zeros((len(which), MAX_SEATS, shape.deck_size), np.bool_)
         stock = arrays["stock"] = np.zeros((len(which), shape.deck_size), np.uint8)
         _open_cards(states, which, hands, stock)
     if "hidden_features" in reads:
-        arrays["features"] = describe_hidden(states, which, shape.deck_size)
+        arrays["features"] = np.empty((len(which), hidden_size(shape.deck_size)), np.uint8)
+        describe_hidden(states, which, np.empty(1, STATE), arrays["features"])
     return arrays
-
-
-@kernel
-def list_actions(views: States, counts: Array, actions: Array) -> int:
-    """Write all views' legal actions end to end, and return their number."""
-    total = 0
-    for row in range(len(views)):
-        counts[row] = legal_actions(views[row], actions[total:])
-        total += counts[row]
-    return total
-
-
-@kernel
-def describe_all(
-    views: States,
-    log: Array,
-    heads: Array,
-    counts: Array,
-    actions: Array,
-    out: tuple[Array, Array, Array],
-    history: Array,
-    clues: Array,
-) -> None:
-    """Fill in zeros of SITUATION, RANK and MOVE. `history` and `clues` are working space."""
-    (tables, ranks, moves), move = out, 0
-    for row in range(len(views)):
-        view = views[row]
-        rival, seat = rival_of(view), rival_seat(view)
-        found = gather_clues(view, seat, log, heads[row], history, clues) if rival[1] else 0
-        declined = describe_situation(view, rival, clues[:found], tables[row, 0], ranks[row])
-        for _ in range(counts[row]):
-            describe_move(view, rival, actions[move], declined, ranks[row], moves[move, 0])
-            move += 1
 
 
 @kernel

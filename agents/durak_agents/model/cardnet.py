@@ -34,12 +34,13 @@ class CardLayer(nn.Module):
         """The cards' new vectors (cards, card_width), and their message (decisions, width)."""
         assert seen.cards is not None
         assert seen.card_places is not None
-        owners, places = seen.card_owners, seen.card_places.long()
-        deck = cards.new_zeros(relations.shape[1], len(seen), cards.shape[1])
-        deck = deck.index_put((places, owners), cards)  # (places, decisions, card_width)
-        related = torch.einsum("rpq,qdw->rpdw", relations, deck)  # twins, weaker and stronger cards
-        heard = torch.cat([cards, related.permute(1, 2, 0, 3)[places, owners].flatten(1)], 1)
-        cards = cards + self.down((self.up(heard) + self.tell(trunk)[owners]).relu())
+        owners, width = seen.card_owners, cards.shape[1]
+        slots = seen.card_places.long() * len(seen) + owners  # in a grid of places by decisions
+        deck = cards.new_zeros(relations.shape[1] * len(seen), width).index_put((slots,), cards)
+        related = relations @ deck.view(relations.shape[1], -1)  # twins, weaker and stronger cards
+        heard = [each.view(-1, width).index_select(0, slots) for each in related]
+        told = self.tell(trunk).index_select(0, owners)
+        cards = cards + self.down((self.up(torch.cat([cards, *heard], 1)) + told).relu())
 
         groups = seen.cards[:, :GROUPS, None].to(relations.dtype) * (BY_GROUP / ONE)
         shares = (groups * cards.relu()[:, None]).flatten(1)  # (cards, groups * card_width)
@@ -100,7 +101,7 @@ class CardNet(MoveScorer):
     def forward(self, seen: Decisions) -> Output:
         inner: dict[str, Tensor] = {}
         trunk = self.trunk(seen, inner)
-        moves = self.context(trunk)[seen.owners] + self.move(seen.moves)  # (moves, move_width)
+        moves = self.context(trunk).index_select(0, seen.owners) + self.move(seen.moves)
         moves = (moves + self.played(seen.of_played_cards(inner["cards"]))).relu()
         logits = self.score(self.mix(moves).relu())
         return Output(logits[:, 0], self.value(trunk)[:, 0], {"trunk": trunk})

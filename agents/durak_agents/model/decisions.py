@@ -35,14 +35,11 @@ class Columns:
         """
         return _combined([self], lambda tensors, _: moved(tensors[0], torch.device(device)))
 
-    def _cards_of(self, rows: Tensor) -> Tensor | None:
-        """The indices of all the cards of these decisions, if there are cards."""
-        parts = (each for each in (self, *vars(self).values()) if isinstance(each, Decisions))
-        counts = next((each.card_counts for each in parts), None)
-        return None if counts is None else _members(counts, rows)
-
-    def select(self, rows: Tensor, moves: Tensor) -> Self:
-        indices: dict[str, Any] = {"decision": rows, "move": moves, "card": self._cards_of(rows)}
+    def select(self, rows: Tensor, seen: "Decisions") -> Self:
+        """These rows with their moves and cards, which lie as in `seen`."""
+        indices = {"decision": rows, "move": _members(seen.counts, rows)}
+        if seen.card_counts is not None:
+            indices["card"] = _members(seen.card_counts, rows)
         return _combined([self], lambda tensors, unit: _taken(tensors[0], indices[unit]))
 
 
@@ -150,10 +147,6 @@ class Decisions(Columns):
         most: Any = self.counts.max().item()  # `int` would stop an export
         padded = numbers.new_full((most, len(self)), fill)
         return padded.index_put((places, self.owners), numbers)
-
-    def moves_of(self, rows: Tensor) -> Tensor:
-        """The indices of all the moves of these decisions."""
-        return _members(self.counts, rows)
 
 
 def _members(counts: Tensor, rows: Tensor) -> Tensor:

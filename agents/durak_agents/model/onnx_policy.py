@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from durak_agents.model.arrays import Shape, seen_arrays
+from durak_agents.model.arrays import FIELDS, Shape, seen_arrays
 from durak_agents.model.features import VERSION
 from durak_agents.model.trained import PolicyOutput, TrainedAgent
 from durak_agents.util.version import __version__
@@ -23,8 +23,7 @@ from durak_env.util.files import AnyPath, check_version, user_path
 
 KEY = "durak"  # of the header, among the model's metadata
 OUTPUTS = ("logits", "values")
-_MADE_FOR = {"situations": "features", "moves": "features"}  # other inputs go by their own names
-_MADE_FOR |= dict.fromkeys(("card_counts", "card_places", "card_owners", "move_cards"), "cards")
+_MADE_FOR = {field: name for name in FIELDS for field in FIELDS[name]} | {"card_owners": "cards"}
 _NEWEST = {"version": 3, "features_version": VERSION, "observation_version": NEWEST_FORMAT}
 _SEAL = b"\x32\x47sha256:"  # in protobuf: the model's doc_string, of 71 bytes
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from durak_agents.model.arrays import Shape
 from durak_agents.model.decisions import Decisions, Hidden
-from durak_agents.model.features.hidden import HANDS, RANK, hidden_size
-from durak_agents.model.layers import Blocks, FeatureLayer
+from durak_agents.model.features.hidden import FIRST_RANK, RANK, hidden_size
+from durak_agents.model.features.parts import ONE
 from durak_agents.model.network import Network, Output, shaped
 from durak_env.core.cards import RANKS, SUITS
 
@@ -81,8 +81,34 @@ class MoveScorer(Network):
     @contextlib.contextmanager
     def _without_bf16(self, trunk: Tensor) -> Iterator[Tensor]:
         """For small layers on a CPU, where bf16 must prepare anew for every size of batch."""
-        with torch.autocast("cpu", enabled=False):
-            yield trunk.to(next(self.parameters()).dtype)
+        if torch.is_autocast_enabled("cpu"):
+            with torch.autocast("cpu", enabled=False):
+                yield trunk.to(next(self.parameters()).dtype)
+        else:
+            yield trunk
+
+
+class FeatureLayer(nn.Linear):
+    """Reads features in bytes. Missing last features count as 0."""
+
+    def forward(self, features: Tensor | None) -> Tensor:
+        if features is None:
+            raise ValueError('the built-in layers need "features" among the network\'s reads')
+        weight = self.weight[:, : features.shape[1]].T
+        bias = weight.new_zeros(()) if self.bias is None else self.bias
+        return torch.addmm(bias, features.to(weight.dtype), weight, alpha=1 / ONE)
+
+
+class Blocks(nn.ModuleList):
+    """Residual layers."""
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__(nn.Linear(width, width) for _ in range(depth))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        for block in self:
+            hidden = hidden + block(hidden).relu()
+        return hidden
 
 
 class ResidualTrunk(nn.Module):
@@ -122,7 +148,7 @@ class AllSeeing(nn.Module):
         return self.guess(trunk).unflatten(1, (RANKS, SUITS)).float()
 
     def belief_loss(self, trunk: Tensor, features: Tensor) -> Tensor:
-        rival = features[:, HANDS.itemsize :].unflatten(1, (-1, RANK.itemsize))[:, :, :SUITS]
+        rival = features[:, FIRST_RANK:].unflatten(1, (-1, RANK.itemsize))[:, :, :SUITS]
         logits, rival = self.beliefs(trunk)[:, : rival.shape[1]], rival.float()
         held, unseen = (rival - 1).clamp(0, 1), rival.clamp(0, 1)
         return nn.functional.binary_cross_entropy_with_logits(logits, held, unseen)

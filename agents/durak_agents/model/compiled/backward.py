@@ -23,18 +23,17 @@ from durak_agents.model.compiled.forward import (
     TRUNK,
     UP,
     VALUE,
-    Seen,
     Space,
     clear,
     copy,
     forward_block,
-    part_of,
-    rank_and_suit,
     start_running_sums,
 )
 from durak_agents.model.compiled.linear import Layers, Scratch, add_gradient, apply
 from durak_agents.model.compiled.vectors import repeat, vectors, where_positive
+from durak_agents.model.features.batch import Seen, part_of
 from durak_agents.model.features.cards import BY_GROUP, BY_STRENGTH, GROUPS
+from durak_env.core.cards import SUITS
 from durak_env.core.jit import Array, kernel, routine
 
 
@@ -168,14 +167,14 @@ def _unhear(grads: Array, seen: Seen, space: Array, out: Array) -> None:
             clear(totals)
             plain = repeat(0.0)
             for card in range(start, end):
-                rank, suit = rank_and_suit(seen.card_places[card])
+                rank, suit = divmod(seen.card_places[card], SUITS)
                 totals[rank] += heard[card, as_twin]
                 totals[BY_SUIT + suit] += heard[card, as_weaker]
                 if suit:
                     plain += heard[card, as_stronger]
             start_running_sums(totals, plain)
             for card in range(start, end):
-                rank, suit = rank_and_suit(seen.card_places[card])
+                rank, suit = divmod(seen.card_places[card], SUITS)
                 totals[BY_SUIT + suit] -= heard[card, as_weaker]
                 by_strength = (totals[PASSED + suit] + totals[BY_SUIT + suit]) * scale
                 by_rank = totals[rank] - heard[card, as_twin]

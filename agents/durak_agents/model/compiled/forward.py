@@ -9,10 +9,12 @@ import numpy as np
 
 from durak_agents.model.compiled.linear import Layers, Scratch, apply
 from durak_agents.model.compiled.vectors import relu, repeat, vectors
+from durak_agents.model.features.batch import Seen, count_rows, describe, part_of
 from durak_agents.model.features.cards import BY_GROUP, BY_STRENGTH, GROUPS
 from durak_agents.model.features.parts import ONE
 from durak_env.core.cards import RANKS, SUITS
 from durak_env.core.jit import Array, kernel, routine
+from durak_env.core.state import States
 
 BLOCK = 24  # decisions
 
@@ -23,18 +25,6 @@ HIDDEN, SEEN, CORRECTION, CRITIC_BLOCKS = range(4)  # the critic's
 
 # Rows of `Space.totals`: a sum for each rank, for each suit, and for the cards passed so far.
 BY_SUIT, PASSED, TOTALS = RANKS, RANKS + SUITS, RANKS + 2 * SUITS
-
-
-class Seen(NamedTuple):
-    """The fields of `Decisions` that the network reads."""
-
-    counts: Array
-    situations: Array
-    moves: Array
-    card_counts: Array
-    cards: Array
-    card_places: Array
-    move_cards: Array
 
 
 class Space(NamedTuple):
@@ -99,22 +89,27 @@ def forward(
         move, card = move + len(block.moves), card + len(block.cards)
 
 
-@kernel
-def part_of(seen: Seen, decisions: int, starts: tuple[int, int, int]) -> Seen:
-    """Up to so many decisions, from this decision, move and card on."""
-    top, move, card = starts
-    end, moves_end, cards_end = min(top + decisions, len(seen.counts)), move, card
-    for row in range(top, end):
-        moves_end, cards_end = moves_end + seen.counts[row], cards_end + seen.card_counts[row]
-    return Seen(
-        seen.counts[top:end],
-        seen.situations[top:end],
-        seen.moves[move:moves_end],
-        seen.card_counts[top:end],
-        seen.cards[card:cards_end],
-        seen.card_places[card:cards_end],
-        seen.move_cards[move:moves_end],
-    )
+@routine
+def evaluate(
+    layers: Layers,
+    work: tuple[Seen, tuple[Array, Array], Space],
+    views: States,
+    log: Array,
+    heads: Array,
+    out: tuple[Array, Array, Array, Array],
+) -> int:
+    """From views to the fields of `PolicyOutput`. Returns the number of moves."""
+    (room, clues, space), (counts, actions, logits, values), total = work, out, 0
+    no_hidden, no_trunks = room.moves[:0], space.told[:0]
+    for top in range(0, len(views), BLOCK):
+        block = views[top : top + BLOCK]
+        room = Seen(counts[top:], actions[total:], *room[2:])
+        count_rows(block, room.counts, room.actions, room.card_counts)
+        seen = part_of(room, len(block), (0, 0, 0))
+        describe(block, log, heads[top:], seen, clues)
+        forward(layers, layers, seen, no_hidden, space, logits[total:], values[top:], no_trunks)
+        total += len(seen.actions)
+    return total
 
 
 @routine
@@ -214,25 +209,20 @@ def _hear(cards: Array, seen: Seen, space: Array, out: Array) -> None:
         for part in range(parts):
             clear(totals)
             for card in range(start, end):
-                rank, suit = rank_and_suit(seen.card_places[card])
+                rank, suit = divmod(seen.card_places[card], SUITS)
                 totals[rank] += own[card, part]
                 totals[BY_SUIT + suit] += own[card, part]
             start_running_sums(
                 totals, totals[BY_SUIT + 1] + totals[BY_SUIT + 2] + totals[BY_SUIT + 3]
             )
             for card in range(start, end):
-                (rank, suit), vector = rank_and_suit(seen.card_places[card]), own[card, part]
+                (rank, suit), vector = divmod(seen.card_places[card], SUITS), own[card, part]
                 heard[card, part] = vector
                 heard[card, parts + part] = totals[rank] - vector
                 heard[card, 2 * parts + part] = totals[PASSED + suit] * scale
                 totals[PASSED + suit] += vector
                 totals[BY_SUIT + suit] -= vector
                 heard[card, 3 * parts + part] = totals[BY_SUIT + suit] * scale
-
-
-@kernel
-def rank_and_suit(place: int) -> tuple[int, int]:
-    return np.int64(place) >> 2, np.int64(place) & 3  # type: ignore[return-value]
 
 
 @kernel

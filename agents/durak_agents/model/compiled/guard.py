@@ -11,8 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from durak_agents.model.cardnet import CardLayer, CardNet, CardTrunk, is_as_built
-from durak_agents.model.layers import Blocks, FeatureLayer
-from durak_agents.model.scorer import AllSeeing
+from durak_agents.model.scorer import AllSeeing, Blocks, FeatureLayer
 
 _LAYERS = {CardNet, CardTrunk, CardLayer, AllSeeing, Blocks, FeatureLayer, nn.Linear, nn.ModuleList}
 _CLASSES = [vars(kind) for kind in {base for layer in _LAYERS for base in layer.__mro__[:-1]}]

@@ -83,19 +83,15 @@ def pack(layers: Sequence[tuple[Array, Array | None]]) -> Layers:
 @kernel
 def _quantise(weights: Array, layers: Layers, index: int) -> None:
     layer, columns, pairs = layers.table[index], vectors(weights), vectors(layers.pairs)
-    scales = layers.scales[layer.unit : layer.unit + layer.outputs]
+    scales = vectors(layers.scales[layer.unit :])
     most = min(_LARGEST_SUM // _LARGEST_SHORT - layer.inputs, _LARGEST_SHORT * 2)
     for tile in range(layer.outputs // LANES):
         total = peak = repeat(_TINY)
         for row in range(layer.inputs):
             total += larger_size(columns[row, tile], columns[row, tile])
             peak = larger_size(peak, columns[row, tile])
-        units = scales[LANES * tile : LANES * (tile + 1)]
-        vectors(units)[0] = larger_size(total * repeat(1 / most), peak * repeat(1 / _LARGEST_SHORT))
-        scale = vectors(units)[0]
-        for unit in range(LANES):
-            units[unit] = 1 / units[unit]
-        inverse, vectors(units)[0] = vectors(units)[0], scale
+        scale = larger_size(total * repeat(1 / most), peak * repeat(1 / _LARGEST_SHORT))
+        scales[tile], inverse = scale, repeat(1.0) / scale
         for row in range(layer.inputs // 2):
             firsts, seconds = columns[2 * row, tile], columns[2 * row + 1, tile]
             at = layer.start + tile * layer.inputs // 2 + row

@@ -12,13 +12,14 @@ from torch import Tensor, nn
 from durak_agents.model.arrays import Shape
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.backward import Learning, backward
-from durak_agents.model.compiled.forward import BLOCK, TOTALS, Seen, Space, forward
+from durak_agents.model.compiled.forward import BLOCK, TOTALS, Space, evaluate, forward
 from durak_agents.model.compiled.guard import Snapshot, can_compile
-from durak_agents.model.compiled.inputs import Inputs, evaluate, most_rows, new_inputs
 from durak_agents.model.compiled.linear import Layers, Scratch, aligned, gradient_of, pack, padded
 from durak_agents.model.compiled.vectors import LANES, ROWS
 from durak_agents.model.decisions import Decisions
+from durak_agents.model.features.batch import Seen, new_seen
 from durak_agents.model.features.cards import CARD, GROUPS
+from durak_agents.model.features.evidence import workspace
 from durak_agents.model.features.hidden import hidden_size
 from durak_agents.model.network import Network, Output
 from durak_agents.model.trained import PolicyOutput
@@ -79,7 +80,7 @@ class Compiled:
         counts, values = np.empty(count, np.int64), np.empty(count, np.float32)
         actions, logits = np.empty(rows, np.int64), np.empty(rows, np.float32)
         work, out = _for_play(self.shape), (counts, actions, logits, values)
-        moves = evaluate(self.layers, *work, views.states, *views.log(), out)
+        moves = evaluate(self.layers, work, views.states, *views.log(), out)
         return PolicyOutput(counts, actions[:moves], logits[:moves], values)
 
     def __call__(self, seen: Decisions) -> Output:
@@ -138,11 +139,22 @@ def space_for(shape: Shape, purpose: str = "forward") -> Space:
     return kept[shape, purpose]
 
 
-def _for_play(shape: Shape) -> tuple[Inputs, Space]:
-    kept: dict[Any, tuple[Inputs, Space]] = vars(_per_thread)
+def _for_play(shape: Shape) -> Any:
+    kept = vars(_per_thread)
     if (found := kept.get(shape)) is None:
-        found = kept[shape] = new_inputs(shape, BLOCK), space_for(shape)
+        found = kept[shape] = room_for(shape, BLOCK), workspace(), space_for(shape)
     return found
+
+
+def most_rows(shape: Shape, decisions: int) -> int:
+    """Of moves or of cards. A defender may play a few cards in two ways."""
+    return decisions * (shape.deck_size + 4)
+
+
+def room_for(shape: Shape, decisions: int) -> Seen:
+    """Most of the rows are never touched, and so cost no memory."""
+    rows, (counts, card_counts) = most_rows(shape, decisions), np.empty((2, decisions), np.int64)
+    return new_seen(shape.deck_size, counts, np.empty(rows, np.int64), card_counts, rows)
 
 
 def _new_space(shape: Shape, depth: int) -> Space:

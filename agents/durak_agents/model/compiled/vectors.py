@@ -19,7 +19,7 @@ from durak_env.core.jit import kernel
 LANES = 32
 # Of a product at a time: as many as the registers have room to sum. It changes no result.
 ROWS = 8 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 3
-Vector: TypeAlias = Any  # has +, - and * with another vector
+Vector: TypeAlias = Any  # has +, -, * and / with another vector
 
 _F32, _I16, _I32 = ir.FloatType(), ir.IntType(16), ir.IntType(32)
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's low bits
@@ -48,9 +48,9 @@ def _define(operation: Any, instruction: str) -> None:
     )
 
 
-for _name in ("add", "sub", "mul"):
-    _define(getattr(operator, _name), f"f{_name}")
-    _define(getattr(operator, f"i{_name}"), f"f{_name}")
+for _name, _llvm_name in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), _llvm_name)
+    _define(getattr(operator, f"i{_name}"), _llvm_name)
 
 
 def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -92,10 +92,6 @@ def _magnitude(builder: Any, floats: Any) -> Any:
     """As integers, which are in the same order, with NaN above all."""
     bits = builder.bitcast(floats, ir.VectorType(_I32, LANES))
     return builder.and_(bits, _filled(_I32, 2**31 - 1))
-
-
-def _larger(builder: Any, one: Any, other: Any) -> Any:
-    return builder.select(builder.icmp_signed(">", one, other), one, other)
 
 
 def _as_vectors(_: Any, array: Any) -> Any:
@@ -140,8 +136,8 @@ def relu(floats: Vector) -> Vector:
 @_instruction(_FLOATS)
 def larger_size(builder: Any, one: Any, other: Any) -> Any:
     """In each lane, the larger of two absolute values."""
-    sizes = _larger(builder, _magnitude(builder, one), _magnitude(builder, other))
-    return builder.bitcast(sizes, one.type)
+    sizes = _magnitude(builder, one), _magnitude(builder, other)
+    return builder.bitcast(builder.select(builder.icmp_signed(">", *sizes), *sizes), one.type)
 
 
 @_instruction(types.float32)

@@ -27,11 +27,11 @@ from durak_env.core.cards import (
     rest,
     suit_of,
 )
-from durak_env.core.counting import rival_of
+from durak_env.core.counting import Rival, rival_of
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import matching_cards
 from durak_env.core.payoff import same_side
-from durak_env.core.state import DEFEND, State, States, face_up, seat_after, target, trumps
+from durak_env.core.state import DEFEND, State, face_up, seat_after, target, trumps
 
 FEW_UNSEEN = 12
 GROUPS = 3  # the first fields of `Card`, which say whose it is
@@ -75,53 +75,23 @@ def cards_in_play(view: State) -> CardSet:
 
 
 @kernel
-def count_cards(views: States, out: Array) -> int:
-    """Write how many cards each view has in play, and return the total."""
-    total = 0
-    for row in range(len(views)):
-        out[row] = count(cards_in_play(views[row]))
-        total += out[row]
-    return total
+def card_of_move(view: State, in_play: CardSet, action: int) -> int:
+    """Which of the cards in play it plays or shows, from 1; or else 0."""
+    kind, card = kind_and_card(view, action)
+    card = first(matching_cards(view) & trumps(view)) if kind == SHOW else card
+    return count(in_play & only(card + 1) - 1) if kind <= SHOW else 0
 
 
 @kernel
 def describe_cards(
-    views: States,
-    counts: Array,
-    actions: Array,
-    evidence: Array,
-    cards: Array,
-    places: Array,
-    move_cards: Array,
+    view: State, rival: Rival, in_play: CardSet, ranks: Array, cards: Array, places: Array
 ) -> None:
-    """Fill in the last three, as `Decisions` has them. `cards` is of CARD, and must be zeros.
-
-    `evidence` is the ranks of each view's situation, or else empty.
-    """
-    at = move = 0
-    for row in range(len(views)):
-        view = views[row]
-        in_play, start = cards_in_play(view), at
-        at += count(in_play)
-        _describe(view, in_play, cards[start:at], places[start:at])
-        for index in range(start, at if len(evidence) else start):
-            clues, out = evidence[row, places[index] // SUITS], cards[index, 0]
-            out.rank_declined = max(clues.declined[THROW_IN], clues.declined[TRANSFER])
-            out.not_covered_with = clues.not_covered_with[places[index] % SUITS]
-        for _ in range(counts[row]):
-            kind, card = kind_and_card(view, actions[move])
-            card = first(matching_cards(view) & trumps(view)) if kind == SHOW else card
-            move_cards[move] = count(in_play & only(card + 1) - 1) if kind <= SHOW else 0
-            move += 1
-
-
-@kernel
-def _describe(view: State, in_play: CardSet, cards: Array, places: Array) -> None:
-    rival = rivals, hidden, unknown = rival_of(view)
+    """Fill in zeros of CARD, and the cards' places. `ranks` is from `describe_situation`."""
+    rivals, hidden, unknown = rival
     hand, suits = view.hands[view.viewer], suit_places(view, rival)
     third, odds = view.known & ~hand & ~rivals, 16 * ONE * unknown // max(count(hidden), 1)
     faced = only(target(view)) if view.phase == DEFEND else NO_CARDS
-    for index in range(len(cards)):
+    for index in range(count(in_play)):
         card, in_play, out = first(in_play), rest(in_play), cards[index, 0]
         suit = suits >> 2 * suit_of(card) & 3
         places[index] = SUITS * below_ace(card) + suit
@@ -136,6 +106,9 @@ def _describe(view: State, in_play: CardSet, cards: Array, places: Array) -> Non
         out.exposed = ONE * holds(view.known, card)
         out.trump = ONE * (suit == 0)
         out.below_ace = ONE // 4 * below_ace(card)
+        clues = ranks[below_ace(card)]
+        out.rank_declined = max(clues.declined[THROW_IN], clues.declined[TRANSFER])
+        out.not_covered_with = clues.not_covered_with[suit]
         for steps in range(1, view.players if holds(third, card) else 1):
             if holds(view.hands[seat_after(view, view.viewer, steps)], card):
                 out.partners = ONE * same_side(view, view.viewer, view.viewer + steps)

@@ -2,16 +2,7 @@
 
 from typing import Annotated, Protocol
 
-import numpy as np
-
-from durak_agents.model.features.parts import (
-    ONE,
-    capped,
-    columns,
-    mean_worth,
-    record_of,
-    suit_places,
-)
+from durak_agents.model.features.parts import ONE, capped, erase, mean_worth, record_of, suit_places
 from durak_env.core.cards import (
     NO_CARDS,
     RANKS,
@@ -25,7 +16,7 @@ from durak_env.core.cards import (
 from durak_env.core.counting import beatable, rival_of, rival_seat
 from durak_env.core.hidden import censor
 from durak_env.core.jit import Array, kernel
-from durak_env.core.state import MAX_SEATS, STATE, State, States, seat_after, trumps
+from durak_env.core.state import MAX_SEATS, State, States, seat_after, trumps
 
 _SOON, _LATER = 2, 6  # cards from the top of the stock
 
@@ -62,28 +53,22 @@ class Rank(Protocol):
 
 
 HANDS, RANK = record_of(Hands), record_of(Rank)
+FIRST_RANK = HANDS.itemsize  # its column
 
 
 def hidden_size(deck_size: int) -> int:
-    return HANDS.itemsize + deck_size // SUITS * RANK.itemsize
-
-
-def describe_hidden(states: States, which: Array, deck_size: int) -> Array:
-    """(games, hidden_size) bytes, for games with at most `deck_size` cards."""
-    rows = np.zeros((len(which), hidden_size(deck_size)), np.uint8)
-    describe_all_hidden(states, which, np.empty(1, STATE), *columns(rows, HANDS, RANK))
-    return rows
+    return FIRST_RANK + deck_size // SUITS * RANK.itemsize
 
 
 @kernel
-def describe_all_hidden(
-    states: States, which: Array, view: States, hands: Array, ranks: Array
-) -> None:
+def describe_hidden(states: States, which: Array, view: States, out: Array) -> None:
+    """Write a row of `hidden_size` for each of these games. `view` is working space."""
+    erase(out)
     for row in range(len(which)):
         state = view[0] = states[which[row]]
         censor(view[0], state.to_move)
-        _describe_hands(state, view[0], hands[row, 0])
-        _describe_ranks(state, view[0], ranks[row])
+        _describe_hands(state, view[0], out[row][:FIRST_RANK].view(HANDS)[0])
+        _describe_ranks(state, view[0], out[row][FIRST_RANK:].view(RANK))
 
 
 @kernel

@@ -19,7 +19,7 @@ from durak_env.core.cards import (
 )
 from durak_env.core.counting import Rival, beatable, chance_of
 from durak_env.core.jit import Array, kernel
-from durak_env.core.state import State, States, trumps
+from durak_env.core.state import State, trumps
 
 ONE = 16  # features are bytes, in sixteenths
 _MOST_STALLED = 127
@@ -35,9 +35,11 @@ def sizes_of(record: np.dtype[Any]) -> dict[str, int]:
     return {name: record[name].itemsize for name in record.names or ()}
 
 
-def columns(rows: Array, head: np.dtype[Any], repeated: np.dtype[Any]) -> tuple[Array, Array]:
-    """Each row as one record and then several of another kind, for kernels to write by name."""
-    return rows[:, : head.itemsize].view(head), rows[:, head.itemsize :].view(repeated)
+@kernel
+def erase(rows: Array) -> None:
+    numbers = rows.reshape(rows.size)
+    for index in range(len(numbers)):
+        numbers[index] = 0
 
 
 @kernel
@@ -75,18 +77,6 @@ def mean_worth(view: State, cards: CardSet) -> int:
 def stalled(view: State) -> int:
     """By how much the bouts outnumber the discards, which grows as cards go to and fro."""
     return min(max(view.bouts_played - count(view.discards), 0), _MOST_STALLED)
-
-
-def stalled_bouts(states: States) -> Array:
-    out = np.empty(len(states), np.float32)
-    _write_stalled(states, out)
-    return out
-
-
-@kernel
-def _write_stalled(states: States, out: Array) -> None:
-    for row in range(len(states)):
-        out[row] = stalled(states[row])
 
 
 @kernel
