@@ -15,7 +15,6 @@ from durak_agents.model.compiled.linear import Layers
 from durak_agents.model.compiled.network import Compiled, most_rows, room_for, space_for
 from durak_agents.model.decisions import Decisions, Hidden
 from durak_agents.model.features.batch import Seen, count_rows, describe, part_of
-from durak_agents.model.features.evidence import workspace
 from durak_agents.model.features.hidden import describe_hidden, hidden_size
 from durak_agents.model.sampling import to_probabilities
 from durak_env.core.batch import LONGEST_STEP
@@ -59,15 +58,14 @@ def compiled_rollout(
     seed: int,
 ) -> Turns:
     """Play until `out` is full. The turns share its memory, and have no advantages yet."""
-    model, done = (net.layers, net.critic, space_for(net.shape), workspace()), (0, 0, 0)
+    model, done = (net.layers, net.critic, space_for(net.shape)), (0, 0, 0)
     work = np.empty(len(games), STATE), games.all, games.all.copy(), games.all >= 0, scratch()
     while done[0] < len(out.values):  # more than once only if the log gets full
         done = _play(games.arrays(), buffer, model, out, work, done, stall_cost, seed)
 
     sizes = dict.fromkeys(Decisions.BY_MOVE, done[1]) | dict.fromkeys(Decisions.BY_CARD, done[2])
-    seen = Decisions(
-        **{k: torch.from_numpy(v[: sizes.get(k)]) for k, v in out.seen._asdict().items()}
-    )
+    written = {name: each[: sizes.get(name)] for name, each in out.seen._asdict().items()}
+    seen = Decisions(**{name: torch.from_numpy(each) for name, each in written.items()})
     hidden = Hidden(features=torch.from_numpy(out.hidden)) if len(out.hidden) else None
     policy, choices, values, serials = map(
         torch.from_numpy, (out.policy[: done[1]], out.choices, out.values, out.serials)
@@ -79,7 +77,7 @@ def compiled_rollout(
 def _play(
     games: GameArrays,
     buffer: RolloutBuffer,
-    model: tuple[Layers, Layers, Space, tuple[Array, Array]],
+    model: tuple[Layers, Layers, Space],
     out: TurnArrays,
     work: tuple[States, Array, Array, Array, Array],
     done: tuple[int, int, int],
@@ -87,7 +85,7 @@ def _play(
     seed: int,
 ) -> tuple[int, int, int]:
     """Go on after so many turns, moves and cards are `done`, and return the new numbers."""
-    (layers, critic, space, clues), (views, everyone, actions, all_ours, deck) = model, work
+    (layers, critic, space), (views, everyone, actions, all_ours, deck) = model, work
     room, count = out.seen, len(games.states)
     while done[0] < len(out.values) and space_left(games.log) >= LONGEST_STEP * count:
         (top, move, card), key = done, subkey(seed, done[0] // count)
@@ -97,7 +95,7 @@ def _play(
             censor(views[game], views[game].to_move)
         count_rows(views, room.counts[top:], room.actions[move:], room.card_counts[top:])
         seen = part_of(room, count, done)
-        describe(views, games.log, games.heads, seen, clues)
+        describe(views, games.log, games.heads, seen, space.clues)
         if len(hidden):
             describe_hidden(games.states, everyone, views, hidden)
 

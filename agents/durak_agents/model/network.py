@@ -104,8 +104,6 @@ class PlainNetwork(Network):
     def __init__(self, shape: Shape, module_class: Any) -> None:
         super().__init__(shape)
         self.module = module_class(shape.observation_size, shape.action_count)
-        if not isinstance(self.module, nn.Module):
-            raise ValueError("a network must be a torch.nn.Module with parameters")
 
     def forward(self, seen: Decisions) -> Output:
         legal = seen.owners, seen.actions

@@ -49,8 +49,8 @@ class MoveScorer(Network):
         if getattr(trunk, "shape", None) != (len(seen), self.shape.width):
             shaped("the trunk's output", trunk, len(seen), self.shape.width)
         with self._without_bf16(trunk) as exact:
-            moves = self.context(exact).index_select(0, seen.owners) + self.move(seen.moves)
-            logits = self.score(self.mix(moves.relu()).relu())
+            moves = self.context(exact).index_select(0, seen.owners).add_(self.move(seen.moves))
+            logits = self.score(self.mix(moves.relu_()).relu())
             return Output(logits[:, 0], self.value(exact)[:, 0], {"trunk": trunk})
 
     def critic(self, output: Output, hidden: Hidden) -> Tensor | None:

@@ -33,6 +33,8 @@ class Space(NamedTuple):
     If that axis has one entry, each layer overwrites the last, which spares the cache.
     """
 
+    seen: Seen  # room for the inputs, as bytes
+    clues: tuple[Array, Array]  # the `workspace` for making them
     situations: Array  # the inputs, as floats
     card_inputs: Array
     move_inputs: Array
@@ -92,21 +94,21 @@ def forward(
 @routine
 def evaluate(
     layers: Layers,
-    work: tuple[Seen, tuple[Array, Array], Space],
+    space: Space,
     views: States,
     log: Array,
     heads: Array,
     out: tuple[Array, Array, Array, Array],
 ) -> int:
     """From views to the fields of `PolicyOutput`. Returns the number of moves."""
-    (room, clues, space), (counts, actions, logits, values), total = work, out, 0
-    no_hidden, no_trunks = room.moves[:0], space.told[:0]
+    (counts, actions, logits, values), total = out, 0
+    no_hidden, no_trunks = space.seen.moves[:0], space.told[:0]
     for top in range(0, len(views), BLOCK):
         block = views[top : top + BLOCK]
-        room = Seen(counts[top:], actions[total:], *room[2:])
+        room = Seen(counts[top:], actions[total:], *space.seen[2:])
         count_rows(block, room.counts, room.actions, room.card_counts)
         seen = part_of(room, len(block), (0, 0, 0))
-        describe(block, log, heads[top:], seen, clues)
+        describe(block, log, heads[top:], seen, space.clues)
         forward(layers, layers, seen, no_hidden, space, logits[total:], values[top:], no_trunks)
         total += len(seen.actions)
     return total

@@ -79,8 +79,8 @@ class Compiled:
         count, rows = len(views), most_rows(self.shape, len(views))
         counts, values = np.empty(count, np.int64), np.empty(count, np.float32)
         actions, logits = np.empty(rows, np.int64), np.empty(rows, np.float32)
-        work, out = _for_play(self.shape), (counts, actions, logits, values)
-        moves = evaluate(self.layers, work, views.states, *views.log(), out)
+        space, out = space_for(self.shape), (counts, actions, logits, values)
+        moves = evaluate(self.layers, space, views.states, *views.log(), out)
         return PolicyOutput(counts, actions[:moves], logits[:moves], values)
 
     def __call__(self, seen: Decisions) -> Output:
@@ -134,16 +134,9 @@ def _arrays_of(layer: Any, inputs: int | None = None) -> tuple[Array, Array | No
 def space_for(shape: Shape, purpose: str = "forward") -> Space:
     """This thread's working space. The columns that pad a row are never written."""
     kept: dict[Any, Space] = vars(_per_thread)
-    if (shape, purpose) not in kept:
-        kept[shape, purpose] = _new_space(shape, shape.depth if purpose == "retraced" else 0)
-    return kept[shape, purpose]
-
-
-def _for_play(shape: Shape) -> Any:
-    kept = vars(_per_thread)
-    if (found := kept.get(shape)) is None:
-        found = kept[shape] = room_for(shape, BLOCK), workspace(), space_for(shape)
-    return found
+    if (space := kept.get(key := (shape, purpose))) is None:
+        space = kept[key] = _new_space(shape, shape.depth if purpose == "retraced" else 0)
+    return space
 
 
 def most_rows(shape: Shape, decisions: int) -> int:
@@ -164,6 +157,8 @@ def _new_space(shape: Shape, depth: int) -> Space:
     critic, move_size = padded(shape.critic_width), padded(shape.move_size)
     widest = max(width, 4 * card, move, situation, hidden, critic, move_size)
     return Space(
+        seen=room_for(shape, BLOCK),
+        clues=workspace(),
         situations=aligned(BLOCK, situation),
         card_inputs=aligned(rows, padded(CARD.itemsize)),
         move_inputs=aligned(rows, move_size),
