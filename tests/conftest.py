@@ -22,13 +22,24 @@ gc.set_threshold(100_000)  # each full collection walks all of torch and Numba
 
 
 @pytest.fixture
-def here(tmp_path, monkeypatch):
-    """An empty working folder, from which users' modules are imported afresh."""
+def restart(tmp_path):
+    """A function after which users' modules are imported afresh, as in a new process."""
+
+    def forget():
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+                del sys.modules[name]
+
+    return forget
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch, restart):
+    """An empty working folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield tmp_path
-    for module in tmp_path.glob("*.py"):
-        sys.modules.pop(module.stem, None)
+    restart()
 
 
 @pytest.fixture

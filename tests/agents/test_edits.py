@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def files(here, trained):
 
 
 @pytest.fixture
-def edit(trained):
+def edit(trained, restart):
     def change(file):
         if file == "bot.pt":
             shutil.copy(min(trained.folder.glob("snapshots/*.pt")), file)
@@ -39,6 +40,7 @@ def edit(trained):
             dataset("random", games=1, history=True, out=file)
         else:
             Path(file).write_text(Path(file).read_text() + "# edited\n")
+            restart()
 
     return change
 
@@ -91,17 +93,30 @@ def test_a_comparison_records_an_edit_that_it_was_told_once_to_trust(edit):
     assert "trusted edits: helper.py" in str(comparison)
 
 
+def test_a_run_outlasts_an_edit_and_a_class_trains_as_it_was_imported():
+    def edit(_):
+        Path("mine.py").write_text(f"{MINE}# edited\n")
+
+    train(steps=128, algorithm="mine:Method", network="mine:Net", callback=edit, **TINY)
+    with pytest.raises(ValueError, match=r"mine\.py has changed since it was imported"):
+        train(steps=64, algorithm="mine:Method", **TINY | {"out": "by name"})
+    train(steps=64, algorithm=sys.modules["mine"].Method, **TINY | {"out": "by class"})
+    first, second = (json.loads(Path(out, "run.json").read_text()) for out in ("out", "by class"))
+    assert first["sha256"]["algorithm"] == second["sha256"]["algorithm"]
+
+
 def test_a_study_notices_an_edit_between_two_of_its_seeds(edit):
     with pytest.raises(ValueError, match=r"start\.toml changed"):
         train_seeds(steps=64, starts="start.toml", callback=lambda _: edit("start.toml"), **TINY)
     assert [path.name for path in Path("out").glob("seed-*")] == ["seed-0"]
 
 
-def test_a_study_that_failed_before_its_first_step_starts_afresh():
+def test_a_study_that_failed_before_its_first_step_starts_afresh(restart):
     Path("helper.py").write_text("SCALE = None\n")
     with pytest.raises(TypeError):
         train_seeds(seeds=2, steps=64, reward="mine:reward", **TINY)
     Path("helper.py").write_text("SCALE = 2\n")
+    restart()
     assert train_seeds(seeds=2, steps=64, reward="mine:reward", **TINY).trusted_edits == ()
 
 

@@ -283,12 +283,9 @@ def test_a_network_with_the_wrong_output_is_refused_before_a_folder_is_made(here
 def test_files_of_one_name_in_two_folders_stay_apart(here):
     for folder, number in (("a", 1), ("b", 2)):
         (here / folder).mkdir()
-        (here / folder / "helper.py").write_text(f"NUMBER = {number}")
-        (here / folder / "select.py").write_text(
-            f"import numpy, helper\ndef get():\n    return {number}, helper.NUMBER"
-        )
+        (here / folder / "select.py").write_text(f"import numpy\ndef get():\n    return {number}")
     first, second = (import_named(f"{folder}/select.py:get") for folder in "ab")
-    assert (second(), first()) == ((2, 2), (1, 1))
+    assert (second(), first()) == (2, 1)
 
 
 def test_a_users_opponent_and_reward_keep_their_own_precision(here):

@@ -4,11 +4,12 @@ import importlib
 import json
 import shlex
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from durak_agents import Mixture, league, load, match
+from durak_agents import Mixture, league, load, match, puzzles
 from durak_agents.arena.entrants import Entrant
 from durak_agents.registry import fingerprint
 from durak_agents.util.fingerprints import edited
@@ -42,6 +43,7 @@ def choice_of(agent):
         ("from . import helper; CHOICE = helper.CHOICE", "helper.py"),
         ("import lib.deep.helper; CHOICE = lib.deep.helper.CHOICE", "lib/deep/helper.py"),
         ("from between import CHOICE", "helper.py"),
+        ("import sys; sys.path.append('ann/lib'); from inner import CHOICE", "lib/inner.py"),
         ("import importlib; CHOICE = importlib.import_module('far').CHOICE", "far.py"),
         ("import runpy; CHOICE = runpy.run_path('ann/run.py')['CHOICE']", "run.py"),
     ],
@@ -49,13 +51,13 @@ def choice_of(agent):
 def test_a_match_names_the_helper_that_was_edited(line, helper):
     files = {"ann/bot.py": BOT.format(line), "ann/between.py": "from helper import *"}
     write(files | {f"ann/{helper}": "CHOICE = 0", "ann/unused.py": ""})
-    first = match("ann/bot.py:Bot", "lowest", out="m", **QUICK)
+    before = fingerprint("ann/bot.py:Bot")
+    match("ann/bot.py:Bot", "lowest", out="m", **QUICK)
     write({"ann/unused.py": "# no part of it"})
-    assert match("ann/bot.py:Bot", "lowest", out="m", resume=True, workers=1).games == first.games
+    assert fingerprint("ann/bot.py:Bot") == before
     write({f"ann/{helper}": "CHOICE = 0  # the same moves"})
-    with pytest.raises(ValueError, match=f"ann/{helper} changed|ann/{helper} has changed"):
+    with pytest.raises(ValueError, match=f"{Path(helper).name} changed"):
         match("ann/bot.py:Bot", "lowest", out="m", resume=True, **QUICK)
-    sys.modules.pop("far", None)
 
 
 @pytest.mark.parametrize("suit", "CDHS")
@@ -71,7 +73,6 @@ def test_an_edit_that_shows_under_one_trump_is_noticed(suit):
 def test_a_trusted_edit_stays_on_record_and_must_still_play_the_same(durak):
     words = "match", "bot:Bot", "lowest", "--out", "m", "--workers", 1
     write({"bot.py": BOT.format("CHOICE = 0")})
-    assert "add --resume" in durak(*words, "--trust-edits")[2]
     durak(*words, "--deals", 4)
     write({"bot.py": BOT.format("CHOICE = 0  # a comment")})
     assert "after edits to bot.py" in durak(*words, "--resume", "--trust-edits")[1]
@@ -118,27 +119,18 @@ def test_the_files_that_a_spec_names_count():
         assert sorted(fingerprint(spec).keys() - {Path(sys.executable).name}) == files
 
 
-@pytest.mark.parametrize("spec", ["bot:Bot", "ann/bot.py:Bot"])
-def test_a_spec_means_the_code_on_disk_and_an_object_keeps_its_own(spec):
-    folder = spec.rpartition("bot")[0]
-    write({f"{folder}bot.py": BOT.format("from helper import CHOICE")})
-    agents, prints = [], []
-    for choice in 0, 1, 2:
-        write({f"{folder}helper.py": f"CHOICE = {choice}"})
-        agents.append(load(spec))
-        prints.append(fingerprint(agents[-1]))
-        assert choice_of(agents[-1]) == choice
-    assert [choice_of(each) for each in agents[1:]] == [1, 2]
-    assert [fingerprint(each) for each in agents[1:]] == prints[1:]
-    assert edited(*prints[1:]) == ["helper.py"]
-
-
-def test_a_bots_own_numba_cache_outlives_an_edit_to_its_helper():
-    kernel = "import numba, helper\n@numba.njit(cache=True)\ndef first(): return 0\n"
-    write({"ann/bot.py": kernel + BOT.format("CHOICE = first()")})
-    for edit in range(2):
-        write({"ann/helper.py": f"# {edit}"})
-        assert match("ann/bot.py:Bot", "lowest", deals=1, workers=2).games == 2
+@pytest.mark.parametrize(("spec", "file"), [("bot:Bot", "bot.py"), ("a/bot.py:Bot", "a/helper.py")])
+def test_after_an_edit_a_match_plays_the_new_code_and_load_refuses_the_old(spec, file):
+    write({"a/bot.py": BOT.format("from helper import CHOICE")})
+    rates = []
+    for choice in "-1", "+0":
+        write({file: f"CHOICE = {choice}\n{BOT.format('')}"})
+        rates.append(match("lowest", spec, deals=16, workers=1).durak_rate)
+    assert rates[0] == 0 < rates[1]
+    with pytest.raises(ValueError, match=f"{file} has changed since it was imported"):
+        load(spec)
+    importlib.reload(sys.modules[Path(file).stem])
+    assert choice_of(load(spec)) == 0
 
 
 def test_an_edit_during_a_match_does_not_reach_it():
@@ -146,8 +138,35 @@ def test_an_edit_during_a_match_does_not_reach_it():
     entrant = Entrant.of("bot:Bot")
     write({"bot.py": BOT.format("CHOICE = 1")})
     assert choice_of(entrant.player(0)) == 0
-    with pytest.raises(ValueError, match=r"bot\.py was edited while bot:Bot was in play"):
+    with pytest.raises(ValueError, match=r"bot\.py changed while bot:Bot was in play"):
         match(entrant, "lowest", deals=1, workers=2)
+
+
+def test_a_named_file_that_changes_stops_the_match_unless_that_is_trusted():
+    line = "CHOICE = 0; __import__('pathlib').Path('w').write_text(str(view))"
+    write({"bot.py": f"{BOT.format(line)}    def __init__(self, weights): pass", "w": ""})
+    with pytest.raises(ValueError, match="w changed during the match"):
+        match("bot:Bot,weights=w", "lowest", out="m", **QUICK)
+    write({"w": ""})
+    for options in {}, {"out": "m"}:
+        result = match("bot:Bot,weights=w", "lowest", trust_edits=True, **options, **QUICK)
+        assert result.trusted_edits == ("w",)
+        write({"w": ""})
+
+
+def test_an_object_from_before_an_edit_does_not_pass_for_the_new_code(monkeypatch, here):
+    monkeypatch.syspath_prepend(here)
+    write({"mine.py": BOT.format("CHOICE = 0")})
+    module = importlib.import_module("mine")
+    time.sleep(0.02)  # a file's date is that coarse
+    write({"mine.py": BOT.format("CHOICE = 1")})
+    assert edited(fingerprint(module.Bot()), fingerprint("mine:Bot")) == ["mine.py"]
+
+
+def test_puzzles_cannot_vouch_for_an_object():
+    puzzles(Mixture({"lowest": 1}, name="pool"), count=2, out="p")
+    with pytest.raises(ValueError, match="the object pool changed"):
+        puzzles(Mixture({"random": 1}, name="pool"), out="p", resume=True)
 
 
 def test_an_object_is_judged_by_the_file_as_it_was_imported(monkeypatch, here):
@@ -186,25 +205,40 @@ def test_a_checkpoint_that_plays_otherwise_cannot_be_trusted():
         match("bot.pt", "lowest", out="m", resume=True, trust_edits=True, **QUICK)
 
 
-def test_helpers_of_one_name_stay_apart_as_objects_and_in_a_mixture():
+@pytest.mark.parametrize(
+    ("top", "inside", "helper"),
+    [
+        ("from helper import CHOICE", "", "helper.py"),
+        ("", "from helper import CHOICE", "helper.py"),
+        ("import pickle; CHOICE = pickle.loads(b'chelper\\nCHOICE\\n.')", "", "helper.py"),
+        (
+            "import sys; sys.path[:0] = [__file__[:-6] + 'lib']; from h import CHOICE",
+            "",
+            "lib/h.py",
+        ),
+    ],
+)
+def test_helpers_of_one_name_stay_apart_in_a_match_and_are_refused_together(top, inside, helper):
     for choice, name in enumerate(("ann", "bob")):
-        bot = BOT.format("from helper import CHOICE")
-        write({f"{name}/bot.py": bot, f"{name}/helper.py": f"CHOICE = {choice}"})
+        write(
+            {f"{name}/bot.py": top + BOT.format(inside), f"{name}/{helper}": f"CHOICE = {-choice}"}
+        )
     specs = "ann/bot.py:Bot", "bob/bot.py:Bot"
-    assert [choice_of(each) for each in list(map(load, specs))] == [0, 1]
-    assert [choice_of(each) for each in Mixture(dict.fromkeys(specs, 1)).agents] == [0, 1]
+    with pytest.raises(ValueError, match="rename one of the two"):
+        Mixture(dict.fromkeys(specs, 1))
+    assert choice_of(load(specs[0])) == 0
+    assert match(*specs, **QUICK).durak_rate == 0
 
 
-def test_helpers_that_are_unpickled_are_refused_together_or_get_a_process():
-    for choice, name in enumerate(("ann", "bob")):
-        bot = "import pickle, pickled\nCHOICE = pickle.loads(b'cpickled\\nCHOICE\\n.')"
-        write({f"{name}/bot.py": bot + BOT.format(""), f"{name}/pickled.py": f"CHOICE = {-choice}"})
-    try:
-        assert match("ann/bot.py:Bot", "bob/bot.py:Bot", **QUICK).durak_rate == 0
-        with pytest.raises(ValueError, match="rename one of the two"):
-            load("bob/bot.py:Bot")
-    finally:
-        sys.modules.pop("pickled", None)
+def test_a_bots_pickles_hold_its_own_classes():
+    line = "CHOICE = int(pickle.loads(b'ctables\\nTable\\n.') is tables.Table)"
+    write(
+        {
+            "ann/bot.py": f"import pickle, tables{BOT.format(line)}",
+            "ann/tables.py": "class Table: 0",
+        }
+    )
+    assert choice_of(load("ann/bot.py:Bot")) == 1
 
 
 @pytest.mark.parametrize("code", ["1 / 0", "class Bot:\n    def __init__(self): 1 / 0"])

@@ -349,9 +349,19 @@ def test_beside_a_model_a_bot_is_checked_and_parallel_changes_no_game(here):
     one, two = (match(Model(n), "dice:Dice,keep=3", deals=3, out=f"{n}") for n in (1, 2))
     assert (here / "1/games.jsonl").read_text() == (here / "2/games.jsonl").read_text()
     assert one.counts == two.counts
+    with pytest.warns(UserWarning, match="one game at a time"):
+        match(Model(), Tiring(), deals=1, out="object")
+    with pytest.warns(UserWarning, match="one game"), pytest.raises(ValueError, match="the object"):
+        match(Model(), Tiring(choice=-1), out="object", resume=True)
     (here / "dice.py").write_text(MINE.replace("import torch", "# edited"))
     with pytest.raises(ValueError, match=r"dice\.py changed"):
         match(Model(1), "dice:Dice,keep=3", out="1", resume=True)
+
+
+def test_an_outage_before_the_first_deal_does_not_lose_the_number_of_deals(here):
+    with pytest.raises(Outage):
+        match(Served(0), "lowest", deals=4, out="m")
+    assert match(Served(10**6), "lowest", out="m", resume=True).games == 8
 
 
 def test_the_command_gives_each_deals_outcomes(durak):

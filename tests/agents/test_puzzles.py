@@ -54,7 +54,7 @@ class Bot:
 """
 
 
-def test_puzzles_go_on_after_ctrl_c_but_only_with_the_same_agent_and_set(durak, here):
+def test_puzzles_go_on_after_ctrl_c_but_only_with_the_same_agent_and_set(restart, durak, here):
     def resumed(*words):
         return durak("puzzles", *words, "--out", "kept", "--resume", "--json")
 
@@ -66,6 +66,7 @@ def test_puzzles_go_on_after_ctrl_c_but_only_with_the_same_agent_and_set(durak, 
     assert "other agent" in resumed("lowest")[2]
     assert "other seed" in resumed("asker:Bot", "--seed", 1)[2]
     (here / "asker.py").write_text(f"{BOT}# edited")
+    restart()
     assert "asker.py changed" in resumed("asker:Bot")[2]
     assert (here / "kept/answers.jsonl").read_bytes() == kept
 

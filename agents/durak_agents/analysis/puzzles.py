@@ -136,7 +136,9 @@ def puzzles(
         resume: whether to ask only the puzzles that `out` lacks.
         trust_edits: whether to resume although the agent's files have changed. The result says so.
     """
-    check_resuming(out, resume, trust_edits)
+    check_resuming(out, resume)
+    if trust_edits and not resume:
+        raise ValueError("trust_edits is for going on after an edit: add --resume")
     entrant = Entrant.of(agent, RULES)
     if out is None and entrant.at_once:
         out = free_folder("puzzles")
@@ -183,12 +185,17 @@ def _header(
     conditions = {"agent": entrant.spec.identity if entrant.spec else entrant.name, "seed": seed}
     folder, now = journal.path.parent, entrant.fingerprint
     if not any(journal.entries()):
-        return conditions | {"fingerprint": now, "trusted_edits": ()}
+        return (
+            (journal.header if resume else {})
+            | conditions
+            | {"fingerprint": now, "trusted_edits": ()}
+        )
     if not resume:
         advice = "go on with --resume, or choose another --out"
         raise ValueError(f"{folder} already holds answers; {advice}")
     journal.check_same(conditions)
-    check_unedited(edits := edited(journal.header["fingerprint"], now), folder, trust_edits)
+    edits = edited(journal.header["fingerprint"], now) + entrant.unchecked
+    check_unedited(edits, folder, trust_edits)
     trusted = tuple(sorted({*journal.header["trusted_edits"], *edits}))
     return journal.header | {"fingerprint": now, "trusted_edits": trusted}
 

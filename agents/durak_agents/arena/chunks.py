@@ -10,7 +10,7 @@ import numpy as np
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.referee import Referee
 from durak_agents.bots.program import Program
-from durak_env.batch.agent import actions_in, fresh_copy
+from durak_env.batch.agent import UserAgent, actions_in, fresh_copy
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.games import Games
 from durak_env.core.jit import Array
@@ -60,15 +60,15 @@ class Chunk:
         """Play the games. Yields each turn just before its actions are played."""
         lineup, games = self.lineup, self.games
         whole = range(self.deals.start, lineup.chunk_end(self.deals.start))
-        if self._as_first_stored or (lineup.batched and lineup.built_in):
+        if self._as_first_stored or lineup.built_in:
             turns = self._answered(self._side_by_side())
-        elif not lineup.batched:
+        elif not self._takes_batches():
             turns = self._answered(self._one_by_one())
         elif whole == self.deals:
             turns = self._answered(self._side_by_side())
         else:  # a user's `act_batch` must get the batches that it would in a longer match
             longer = Chunk(lineup, self.seed, whole, self._programs)
-            self.players = longer.players
+            longer.players = self.players
             turns = ((e, w[w < len(games)], a[w < len(games)]) for e, w, a in longer.turns())
         for entrant, which, actions in turns:
             if len(which):
@@ -93,11 +93,18 @@ class Chunk:
         seated = np.roll(lineup.seating, self.agent_seats[game]).tolist()
         return dataclasses.replace(self.games.record(game), players=tuple(names[n] for n in seated))
 
+    def _takes_batches(self) -> bool:
+        if any(each.command for each in self.lineup.entrants) or self.referee.withdrawn is not None:
+            return False
+        players = [self._player(number, 0) for number in range(len(self.lineup.entrants))]
+        members = (member for each in players for member, _ in each.members)
+        return all(m.built_in or (isinstance(m, UserAgent) and not m.slow) for m in members)
+
     def _answered(self, questions: Iterator[tuple[int, int, Array]]) -> Iterator[Turn]:
         for entrant, mate, which in questions:
             if self._programs.closed:
                 raise InterruptedError("the match has ended without this thread")
-            player = self.players.get((entrant, mate)) or self._seat(entrant, mate)
+            player = self._player(entrant, mate)
             if self.lineup.terms.forfeit:
                 yield entrant, *self.referee.ask(entrant, player, which)
             else:
@@ -130,7 +137,9 @@ class Chunk:
                 yield entrants[seat], self.lineup.mates[entrants[seat]][seat], which
             referee.observe(game)
 
-    def _seat(self, number: int, mate: int) -> BatchedAgent:
+    def _player(self, number: int, mate: int) -> BatchedAgent:
+        if (number, mate) in self.players:
+            return self.players[number, mate]
         entrant = self.lineup.entrants[number]
         # A built-in agent draws by the turn's number, and so needs no seed for each chunk.
         start = 0 if entrant.built_in and not self._as_first_stored else self.deals.start

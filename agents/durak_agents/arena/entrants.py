@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import cloudpickle
 
@@ -16,9 +16,8 @@ from durak_agents.bots.program import Program
 from durak_agents.registry import AgentLike, Spec, agent_for, fingerprint, maker, spec_of
 from durak_agents.util.blame import blaming
 from durak_agents.util.fingerprints import Fingerprint, edited
-from durak_agents.util.imports import NAMED_FOLDERS, Clash, as_imported, is_in_memory
+from durak_agents.util.imports import Clash, Folders, is_in_memory
 from durak_agents.util.isolation import prints_to_stderr
-from durak_agents.util.packages import PACKAGES
 from durak_env.batch.agent import UserAgent, adapt, fresh_copy, reset_agent
 from durak_env.batch.batched import BatchedAgent
 from durak_env.batch.views import Views
@@ -41,11 +40,11 @@ class Entrant:
     spec: Spec | None
     held: BatchedAgent | None = None  # unless it is made anew
     files: Fingerprint = dataclasses.field(default_factory=dict)  # of the spec, as it entered
-    batched: bool = False  # whether it may be asked about several games at once
     command: tuple[str, ...] = ()
     pickled: bytes = dataclasses.field(default=b"", repr=False)
     entered: float = dataclasses.field(default_factory=time.time, compare=False)
-    anew: bool = False  # whether its modules run once more for this entry
+    imported: bool = True  # whether this process can make it; a new one always can
+    last_entered: ClassVar[float] = 0.0  # of all that have been imported
 
     @classmethod
     def of(cls, given: "AgentLike | Entrant", *rules: Rules) -> "Entrant":
@@ -54,18 +53,14 @@ class Entrant:
             return given
         with prints_to_stderr():
             agent = agent_for(given, *rules)
-        batched = all(
-            each.built_in or (isinstance(each, UserAgent) and not each.slow)
-            for each, _ in agent.members
-        )
         if not (spec := spec_of(given)):
-            as_imported(type(given).__module__)  # so that a later edit is not taken for its code
-            return cls(agent.name, None, agent, batched=batched)
+            return cls(agent.name, None, agent)
         if isinstance(agent, Program):
             return cls(spec.label, spec, None, fingerprint(spec), command=agent.command)
         held = agent if agent.built_in else None
-        entrant = cls(spec.label, spec, held, fingerprint(spec), batched)
+        entrant = cls(spec.label, spec, held, fingerprint(spec))
         entrant.prepare()
+        Entrant.last_entered = Entrant.last_entered if held else entrant.entered
         return entrant
 
     @classmethod
@@ -81,7 +76,8 @@ class Entrant:
                 if not guarded:
                     return cls.of(given, rules)
             spec.check()  # a mistyped module is the organiser's mistake, and no reason to forfeit
-            return cls(spec.label, spec, None, fingerprint(spec)).in_a_host(rules)
+            entrant = cls(spec.label, spec, None, fingerprint(spec), imported=False)
+            return entrant.in_a_host(rules) if guarded else entrant
         entrant = cls.of(given, rules)
         if entrant.at_once and timed:
             raise ValueError(f"move_seconds cannot hold {entrant.name}, which waits for a server")
@@ -103,10 +99,9 @@ class Entrant:
         if hasattr(module, "__file__") and not kind.__module__.startswith("durak_"):
             cloudpickle.register_pickle_by_value(module)  # as it is here, whatever is on disk
         with blaming(f"copying {self.name} to a process of its own"):
-            pickled = pickle.dumps(cloudpickle.dumps((PACKAGES, sent)))
-        paths = [each for each in sys.path if each not in NAMED_FOLDERS]  # of other bots
-        command = sys.executable, "-P", "-c", _HOST, *paths
-        return dataclasses.replace(self, command=command, pickled=pickled, batched=False)
+            pickled = pickle.dumps(cloudpickle.dumps((Folders(), sent)))
+        command = sys.executable, "-P", "-c", _HOST, *sys.path
+        return dataclasses.replace(self, command=command, pickled=pickled)
 
     @property
     def agent(self) -> BatchedAgent:
@@ -138,11 +133,24 @@ class Entrant:
         """Whether another process can make it from its spec."""
         return self.spec is not None and not any(map(is_in_memory, self.spec.code))
 
+    @property
+    def unchecked(self) -> list[str]:
+        """What counts as edited where nothing is replayed: an object's settings are in no file."""
+        return [] if self.spec or self.at_once else [f"perhaps the object {self.name}"]
+
+    def edits_in_play(self) -> list[str]:
+        """Its files that have changed since it entered, and that it may have read again."""
+        if self.held or not self.spec:
+            return []
+        return [
+            n for n in _edited(self.spec.text, self.files) if self.command or not n.endswith(".py")
+        ]
+
     def prepare(self) -> Callable[[], Any]:
         """Import its code, if it is made from a spec, and return what makes it."""
         if self.held or not self.spec:
             return lambda: self.held
-        return _maker(self.spec.text, Path.cwd(), self.anew and self.entered, *self.files.items())
+        return _maker(self.spec.text, self.entered, Path.cwd(), *self.files.items())
 
     def player(self, seed: int, copied: bool = False) -> BatchedAgent:
         """If `copied`, a user's object shares no memory with any other player."""
@@ -162,13 +170,16 @@ class Entrant:
 
 
 @functools.lru_cache(256)
-def _maker(text: str, folder: Path, anew: float, *files: tuple[str, str]) -> Callable[[], Any]:
+def _maker(text: str, entered: float, folder: Path, *files: tuple[str, str]) -> Callable[[], Any]:
     """Imports the code once in each process, and only if it is still what entered."""
-    then, now = dict(files), fingerprint(text)
-    for name in edited(then, now):
-        if name.endswith(".py") and name in then and name in now:
-            raise ValueError(f"{name} was edited while {text} was in play")
-    return maker(Spec(text), bool(anew))
+    if edits := [name for name in _edited(text, dict(files)) if name.endswith(".py")]:
+        raise ValueError(f"{' and '.join(edits)} changed while {text} was in play")
+    return maker(Spec(text))
+
+
+def _edited(text: str, then: Fingerprint) -> list[str]:
+    now = fingerprint(text)
+    return [name for name in edited(then, now) if name in then and name in now]
 
 
 def warm_up(rules: Rules, agent: BatchedAgent | None = None) -> None:

@@ -19,6 +19,7 @@ TABLES = (
     *("league.json", "standings.csv", "cross-table.csv", "forfeits.jsonl"),
     *(f"{name}.{kind}" for name in ("ratings", "cross-table") for kind in ("png", "pdf")),
 )
+_LENIENT_CHAT = "prompt-v1"  # the checksum of a model whose answers were read leniently
 
 
 def folder_of(match: Match, league: Path) -> Path:
@@ -63,6 +64,10 @@ def migrate(match: Match, folder: Path, files: dict[str, tuple[str, int]]) -> No
                 traced = min(match.lineup.chunk_size(deals), deals)
                 data |= {"records": "", "traced": traced, "release": release, "version": 1}
                 store = match.open(folder)
+                store.fingerprints = [
+                    dict.fromkeys(each.files, _LENIENT_CHAT) if each.at_once else each.files
+                    for each in match.lineup.entrants
+                ]
                 store.begin(deals)
                 store.add(range(deals), (Part.from_dict(data), None))
                 path.rename(folder / path.name)
@@ -83,6 +88,7 @@ def _keys(entrant: Entrant) -> list[tuple[Any, ...]]:
         return []
     files = list(entrant.fingerprint.values())
     sums = {combined(files), combined(files[:2]), combined(files[:1])}
+    sums |= {_LENIENT_CHAT} if entrant.at_once else set()
     names, specs = {entrant.name, spec.text}, {spec.pinned, *sums, ""}
     if spec.policy:  # only search-v3 may still play as it did, which the replay shows
         over = spec.pinned.replace("search", "search-v3", 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from durak_agents.arena import league_store
 from durak_agents.arena.entrants import Entrant
-from durak_agents.arena.lineup import MAX_DEALS, Lineup
+from durak_agents.arena.lineup import MAX_DEALS, Lineup, clashes
 from durak_agents.arena.matches import DEALS, Match, check_resuming, telling_how_to_go_on
 from durak_agents.arena.ratings import nash, rate
 from durak_agents.arena.referee import Conduct, Terms, save_examples
@@ -215,7 +215,7 @@ def league(
         given = [each for agent in given for each in _snapshots_of(agent)]
     if len(given) < 2:
         raise ValueError("a league needs two agents or more, or a run's folder with snapshots")
-    check_resuming(out, resume, trust_edits)
+    check_resuming(out, resume)
     rules, terms = checked_rules(rules), Terms.read(on_error, move_seconds)
     deals = None if deals is None else whole_number("deals", deals, 1, MAX_DEALS)
     entrants = _named_apart([terms.entrant(each, rules) for each in given])
@@ -226,7 +226,9 @@ def league(
     pairing = itertools.combinations if side_count(rules) == 2 else itertools.permutations
     pairs = list(pairing(sorted(range(len(names)), key=names.__getitem__), 2))
     matches: dict[Pair, Match] = {
-        (a, b): Match(Lineup(entrants[a], [entrants[b]], rules, terms=terms), seed, workers)
+        (a, b): Match(
+            Lineup(entrants[a], [entrants[b]], rules, terms=terms), seed, workers, trust_edits
+        )
         for a, b in pairs
     }
     with contextlib.ExitStack() as stack:
@@ -259,10 +261,10 @@ def _open(
     outdated, changed, stored = set(matches), set[int](), []
     single_files = league_store.single_files(folder) if resume else {}
     for pair, each in matches.items() if resume else ():
-        each.lineup.import_anew()
+        each.lineup.resumed = True
         league_store.migrate(each, places[pair], single_files)
         store = each.open(places[pair])
-        stored += [store.deals] if store.deals else []
+        stored += [max(store.deals, store.reached)] if store.deals else []
         # An object's own settings are in no file, so its matches are never taken to stand.
         if all(e.spec for e in each.lineup.entrants) and (trust_edits or not any(store.edits)):
             outdated.remove(pair)
@@ -270,7 +272,7 @@ def _open(
                 changed.add(pair[entrant])
     outdated |= {pair for pair in matches if changed.intersection(pair)}
 
-    deals = deals or max(stored, default=DEALS)
+    deals = deals or max(stored or [each for _, each in single_files.values()], default=DEALS)
     tables = [] if deals in stored or 0 < max(stored, default=0) < deals else league_store.TABLES
     paths = [*(folder / name for name in tables), *(places[pair] for pair in outdated)]
     if (aside := league_store.set_aside(folder, paths)) and tables:
@@ -319,9 +321,11 @@ def _snapshots_of(agent: AgentLike) -> list[AgentLike]:
 
 
 def _named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
+    """One that may need another's module shares no worker with it."""
     named = []
     for index, entrant in enumerate(entrants):
         earlier = sum(each.name == entrant.name for each in entrants[:index])
-        suffix = f" ({earlier + 1})" if earlier else ""
-        named.append(dataclasses.replace(entrant, name=entrant.name + suffix))
+        name = entrant.name + (f" ({earlier + 1})" if earlier else "")
+        imported = entrant.imported and not clashes(entrant, entrants)
+        named.append(dataclasses.replace(entrant, name=name, imported=imported))
     return named

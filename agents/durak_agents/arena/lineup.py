@@ -1,7 +1,6 @@
 """Who plays in a match, and how its deals are shared out among the cores, in chunks."""
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import math
@@ -18,14 +17,13 @@ from durak_agents.arena.chunks import Programs
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.referee import Terms, keeping_evidence
 from durak_agents.registry import AgentLike
-from durak_agents.util.imports import import_state
+from durak_agents.util.imports import Folders, would_clash
 from durak_agents.util.isolation import (
     guarding_status,
     one_torch_thread,
     prints_to_stderr,
     seeded_globals,
 )
-from durak_agents.util.packages import PACKAGES
 from durak_agents.util.processes import side_by_side
 from durak_agents.util.progress import Bar
 from durak_env.batch.agent import UserAgent
@@ -54,7 +52,7 @@ class Lineup:
         duplicate: bool = True,
         terms: Terms | None = None,
     ) -> None:
-        self._packages = PACKAGES  # first, for workers to find the entrants' classes
+        self._folders = Folders()  # first, for workers to find the entrants' classes
         self.terms = terms or Terms()
         self.duplicate = duplicate  # or else every game has a deal of its own
         if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
@@ -64,8 +62,16 @@ class Lineup:
         entrants = [self.terms.entrant(each, rules) for each in (agent, *opponents)]
         self.at_once = max(each.at_once for each in entrants)  # games, if one waits for a server
         self.entrants = [_beside_a_server(e, rules) if self.at_once else e for e in entrants]
+        users = self._users_agents()
+        beside_an_object = not all(each.travels for each in users)
+        self.entrants = [
+            each.in_a_host(rules)
+            if each in users and (clashes(each, users) or (beside_an_object and not each.imported))
+            else each
+            for each in self.entrants
+        ]
+        self.resumed = False  # and then this process's modules may hold weights of the past
         self.built_in = all(each.built_in for each in self.entrants)
-        self.batched = all(each.batched for each in self.entrants)
         self.quick = all(each.quick for each in self.entrants)
 
         places, whole_teams = np.arange(rules.players), rules.teams and len(opponents) == 1
@@ -86,10 +92,6 @@ class Lineup:
     @property
     def opponents(self) -> tuple[str, ...]:
         return tuple(self.names[1 :: 2 if self.rules.teams else 1])
-
-    def import_anew(self) -> None:
-        """A module may hold weights that it read for an earlier match."""
-        self.entrants = [dataclasses.replace(each, anew=True) for each in self.entrants]
 
     def chunk_size(self, deals: int, slow: bool = False) -> int:
         """In deals, for built-in agents, whose games do not depend on it."""
@@ -144,7 +146,7 @@ class Lineup:
             bar: shows the progress.
             waiting: chunks that are finished and not yet yielded, by their deals.
                 Those that it holds at the start are not played again.
-            keep: is told of each chunk as soon as it is finished.
+            keep: is told of each chunk as soon as it is finished, and may refuse it.
         """
         known, withdrawn, done = set(waiting), None, sum(map(len, waiting))
         chunks = self._chunks(deals, size, known)
@@ -153,9 +155,10 @@ class Lineup:
             bar.update(done / deals)
             for chunk in chunks:
                 while chunk not in waiting:
-                    played, waiting[played] = next(results)
+                    played, finished = next(results)
                     if keep:
-                        keep(played, waiting[played])
+                        keep(played, finished)
+                    waiting[played] = finished
                     bar.update((done := done + len(played)) / deals)
                 result, withdrawn = waiting.pop(chunk)
                 yield result
@@ -194,7 +197,9 @@ class Lineup:
         tasks = (
             functools.partial(run, each, as_first_stored) for each in itertools.chain(first, rest)
         )
-        pool = import_state() if processes else None
+        # Each entry gets new workers, which import its code and its weights as they are now.
+        apart = [each.entered for each in self._users_agents() if not each.imported]
+        pool = (Entrant.last_entered, apart) if processes else None
         try:
             with (
                 one_torch_thread(),
@@ -219,7 +224,8 @@ class Lineup:
             return at_once or cores, False
         if self.at_once or not all(each.travels for each in users):
             return 1, False  # a worker could not make the agent, or share the server's limit
-        return cores, workers != 1 or guarding_status()
+        can_play_here = workers == 1 and not self.resumed and all(e.imported for e in users)
+        return cores, guarding_status() or not can_play_here
 
     def _users_agents(self) -> list[Entrant]:
         """Those that run in the same process as the games."""
@@ -234,8 +240,7 @@ class Lineup:
         as_first_stored: bool,
     ) -> tuple[range, Finished[Result]]:
         with contextlib.ExitStack() as stack:
-            if not programs:  # in a worker, which outlives the match
-                self.import_anew()
+            if not programs:  # in a worker
                 programs = stack.enter_context(contextlib.closing(Programs(None)))
                 stack.enter_context(prints_to_stderr())
             if users := self._users_agents():
@@ -252,7 +257,7 @@ def _beside_a_server(entrant: Entrant, rules: Rules) -> Entrant:
     if entrant.built_in or entrant.command:
         return entrant
     held = entrant.held
-    if not isinstance(held, UserAgent) or held.remembers or entrant.batched:  # no notes are lost
+    if not isinstance(held, UserAgent) or held.remembers or not held.slow:  # no notes are lost
         with contextlib.suppress(Exception):  # pickling may raise anything
             return entrant.in_a_host(rules)
     advice = (
@@ -260,6 +265,15 @@ def _beside_a_server(entrant: Entrant, rules: Rules) -> Entrant:
     )
     warnings.warn(f"{entrant.name}: {advice}", stacklevel=1)
     return entrant
+
+
+def clashes(entrant: Entrant, others: Sequence[Entrant]) -> bool:
+    """Whether it may need a module of the same name as another's, and so a process of its own."""
+    theirs = [
+        path for each in others if each.spec and each is not entrant for path in each.spec.code
+    ]
+    own = entrant.spec.code if entrant.spec and theirs else []
+    return any(would_clash(path, theirs) for path in own)
 
 
 def check_opponents(count: int, rules: Rules) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -70,17 +71,19 @@ class MatchStore:
                 raise ValueError(f"{path} is not a match's; choose another --out")
 
         self._conditions = conditions_of(lineup, seed) | {"sprt": sprt}
-        self._fingerprints = [each.fingerprint for each in lineup.entrants]
+        self.fingerprints = [each.fingerprint for each in lineup.entrants]
+        if self._journal.header.get("version") == 1:
+            self._journal.header = self._from_version_1(lineup)
         self._header = self._journal.header if self.parts else {}
-        if self._header.get("version") == 1:
-            self._header = self._journal.header = self._from_version_1(lineup)
-        then = self._header.get("fingerprints", self._fingerprints)
-        self.edits = list(map(edited, then, self._fingerprints))
+        then = self._header.get("fingerprints", self.fingerprints)
+        self.edits = list(map(edited, then, self.fingerprints))
+        for edits, entrant in zip(self.edits, lineup.entrants, strict=False):
+            edits += entrant.unchecked if lineup.at_once and self.parts else []
 
     @property
     def deals(self) -> int | None:
         """How many it was last asked for."""
-        return self._header.get("deals")
+        return self._journal.header.get("deals")
 
     @property
     def trusted_edits(self) -> tuple[str, ...]:
@@ -123,10 +126,13 @@ class MatchStore:
     def begin(self, deals: int) -> None:
         """Go on under today's fingerprints, with any edits on record."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        more = {"fingerprints": self._fingerprints, "trusted_edits": self.trusted_edits}
+        more = {"fingerprints": self.fingerprints, "trusted_edits": self.trusted_edits}
         self._journal.write_header(self._conditions | {"deals": deals} | more)
 
-    def add(self, deals: range, finished: Finished[Part]) -> None:
+    def add(self, deals: range, finished: Finished[Part], edits: Iterable[str] = ()) -> None:
+        if new := set(edits).difference(self.trusted_edits):
+            self.edits.append([*new])
+            self.begin(self._journal.header["deals"])
         part, withdrawn = finished
         self._journal.add({"start": deals.start, "withdrawn": withdrawn} | part.to_dict())
 

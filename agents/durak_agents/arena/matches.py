@@ -14,7 +14,7 @@ import numpy as np
 
 from durak_agents.arena.chunks import Chunk
 from durak_agents.arena.entrants import Entrant
-from durak_agents.arena.lineup import MAX_DEALS, Lineup
+from durak_agents.arena.lineup import MAX_DEALS, Finished, Lineup
 from durak_agents.arena.match_store import JOURNAL, RECORDS, RESULT, MatchStore, Part, Trace
 from durak_agents.arena.referee import Conduct, Terms
 from durak_agents.arena.results import MatchResult, percent
@@ -75,9 +75,9 @@ def match(
         sprt_error: the chance of each wrong answer to that; 0.05 by default.
         out: a folder that gets each finished deal, the records and the result.
         resume: whether to play only the deals that `out` lacks.
-        trust_edits: whether to resume although an agent's files have changed. The result says so.
+        trust_edits: whether to go on although an agent's files have changed. The result says so.
     """
-    check_resuming(out, resume, trust_edits)
+    check_resuming(out, resume)
     lineup = Lineup(agent, opponents, rules, terms=Terms.read(on_error, move_seconds))
     test = None
     if sprt is not None:
@@ -85,9 +85,8 @@ def match(
         test = SequentialTest(1 / side_count(lineup.rules), sprt, error)
     elif sprt_error is not None:
         raise ValueError("sprt_error belongs to a sequential test; give sprt too, such as 0.02")
-    if resume:
-        lineup.import_anew()
-    played = Match(lineup, seed, workers, test)
+    lineup.resumed = resume
+    played = Match(lineup, seed, workers, trust_edits, test)
     deals = None if deals is None else whole_number("deals", deals, 1, MAX_DEALS)
     usual, paths = SEQUENTIAL_DEALS if test else DEALS, []
     with contextlib.ExitStack() as stack:
@@ -104,17 +103,15 @@ def match(
                 _check_goes_on(played, store, deals, resume, trust_edits)
             if resume:
                 bar.say(f"{store.finished:,} deals are kept from {folder}")
-            usual = store.deals or max(usual, store.reached)
+            usual = (resume and store.deals) or max(usual, store.reached)
             paths = [*{each.resolve(): each for each in (*paths, folder / RECORDS)}.values()]
         with telling_how_to_go_on(out):
             return played.play(deals or usual, bar, paths)
 
 
-def check_resuming(out: AnyPath | None, resume: bool, trust_edits: bool) -> None:
+def check_resuming(out: AnyPath | None, resume: bool) -> None:
     if resume and out is None:
         raise ValueError("resume needs the folder to go on in: add --out DIR")
-    if trust_edits and not resume:
-        raise ValueError("trust_edits is for going on after an edit: add --resume")
 
 
 def _check_goes_on(
@@ -153,10 +150,15 @@ class Match:
     """A line-up with its seed, and perhaps a folder. It can be played once."""
 
     def __init__(
-        self, lineup: Lineup, seed: int, workers: int | None, test: SequentialTest | None = None
+        self,
+        lineup: Lineup,
+        seed: int,
+        workers: int | None,
+        trust_edits: bool,
+        test: SequentialTest | None = None,
     ) -> None:
         self.lineup, self.seed, self._test = lineup, whole_number("seed", seed, 0), test
-        self._workers = workers
+        self._workers, self._trust_edits, self._edits = workers, trust_edits, set[str]()
         self.store: MatchStore | None = None
         self._parts: list[Part] = []
 
@@ -208,8 +210,7 @@ class Match:
             store.parts.clear()  # so that each chunk's records are freed once they are written
         traced = _REPLAYED[1] if store else 0
         job = functools.partial(_play, keep_records=bool(records), traced=traced)
-        keep = store.add if store else None
-        parts = lineup.go_on(job, deals, size, self.seed, self._workers, bar, waiting, keep)
+        parts = lineup.go_on(job, deals, size, self.seed, self._workers, bar, waiting, self._keep)
         with contextlib.ExitStack() as stack:
 
             def take(part: Part) -> None:
@@ -236,6 +237,15 @@ class Match:
         if store and is_whole:
             write_json(store.folder / RESULT, result.to_dict())
         return result
+
+    def _keep(self, deals: range, finished: Finished[Part]) -> None:
+        edits = {name for each in self.lineup.entrants for name in each.edits_in_play()}
+        if edits and not self._trust_edits:
+            advice = "if that is harmless, add --trust-edits"
+            raise ValueError(f"{' and '.join(sorted(edits))} changed during the match; {advice}")
+        self._edits |= edits
+        if self.store:
+            self.store.add(deals, finished, edits)
 
     def _tell(self, error: BaseException) -> None:
         """Let the error carry the result so far."""
@@ -266,7 +276,7 @@ class Match:
             sprt=self._test,
             counts=tuple(map(dict, counts)),
             names=tuple(each.name for each in lineup.entrants),
-            trusted_edits=self.store.trusted_edits if self.store else (),
+            trusted_edits=self.store.trusted_edits if self.store else tuple(sorted(self._edits)),
             version=" and ".join(dict.fromkeys(part.release for part in parts)),
         )
 

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--resume", action="store_true", help="play only the deals that --out lacks"
     )
-    about = "resume although an agent's files have changed; the result says so"
+    about = "go on although an agent's files have changed; the result says so"
     parser.add_argument("--trust-edits", action="store_true", help=about)
     flags.add_forfeits(parser)
     flags.add_measurement(parser)

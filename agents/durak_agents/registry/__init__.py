@@ -76,13 +76,13 @@ def spec_of(given: object) -> Spec | None:
     return Spec(os.fspath(given)) if isinstance(given, str | os.PathLike) else None
 
 
-def maker(spec: Spec, anew: bool = False) -> Callable[[], Any]:
+def maker(spec: Spec) -> Callable[[], Any]:
     """What makes the agent. A user's class is imported now, so that no later edit reaches it."""
     options, word = spec.options, spec.name.lower()
     if spec.kind == "exec":
         return functools.partial(Program, read_command(spec.argument), spec.text)
     if spec.kind == "code":
-        return functools.partial(_users, spec, import_named(spec.name, anew))
+        return functools.partial(_users, spec, import_named(spec.name))
     if spec.kind == "chat":
         return _ours(spec, _CHAT, options, spec.argument)
     if spec.kind == "file":
@@ -94,7 +94,7 @@ def maker(spec: Spec, anew: bool = False) -> Callable[[], Any]:
             known_keys(options, ("policy", "network", "budget"), "option")
             if spec.policy.policy:
                 raise ValueError("a search cannot be the policy of another")
-        policy = maker(spec.policy, anew)
+        policy = maker(spec.policy)
         return lambda: _ours(spec, _SEARCH, others, policy())()
     if word in _BOTS:
         return _ours(spec, _BOTS[word], options)

@@ -70,7 +70,7 @@ def of_files(names: Iterable[str]) -> Fingerprint:
 def of_command(words: Sequence[str]) -> Fingerprint:
     """Of a program, the files among its arguments, and what a Python script or `-m` imports."""
     files = of_files(word.rpartition("=")[2] for word in words[1:])
-    parts = [files, {Path(words[0]).name: checksum_of(words[0])}]
+    parts = [{Path(words[0]).name: checksum_of(words[0])}, files]
     for script in (Path(name) for name in files if name.endswith(".py")):
         home = script.expanduser().resolve().parent
         folder = str(script).removesuffix(script.name)

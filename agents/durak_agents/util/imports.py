@@ -1,26 +1,35 @@
-"""Finding a user's class by `package.module:Name` or `folder/file.py:Name`, as it is on disk."""
+"""Finding a user's class by `package.module:Name` or `folder/file.py:Name`.
 
+A file in a folder is imported within a package named for that folder, so ann/bot.py and bob/bot.py
+stay apart. Their helpers are imported as usual, so a process has one module of each name, in one
+version. Code that needs another is refused.
+"""
+
+import contextlib
 import functools
 import hashlib
 import importlib
+import importlib.util
+import itertools
 import re
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
+import time
+from collections.abc import Iterable
+from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import psutil
-
 from durak_agents.util.blame import blaming
-from durak_agents.util.packages import PACKAGES, PREFIX
-from durak_agents.util.sources import OUR_PACKAGES, is_library, locate, root_of, sources
+from durak_agents.util.import_times import imported_at
+from durak_agents.util.reports import checksum_of
+from durak_agents.util.sources import OUR_PACKAGES, is_library, locate, modules_in, root_of, sources
 from durak_env.util.files import user_path
 
 IMPORT_PATH = re.compile(r"(?:(.*[/\\]))?([\w.-]+?)(?:\.py)?:([A-Za-z_][\w.]*)")
+_PACKAGE = "durak_folder_"
 _UNIMPORTABLE: dict[str, Any] = {}  # lambdas and local classes, by the names that they were given
-NAMED_FOLDERS: set[str] = set()  # by specs, other than the working folder
-_first_seen: dict[tuple[ModuleType, int], tuple[ModuleSpec | None, bytes]] = {}
+_folders: set[Path] = set()  # that have a package
+_helpers: dict[str, dict[str, Path]] = {}  # by imported module, those that it may yet import
 
 
 class Clash(ValueError):
@@ -33,8 +42,9 @@ def name_for(code: Any) -> str:
         return ",".join([name_for(code.func), *(f"{k}={v}" for k, v in code.keywords.items())])
     module, name = code.__module__, getattr(code, "__qualname__", type(code).__qualname__)
     if getattr(sys.modules.get(module), name, None) is code:
-        as_imported(module)
-        return f"{module}:{name}"
+        with contextlib.suppress(ValueError):  # as after an edit, when the name means other code
+            check_imported(f"{module}:{name}")
+            return f"{module}:{name}"
     known = (path for path, each in _UNIMPORTABLE.items() if each is code)
     path = next(known, f"{module}:{name}#{len(_UNIMPORTABLE)}")
     _UNIMPORTABLE[path] = code
@@ -50,21 +60,18 @@ def is_in_memory(path: str) -> bool:
     """Whether `module:Name` is of code that only this process can find."""
     module = sys.modules.get(path.rpartition(":")[0])
     is_fileless = module is not None and not module.__spec__
-    return path in _UNIMPORTABLE or path.startswith(("__main__:", PREFIX)) or is_fileless
+    return path in _UNIMPORTABLE or path.startswith(("__main__:", _PACKAGE)) or is_fileless
 
 
-def import_named(path: str, anew: bool = False) -> Any:
-    """The object at `module:Name` or `folder/file.py:Name`. The working folder is searched too.
-
-    With `anew`, its folder's modules run now even if they have run before.
-    """
+def import_named(path: str) -> Any:
+    """The object at `module:Name` or `folder/file.py:Name`. The working folder is searched too."""
     if path in _UNIMPORTABLE:
         return _UNIMPORTABLE[path]
     _, module_name, name = parts_of(path)
     if is_in_memory(path) or module_name.partition(".")[0] in OUR_PACKAGES:
         module = importlib.import_module(module_name)
     else:
-        module = _import_users(path, anew)
+        module = _import_users(path)
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -89,78 +96,118 @@ def files_behind(path: str) -> tuple[Path, dict[str, Path]]:
     return (home := root_of(module, entry[module])), sources(entry, home)
 
 
-def as_imported(module_name: str) -> dict[str, tuple[Path, str]]:
-    """The files behind a loaded module, each with the SHA-256 that it had when first seen."""
-    package, _, name = module_name.partition(".")
-    package, name = (f"{package}.", name) if package.startswith(PREFIX) else ("", module_name)
-    file, found = _file_of(module_name), {}
-    for each, path in (sources({name: file}, root_of(name, file)) if file else {}).items():
-        module = None if package else sys.modules.get(each)
-        source = _as_first_seen(module, path) if module else PACKAGES.source(package, path)
-        found[each] = path, hashlib.sha256(source).hexdigest()
-    return found
+def as_imported(module: str) -> dict[str, tuple[Path, str]]:
+    """The files behind a loaded module, each with the SHA-256 of the version that is loaded."""
+    name, file = re.sub(rf"^{_PACKAGE}\w+\.", "", module), _file_of(module)
+    files = sources({name: file}, root_of(name, file)) if file else {}
+    return {
+        n: (f, _checksum(module if n == name else n) or checksum_of(f)) for n, f in files.items()
+    }
+
+
+def would_clash(path: str, others: Iterable[str]) -> bool:
+    """Whether its folder and that of another have helpers of one name, used or not."""
+    homes = {each: files_behind(each)[0] for each in (path, *others) if not is_in_memory(each)}
+    names = {each: modules_in(home) - {parts_of(each)[1]} for each, home in homes.items()}
+    return path in homes and any(homes[e] != homes[path] and names[e] & names[path] for e in homes)
 
 
 def check_imported(path: str) -> None:
-    """Raise Clash if the code at `module:Name` may have got another module in place of its own."""
-    if is_in_memory(path):
+    """Raise Clash unless each module of the code at `module:Name` is its own, as it is on disk."""
+    if is_in_memory(path) or path.startswith(OUR_PACKAGES):
         return
     home, files = files_behind(path)
-    for name, file in files.items():
-        if not (other := _file_of(name)) or is_library(other) or _is_current(name, file):
-            continue
-        # A package keeps its own helpers apart, unless they are imported past it, as by unpickling.
-        if root_of(name, file) != home or str(root_of(name, other)) in NAMED_FOLDERS:
-            if other.samefile(file):
-                raise Clash(f"{file} has changed since this process imported it; restart Python")
-            raise Clash(f"{path} needs {file}, but here {name} is {other}; rename one of the two")
+    files[_name_here(path, home)] = files.pop(entry := parts_of(path)[1])
+    # Unpickling may import any module of the folder.
+    nearby = (locate(name, home) for name in modules_in(home) - {entry} if name in sys.modules)
+    promised = [each for module, each in _helpers.items() if module in sys.modules]
+    for name, file in itertools.chain(files.items(), *(each.items() for each in nearby)):
+        others = [_file_of(name), *(each.get(name) for each in promised if name in files)]
+        for other in filter(None, others):
+            if other.is_file() and not other.samefile(file) and not is_library(other):
+                raise Clash(f"{path} has {file}, but here {name} is {other}; rename one of the two")
+        is_its = name in files or home in _folders
+        if (
+            is_its
+            and others[0]
+            and others[0].samefile(file)
+            and _checksum(name) != checksum_of(file)
+        ):
+            raise Clash(f"{file} has changed since it was imported; restart Python, or reload it")
 
 
-def import_state() -> object:
-    """A value that changes whenever this process has imported more of the user's code."""
-    return Path.cwd(), *sys.path, len(PACKAGES), len(_first_seen)
-
-
-def _import_users(path: str, anew: bool) -> ModuleType:
-    """Plainly, so that it is the user's own module too, if that gives the code on disk."""
-    (folder, module_name, _), (home, files) = parts_of(path), files_behind(path)
-    if is_elsewhere := user_path(folder).resolve() != Path.cwd().resolve():
-        NAMED_FOLDERS.add(str(home))
+def _import_users(path: str) -> Any:
+    home, files = files_behind(path)
+    check_imported(path)
     for each in map(str, (Path.cwd().resolve(), home)):
         if each not in sys.path:  # last, so that a library keeps its name
             sys.path.append(each)
-    sys.path.sort(key=lambda each: each in NAMED_FOLDERS and each != str(home))
-    check_imported(path)
-    is_plain = not is_elsewhere and all(map(_is_current, files, files.values()))
-    is_plain &= not anew or files.keys().isdisjoint(sys.modules)
-    package = "" if is_plain else f"{PACKAGES.add(home, files.values(), anew)}."
-    with blaming(f"importing {module_name} from {home}"):
-        module = importlib.import_module(package + module_name)
-    if is_plain:
-        as_imported(module_name)  # so that a later edit is noticed
+    name = _name_here(path, home)
+    own = modules_in(home) - ({parts_of(path)[1]} if name.startswith(_PACKAGE) else set())
+    sys.path.sort(key=lambda each: _shadows(Path(each).resolve(), home, own))
+    for file in files.values():  # Python's own check misses an edit within the same second
+        with contextlib.suppress(OSError):
+            cached = Path(importlib.util.cache_from_source(file))
+            if cached.stat().st_mtime <= file.stat().st_mtime:
+                cached.unlink()
+    with blaming(f"importing {parts_of(path)[1]} from {home}"):
+        module = importlib.import_module(name)
+    as_imported(name)  # so that only a real edit counts as one
+    _helpers[name] = {
+        n: f for n, f in files.items() if f != _file_of(name) and n not in sys.modules
+    }
     return module
 
 
-def _is_current(name: str, file: Path) -> bool:
-    """Whether a plain `import name` surely gives this file, as it is now."""
-    if not (module := sys.modules.get(name)):
-        top = name.partition(".")[0]
-        spec = getattr(sys.modules.get(top), "__spec__", None) or PathFinder.find_spec(top)
-        places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else [file]
-        return any(file.resolve().is_relative_to(Path(each).resolve()) for each in places)
-    if not (loaded := _file_of(name)) or not loaded.samefile(file):
-        return False
-    if (module, id(module.__spec__)) in _first_seen:
-        return _as_first_seen(module, file) == file.read_bytes()
-    return file.stat().st_mtime < psutil.Process().create_time()
+def _name_here(path: str, home: Path) -> str:
+    """A module of the working folder keeps its name, unless another has it."""
+    folder, module, _ = parts_of(path)
+    top = _file_of(module.partition(".")[0])
+    is_taken = top and not top.resolve().is_relative_to(home)
+    if is_taken or user_path(folder).resolve() != Path.cwd().resolve():
+        return f"{_package_for(home)}.{module}"
+    return module
 
 
-def _as_first_seen(module: ModuleType, file: Path) -> bytes:
-    """A reload gives a module a new spec, and so it is seen anew."""
-    key = module, id(module.__spec__)
-    return _first_seen.setdefault(key, (module.__spec__, file.read_bytes()))[1]
+def _shadows(folder: Path, home: Path, names: set[str]) -> bool:
+    return folder != home and not is_library(folder) and bool(modules_in(folder) & names)
+
+
+def _checksum(module: str) -> str | None:
+    """Of a loaded module's file, as it was imported."""
+    file = _file_of(module)
+    return _checksum_at(file, imported_at(module)) if file else None
+
+
+@functools.cache
+def _checksum_at(file: Path, moment: float) -> str:
+    is_edited = moment < file.stat().st_mtime <= time.time()  # a later date is another clock's
+    return f"as it was at {moment}" if is_edited else checksum_of(file)
 
 
 def _file_of(module: str) -> Path | None:
     file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
     return file if file.is_file() else None
+
+
+def _package_for(folder: Path) -> str:
+    name = _PACKAGE + hashlib.sha256(bytes(folder)).hexdigest()[:12]
+    if name not in sys.modules:
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [str(folder)]
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        _folders.add(folder)
+    return name
+
+
+class Folders:
+    """Pickled ahead of an object, this lets another process find the object's class."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _with_packages, (list(_folders),)
+
+
+def _with_packages(folders: Iterable[Path]) -> Folders:
+    for folder in folders:
+        _package_for(folder)
+    return Folders()

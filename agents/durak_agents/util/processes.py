@@ -9,6 +9,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import Any, TypeVar
 
@@ -135,7 +136,7 @@ def side_by_side(
     options: dict[str, Any] = {"n_jobs": workers, "backend": "threading"}
     if processes := pool is not None:
         options = {"n_jobs": max(workers, 2), "backend": "loky"}  # for one, joblib starts none
-        options |= {"initializer": _end_with, "initargs": (os.getpid(), pool)}
+        options |= {"initializer": _end_with, "initargs": (os.getpid(), Path.cwd(), pool)}
         options |= {"pre_dispatch": 1} if workers == 1 else {}
     run = joblib.Parallel(**options, return_as="generator_unordered", batch_size=1)
     # At an error joblib drops the results that it still holds, so a thread's waits for its turn.

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import functools
 import hashlib
 import io
 import json
@@ -34,5 +35,14 @@ def _inert(cell: object) -> object:
 
 
 def checksum_of(path: str | Path) -> str:
+    """A large file is read again only once the system says that it has changed."""
+    stat = Path(path).stat()
+    is_large = stat.st_size > 2**24
+    mark = stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return (_checksum if is_large else _checksum.__wrapped__)(path, mark)
+
+
+@functools.lru_cache
+def _checksum(path: str | Path, mark: object) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

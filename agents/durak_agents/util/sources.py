@@ -21,10 +21,16 @@ def is_library(file: str | Path) -> bool:
     return any(Path(os.path.realpath(file)).is_relative_to(os.path.realpath(f)) for f in _LIBRARIES)
 
 
-def locate(module: str, home: Path) -> dict[str, Path]:
-    """The files of a module and of the packages around it, by name. `home` is searched first."""
+def modules_in(folder: Path) -> set[str]:
+    names = {file.stem for file in folder.glob("*.py")}
+    names |= {file.parent.name for file in folder.glob("*/*.py")}
+    return names - {"__init__", "__main__", *OUR_PACKAGES}
+
+
+def locate(module: str, *folders: Path) -> dict[str, Path]:
+    """The files of a module and of the packages around it, by name. `folders` go first."""
     top, *inner = module.split(".")
-    spec, found = PathFinder.find_spec(top, [str(home), *sys.path]), {}
+    spec, found = PathFinder.find_spec(top, [*map(str, folders), *sys.path]), {}
     with contextlib.suppress(ValueError):  # as for __main__
         spec = spec or importlib.util.find_spec(top)  # an editable install may be off sys.path
     while spec:
@@ -48,6 +54,7 @@ def sources(entry: dict[str, Path], home: Path) -> dict[str, Path]:
     An installed package is the user's own only if it holds the entry.
     """
     found: dict[str, Path] = {}
+    folders = [home]
     packages = {name.partition(".")[0] for name in entry}
 
     def visit(name: str, file: Path) -> None:
@@ -55,10 +62,13 @@ def sources(entry: dict[str, Path], home: Path) -> dict[str, Path]:
         if name in found or top in OUR_PACKAGES or (is_library(file) and top not in packages):
             return
         found[name] = file
+        if b"sys.path" in (source := file.read_bytes()):  # it may add any folder beside it
+            inside = sorted({each.parent for each in file.parent.glob("*/*.py")})
+            folders.extend(each for each in inside if not (each / "__init__.py").exists())
         package = name if file.stem == "__init__" else name.rpartition(".")[0]
-        for imported in _imports(file.read_bytes(), package) if file.suffix == ".py" else ():
+        for imported in _imports(source, package) if file.suffix == ".py" else ():
             if not imported.endswith(".py"):
-                for each in locate(imported, home).items():
+                for each in locate(imported, *folders).items():
                     visit(*each)
             for script in Path(imported), file.parent / imported:
                 if script.suffix == ".py" and os.path.isfile(script):  # noqa: PTH113 (any text)
