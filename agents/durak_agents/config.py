@@ -353,7 +353,7 @@ def named_settings(
 
 
 def _read_recipe(path: AnyPath) -> dict[str, Any]:
-    named = read_toml(path)
+    named = read_toml(path, holds_paths=True)
     with located(path):
         check_version(named, VERSION)
         named.pop("version", None)

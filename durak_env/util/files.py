@@ -28,6 +28,11 @@ _QUOTED = re.compile(  # in JSON or TOML
     re.VERBOSE,
 )
 _NOT_TEXT = "this is not UTF-8 or UTF-16 text; save it as UTF-8"
+_STRING = re.compile(  # in TOML, with the kinds whose backslashes need no thought first
+    r"""\#.* | "{3}[\s\S]*?"{3} | '{3}[\s\S]*?'{3} | '[^'\n]*' | (?P<basic>"(?:\\.|[^"\\\n])*+")""",
+    re.VERBOSE,
+)
+_MEANT_ESCAPE = re.compile(r'\\(?:["\\]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})')
 _DEEP_KEY = re.compile(  # in TOML, whose parser takes memory by the square of a key's parts
     r"""(?:\.[ \t]*+ (?:[\w-]++ | "(?:\\.|[^"\\\n])*+" | '[^'\n]*+') [ \t]*+){32}""", re.VERBOSE
 )
@@ -80,17 +85,24 @@ def parse(text: str, loads: Callable[[str], Any]) -> Any:
     except RecursionError:
         raise ValueError("this is nested too deeply") from None
     except ValueError as error:
-        may_be_path = loads is not json.loads and "\\" in text
-        advice = "; if a path has backslashes, write / between its folders" * may_be_path
-        raise ValueError(f"cannot be read: {error}{advice}") from None
+        raise ValueError(f"cannot be read: {error}") from None
 
 
-def read_toml(path: AnyPath) -> dict[str, Any]:
+def read_toml(path: AnyPath, holds_paths: bool = False) -> dict[str, Any]:
+    """A TOML file. If it `holds_paths`, Windows' backslashes in double quotes read as typed."""
     with reading(path) as file:
         text = file.read(MAX_TEXT_BYTES + 1)
         if text.lstrip().startswith("{"):
             raise ValueError("this looks like JSON, such as a record, but TOML is needed here")
-        return parse(text, tomllib.loads)
+        return parse(text, _toml_with_paths if holds_paths else tomllib.loads)
+
+
+def _toml_with_paths(text: str) -> dict[str, Any]:
+    def as_typed(found: re.Match[str]) -> str:
+        is_path = "\\" in _MEANT_ESCAPE.sub("", found["basic"] or "")
+        return json.dumps(found[0][1:-1], ensure_ascii=False) if is_path else found[0]
+
+    return tomllib.loads(_STRING.sub(as_typed, text))
 
 
 def check_version(data: Mapping[str, Any], newest: int, key: str = "version") -> None:

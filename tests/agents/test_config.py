@@ -116,3 +116,8 @@ def test_a_config_asks_for_what_it_was_given_even_at_the_default():
 def test_the_entropy_bonus_falls_gradually_even_to_0(last, halfway):
     config = TrainConfig(entropy=0.04, final_entropy=last)
     assert [config.schedule(at)[1] for at in (0, 0.5, 1)] == pytest.approx([0.04, halfway, last])
+
+
+def test_a_recipes_windows_path_reads_as_typed(tmp_path):
+    (tmp_path / "recipe.toml").write_text(r'out = "runs\try1"')
+    assert TrainConfig.load(tmp_path / "recipe.toml").out == r"runs\try1"

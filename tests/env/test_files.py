@@ -58,13 +58,12 @@ def test_a_tilde_is_the_home_folder(here, monkeypatch):
     assert user_path("~no-such-user.toml").name == "~no-such-user.toml"
 
 
-@pytest.mark.parametrize("path", [r"runs\a", r"C:\Users\Иван\new", r"\\server\share"])
-def test_a_windows_path_needs_single_quotes_or_is_refused_with_advice(tmp_path, path):
-    (tmp_path / "a.toml").write_text(f"a = '{path}'", "utf-8")
-    assert read_toml(tmp_path / "a.toml") == {"a": path}
-    (tmp_path / "a.toml").write_text(f'a = "{path}"', "utf-8")
-    with pytest.raises(ValueError, match=r"a\.toml: .*line 1.*write / between"):
-        read_toml(tmp_path / "a.toml")
+@pytest.mark.parametrize("path", [r"runs\try1", r"C:\Users\Иван\new", r"\\server\runs", 'a"b'])
+def test_a_windows_path_reads_as_typed_or_as_escaped(tmp_path, path):
+    typed = path.replace('"', r"\"")
+    lines = f'a = "{typed}" # "\\t', f"b = '{path}'", f"c = {json.dumps(path)}"
+    (tmp_path / "a.toml").write_text("\n".join(lines), "utf-8")
+    assert read_toml(tmp_path / "a.toml", holds_paths=True) == dict.fromkeys("abc", path)
 
 
 def test_a_path_with_a_tab_is_blamed_on_a_backslash():
