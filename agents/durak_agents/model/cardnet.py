@@ -101,7 +101,8 @@ class CardNet(MoveScorer):
     def forward(self, seen: Decisions) -> Output:
         inner: dict[str, Tensor] = {}
         trunk = self.trunk(seen, inner)
-        moves = self.context(trunk).index_select(0, seen.owners) + self.move(seen.moves)
+        contexts = self.context(trunk).index_select(0, seen.owners)  # (moves, move_width)
+        moves = contexts + self.move(seen.moves)
         moves = (moves + self.played(seen.of_played_cards(inner["cards"]))).relu()
         logits = self.score(self.mix(moves).relu())
         return Output(logits[:, 0], self.value(trunk)[:, 0], {"trunk": trunk})

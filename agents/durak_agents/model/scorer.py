@@ -94,9 +94,12 @@ class FeatureLayer(nn.Linear):
     def forward(self, features: Tensor | None) -> Tensor:
         if features is None:
             raise ValueError('the built-in layers need "features" among the network\'s reads')
-        weight = self.weight[:, : features.shape[1]].T
-        bias = weight.new_zeros(()) if self.bias is None else self.bias
-        return torch.addmm(bias, features.to(weight.dtype), weight, alpha=1 / ONE)
+        weight, device = self.weight[:, : features.shape[1]].T, features.device.type
+        is_autocast = torch.is_autocast_enabled(device) and weight.dtype == torch.float32
+        inputs = features.to(torch.get_autocast_dtype(device) if is_autocast else weight.dtype)
+        if self.bias is None:
+            return inputs @ (weight / ONE)
+        return torch.addmm(self.bias, inputs, weight, alpha=1 / ONE)
 
 
 class Blocks(nn.ModuleList):
@@ -107,7 +110,8 @@ class Blocks(nn.ModuleList):
 
     def forward(self, hidden: Tensor) -> Tensor:
         for block in self:
-            hidden = hidden + block(hidden).relu()
+            step = block(hidden).relu()
+            hidden = hidden + step if step.requires_grad else step.add_(hidden)
         return hidden
 
 
