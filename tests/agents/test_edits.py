@@ -1,5 +1,6 @@
 """A run or a study does not go on after an edit to what made it, unless the edit is trusted."""
 
+import functools
 import json
 import shutil
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from durak_agents import compare, dataset, train, train_seeds
+from durak_agents import PPO, Mixture, compare, dataset, train, train_seeds
 
 pytestmark = pytest.mark.usefixtures("here")
 TINY = {"games": 4, "width": 4, "card_width": 0, "snapshots": 0, "eval_deals": 0, "threads": 1}
@@ -166,3 +167,27 @@ def test_a_stored_study_never_causes_an_import(name):
     with pytest.raises(ValueError, match=f"name it again with --{name} {spec}"):
         train_seeds(seeds=3, out="out")
     assert len(train_seeds(seeds=3, steps=64, **TINY | {name: spec}).runs) == 3
+
+
+def test_a_study_cannot_vouch_for_an_object():
+    settings = TINY | AGAINST | {"steps": 64}
+    train_seeds(seeds=2, opponents=[Mixture({"lowest": 1}, "pool")], **settings)
+    with pytest.raises(ValueError, match="the object pool changed"):
+        train_seeds(seeds=2, opponents=[Mixture({"random": 1}, "pool")], **settings)
+    again = train_seeds(opponents=[Mixture({"lowest": 1}, "pool")], trust_edits=True, **settings)
+    assert again.trusted_edits == ("<pool>",)
+
+
+def test_a_new_variant_must_share_what_the_stored_ones_began_with():
+    compare({"a": {}}, seeds=2, steps=64, clip=0.1, **TINY)
+    with pytest.warns(UserWarning, match="keeps"), pytest.raises(ValueError, match=r"clip = 0\.1"):
+        compare({"a": {}, "b": {"keep": 1}}, seeds=2, steps=64, **TINY)
+    assert (
+        len(compare({"a": {}, "b": {"keep": 1}}, seeds=2, steps=64, clip=0.1, **TINY).studies) == 2
+    )
+
+
+@pytest.mark.parametrize("value", [None, (0.9, 0.99), "007", "true", "a,b=1"])
+def test_an_option_that_would_arrive_as_something_else_is_refused(value):
+    with pytest.raises(ValueError, match="options must be numbers or plain words"):
+        train(algorithm=functools.partial(PPO, x=value), **TINY)

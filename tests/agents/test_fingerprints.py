@@ -129,8 +129,6 @@ def test_after_an_edit_a_match_plays_the_new_code_and_load_refuses_the_old(spec,
     assert rates[0] == 0 < rates[1]
     with pytest.raises(ValueError, match=f"{file} has changed since it was imported"):
         load(spec)
-    importlib.reload(sys.modules[Path(file).stem])
-    assert choice_of(load(spec)) == 0
 
 
 def test_an_edit_during_a_match_does_not_reach_it():
@@ -180,13 +178,43 @@ def test_an_object_is_judged_by_the_file_as_it_was_imported(monkeypatch, here):
         match(Mixture({importlib.reload(module).Bot(): 1}), "lowest", out="m", resume=True, **QUICK)
 
 
-def test_a_notebooks_code_is_judged_by_its_definitions():
-    def of(limit):
-        cell = {"__name__": "a cell"}
-        exec(f"def pick(): return {limit}\n{BOT.format('CHOICE = pick()')}", cell)
-        return fingerprint(cell["Bot"]())
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "def pick(): return {}",
+        "def pick(*, k={}): return k",
+        "def pick(k=lambda: {}): return k()",
+        "CONFIG = dict(k=({},))\ndef pick(): return CONFIG['k'][0]",
+        "import functools\npick = functools.partial(max, [{}])",
+        "class Choice:\n    table = dict(k={})\ndef pick(): return Choice.table['k']",
+        "import numpy\nW = numpy.array([{}])\ndef pick(): return W[0]",
+    ],
+)
+def test_a_notebooks_code_is_judged_by_its_definitions(cell):
+    def of(value, **others):
+        exec(cell.format(value) + BOT.format("CHOICE = pick()"), names := {"__name__": "a cell"})
+        names |= others
+        return fingerprint(names["Bot"]())
 
-    assert (edited(of(0), of(0)), edited(of(0), of(1))) == ([], ["the code of pick"])
+    assert of(0) == of(0, legal_moves=3) != of(1)
+
+
+def test_a_notebooks_code_brings_the_modules_that_it_uses(monkeypatch, here):
+    monkeypatch.syspath_prepend(here)
+    write({"helper.py": "CHOICE = 0"})
+    exec("import helper" + BOT.format("CHOICE = helper.CHOICE"), names := {"__name__": "a cell"})
+    assert "helper.py" in fingerprint(names["Bot"]())
+
+
+def test_a_reloaded_helper_counts_only_once_its_importer_is_reloaded_too():
+    write({"bot.py": f"from helper import CHOICE{BOT.format('')}", "helper.py": "CHOICE = 0"})
+    load("bot:Bot")
+    write({"helper.py": "CHOICE = +1"})
+    importlib.reload(sys.modules["helper"])
+    with pytest.raises(ValueError, match=r"bot\.py has changed"):
+        load("bot:Bot")
+    importlib.reload(sys.modules["bot"])
+    assert choice_of(load("bot:Bot")) == 1
 
 
 def test_a_networks_weights_count():

@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn.modules import module as all_modules
 from torch.nn.utils import parametrize
 
-from durak_agents import CardNet, MoveScorer, Policy, Shape, load, match
+from durak_agents import CardNet, MoveScorer, Policy, Shape, load, match, train
 from durak_agents.model.compiled.network import compile_if_possible, kept_compiled
 from durak_agents.model.network import build
 from durak_agents.model.policy import with_frozen_weights
@@ -175,3 +175,22 @@ def test_the_flat_network_calls_its_layers_hooks(layer, views):
     before = in_torch(network, views)
     network.get_submodule(layer).register_forward_hook(negated_output)
     assert in_torch(network, views) != pytest.approx(before, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "ablate",
+    [
+        lambda net: net.trunk.relations.zero_(),
+        lambda net: net.score.register_forward_pre_hook(negated_input),
+        lambda net: setattr(net, "mix", nn.Identity()),
+    ],
+)
+def test_an_ablation_that_a_checkpoint_would_lose_is_refused(here, ablate):
+    policy = load("ppo")
+    policy.network.score.register_forward_hook(lambda *_: None)  # as one that only looks
+    policy.save("watched.pt")
+    ablate(policy.network)
+    for keep in (lambda: policy.save("ablated.pt")), (lambda: train(init=policy, steps=1)):
+        with pytest.raises(ValueError, match=r"only its weights|do not fit"):
+            keep()
+    assert [path.name for path in here.iterdir()] == ["watched.pt"]

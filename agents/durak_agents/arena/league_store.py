@@ -61,7 +61,9 @@ def migrate(match: Match, folder: Path, files: dict[str, tuple[str, int]]) -> No
                 path = folder.parent / f"{stem}.json"
                 data = {"counts": [{}, {}], "trace": []} | json.loads(path.read_bytes())
                 data["conduct"] = data["conduct"] or [Conduct("").to_dict()] * 2
-                traced = min(match.lineup.chunk_size(deals), deals)
+                ours = [each.quick for each in match.lineup.entrants if not each.foreign]
+                chunk = max(-(-deals // 32), 512 if ours and all(ours) else 4)  # as it was then
+                traced = min(chunk, 8192 // match.lineup.rules.players, deals)
                 data |= {"records": "", "traced": traced, "release": release, "version": 1}
                 store = match.open(folder)
                 store.fingerprints = [

@@ -25,6 +25,7 @@ from durak_agents.model.trained import fits_payoffs
 from durak_agents.util.folders import LATEST, snapshots_in
 from durak_agents.util.imports import import_named
 from durak_agents.util.version import __version__
+from durak_env.game.game import Game
 from durak_env.game.observation import observation_version
 from durak_env.notation.mixes import decks_in, values_of
 from durak_env.notation.rules import NEWEST_FORMAT, Rules
@@ -147,6 +148,7 @@ def network_from(
 
     A built-in one gains the `features` that it lacks. A critic of another width starts afresh.
     """
+    check_rebuilds(trained)
     own = trained.shape.features
     network = new_network(settings, own if settings["network"] else max(own, features))
     weights, fresh = trained.state_dict(), network.state_dict()
@@ -156,6 +158,24 @@ def network_from(
     if trained.shape.features < network.shape.features:
         weights = widened(weights, trained.deck_size)
     return _with_weights(network, weights)
+
+
+def check_rebuilds(network: Network) -> None:
+    """Refuse a built-in network whose weights alone would play otherwise, as after an ablation."""
+    if type(network) not in (CardNet, MoveScorer):
+        return
+    rebuilt = _with_weights(build(type(network), network.shape), network.state_dict())
+    game, views = Game(Rules(deck_size=network.deck_size, hand_size=3, max_bouts=20), seed=0), []
+    while game.to_move is not None:
+        views.append(game.view(game.to_move))
+        game.play(views[-1].legal_moves()[0])
+    seen = network.inputs(views)
+    with torch.no_grad():
+        logits = network(seen.to(next(network.parameters()).device)).logits.float().cpu()
+        if not torch.allclose(logits, rebuilt(seen).logits, rtol=0.01, atol=0.01, equal_nan=True):
+            raise ValueError(
+                "a hook or a patch changes this network's play, and only its weights would be kept"
+            )
 
 
 def _with_weights(network: Network, weights: Mapping[str, Tensor]) -> Network:

@@ -91,10 +91,11 @@ class Policy(TrainedAgent):
         Args:
             path: the file, such as "bot.pt"
         """
-        from durak_agents.model.checkpoint import Checkpoint
+        from durak_agents.model.checkpoint import Checkpoint, check_rebuilds
 
         if user_path(path).suffix.lower() == ".onnx":
             raise ValueError(f"save writes a checkpoint; for {path}, use durak_agents.export")
+        check_rebuilds(self.network)
         checkpoint = Checkpoint.of(self.network, self.settings)
         dataclasses.replace(checkpoint, has_values=self.has_values).save(user_path(path))
 

@@ -92,6 +92,8 @@ def carried_on(
     for folder, saved in earlier.items():
         edits = _edits_since(saved, config, now)
         check_unedited(edits, folder, trust_edits)
+        if trust_edits:  # an object's settings are in no file
+            edits += [spec for spec in config.to_dict()["opponents"] if spec.startswith("<")]
         history.trusted_edits = sorted({*history.trusted_edits, *edits})
     history.fingerprints = history.fingerprints | now
     history.named = history.named or sorted(named)

@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from durak_agents.arena.plots import plot_curves
-from durak_agents.config import TrainConfig, layered, named_settings
+from durak_agents.config import SETTINGS, TrainConfig, layered, named_settings
 from durak_agents.runs.monitor import Callback
 from durak_agents.runs.plan import Request, make_plan
 from durak_agents.runs.result import Run
 from durak_agents.runs.run import carry_out, out_of
 from durak_agents.runs.run_folder import holds_a_run
+from durak_agents.util.fingerprints import check_unedited
 from durak_agents.util.folders import free_folder
 from durak_env.core.jit import Array
 from durak_env.util.checks import known_keys, located, whole_number
@@ -129,6 +130,9 @@ def conduct(
         with located(name) if name else contextlib.nullcontext():
             named = layered(common, changes, {"out": out and out / name})
             designs[name] = _design(named, trust_edits, needs_steps=bool(name))
+    if out and not all(_runs_in(out / name) for name in variants):
+        for named in designs.values():
+            _check_todays_defaults(named)
 
     out = out or free_folder("study" if "" in variants else "comparison")
     for name, named in designs.items():
@@ -148,6 +152,8 @@ def _design(named: dict[str, Any], trust_edits: bool, needs_steps: bool) -> dict
     """What each run of a study is to name. Those in `out` are its base, and must all be like it."""
     stored = _runs_in(named["out"]) if named["out"] else []
     plan = make_plan(Request(named, trust_edits, fellows=stored))
+    objects = [name for each in plan.opponents for name in each.unchecked]
+    check_unedited(objects if stored else [], named["out"], trust_edits)
     if kept := {*plan.history.named} - {*named, "seed", "eval_steps"}:
         listed = ", ".join(sorted(kept))
         warnings.warn(
@@ -158,6 +164,16 @@ def _design(named: dict[str, Any], trust_edits: bool, needs_steps: bool) -> dict
     if steps and not stored and "eval_seconds" not in named:
         return {"eval_steps": -(-steps // _MEASUREMENTS)} | named
     return named
+
+
+def _check_todays_defaults(named: dict[str, Any]) -> None:
+    """A new variant would otherwise differ from a stored one in more than it names."""
+    if stored := _runs_in(named["out"])[:1]:
+        then, now = (make_plan(Request(named, True, fellows=each)).config for each in (stored, []))
+        for name in sorted(set(SETTINGS) - {"eval_steps", "seed", "threads", "rules"}):
+            if (value := getattr(then, name)) != getattr(now, name):
+                advice = "name that for all variants, so that a new one has it too"
+                raise ValueError(f"{named['out']} has {name} = {value!r}; {advice}")
 
 
 def save_plots(plot: Callable[[str], Figure], tags: Iterable[str], folder: Path) -> None:

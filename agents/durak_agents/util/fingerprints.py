@@ -1,5 +1,6 @@
 """What a result was made by: for each file behind an agent or a user's code, its SHA-256."""
 
+import dis
 import functools
 import gc
 import hashlib
@@ -8,8 +9,10 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from durak_agents.util.imports import (
     as_imported,
@@ -23,8 +26,8 @@ from durak_agents.util.sources import OUR_PACKAGES, is_library, locate, root_of,
 
 Fingerprint: TypeAlias = dict[str, str]
 
-_CONTAINERS = dict, list, tuple, functools.partial, MethodType
-_PLAIN = int, float, str
+_CONTAINERS = dict | list | tuple | set | frozenset
+_OF_PYTHON = "__doc__", "__firstlineno__", "__module__", "__slotnames__"  # in a class
 
 
 def edited(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
@@ -96,21 +99,25 @@ def of_object(given: object) -> Fingerprint:
         if id(each := todo.pop()) in seen:
             continue
         seen.add(id(each))
-        if isinstance(each, type | FunctionType):
-            if each is given or _is_users(each.__module__):
-                parts.append(_of_code(each, modules))
-                parts += _of_settings(each) if isinstance(each, FunctionType) else []
-                todo += _used_by(each)
-            continue
-        if isinstance(each, functools.partial) or (each is given and not hasattr(each, "act")):
-            parts += _of_settings(each)  # an agent's attributes are also its notes, which change
-        if (torch := sys.modules.get("torch")) and isinstance(each, torch.nn.Module):
+        is_code = isinstance(each, type | FunctionType)
+        module = each.__module__ if is_code else type(each).__module__
+        if isinstance(each, ModuleType):
+            modules.update(filter(_is_users, [each.__name__]))
+        elif (torch := sys.modules.get("torch")) and isinstance(each, torch.nn.Module):
             parts.append({f"the weights of {type(each).__name__}": _of_weights(each)})
             todo += map(type, each.modules())
-        elif isinstance(each, _CONTAINERS):
+        elif isinstance(each, _CONTAINERS | MethodType):
             todo += filter(gc.is_tracked, gc.get_referents(each))
-        elif each is given or _is_users(type(each).__module__) or hasattr(type(each), "act"):
+        elif hasattr(type(each), "act"):  # its plain attributes are also its notes, which change
             todo += [type(each), *getattr(each, "__dict__", {}).values()]
+        elif each is given or _is_users(module) or isinstance(each, functools.partial):
+            modules.update([module] if is_code else [])
+            todo += (held := _held_by(each))
+            if (facts := _facts(held)) and (is_code or callable(each)):
+                name = getattr(each, "__qualname__", type(each).__qualname__)
+                parts.append({f"the code of {name}": hashlib.sha256(facts.encode()).hexdigest()})
+    for files in map(as_imported, sorted(modules)):
+        parts += [{_file_name(name, file): checksum} for name, (file, checksum) in files.items()]
     return merged(parts)
 
 
@@ -121,60 +128,45 @@ def _is_users(module: str) -> bool:
     return top not in (*OUR_PACKAGES, *sys.stdlib_module_names) and not (file and is_library(file))
 
 
-def _of_code(code: Any, done: set[str]) -> Fingerprint:
-    """Its module's files or, where there is none, as in a notebook, its own bytecode."""
-    if not Path(getattr(sys.modules.get(code.__module__), "__file__", None) or "").is_file():
-        return {f"the code of {code.__qualname__}": _sha256([*_definition(code)])}
-    files = {} if code.__module__ in done else as_imported(code.__module__)
-    done.add(code.__module__)
-    return merged({_file_name(name, file): checksum} for name, (file, checksum) in files.items())
-
-
-def _of_settings(code: Any) -> list[Fingerprint]:
-    """The plain values that a closure, a partial or a callable object was made with."""
-    cells = gc.get_referents(*getattr(code, "__closure__", None) or ())
-    held = [*cells, *getattr(code, "__dict__", {}).values()]
-    held += [*code.args, *code.keywords.values()] if isinstance(code, functools.partial) else []
-    plain = [repr(each) for each in held if isinstance(each, _PLAIN)]
-    name = getattr(getattr(code, "func", code), "__qualname__", type(code).__qualname__)
-    return [{f"the settings of {name}": _sha256(plain)}] if plain else []
-
-
-def _sha256(data: object) -> str:
-    return hashlib.sha256(ascii(data).encode()).hexdigest()
-
-
-def _used_by(code: Any) -> list[Any]:
-    """A class's bases and members, or the variables from outside that a function reads."""
+def _held_by(code: Any) -> list[Any]:
+    """What it depends on that no file has. For a notebook's code, that is all of it."""
+    if isinstance(code, functools.partial):
+        return [code.func, code.args, code.keywords]
+    if not isinstance(code, type | FunctionType):
+        return [type(code), getattr(code, "__dict__", {})]
+    has_file = hasattr(sys.modules.get(code.__module__), "__file__")
+    if has_file and "<" not in code.__qualname__:  # as in <lambda> or <locals>
+        return []
     if isinstance(code, type):
-        members = (getattr(each, "fget", each) for each in vars(code).values())
-        return [*code.__bases__, *(getattr(each, "__func__", each) for each in members)]
-    names = [name for each in _blocks(code.__code__) for name in each.co_names]
-    used = [code.__globals__[name] for name in names if name in code.__globals__]
-    used += gc.get_referents(*code.__closure__ or ())
-    return used if "__file__" not in code.__globals__ else [*filter(callable, used)]
+        members = {k: getattr(v, "fget", v) for k, v in vars(code).items() if k not in _OF_PYTHON}
+        return [*code.__bases__, {k: getattr(v, "__func__", v) for k, v in members.items()}]
+    held = [code.__defaults__, code.__kwdefaults__, gc.get_referents(*code.__closure__ or ())]
+    steps = list(_instructions(code.__code__))
+    names = [name for step, name in steps if step == "LOAD_GLOBAL"]
+    return held if has_file else [*held, steps, [*map(code.__globals__.get, names)]]
 
 
-def _definition(code: Any) -> Iterator[object]:
-    for block in () if isinstance(code, type) else _blocks(code.__code__):
-        constants = [each for each in block.co_consts if not isinstance(each, CodeType)]
-        yield block.co_code, block.co_names, [*map(_sorted, constants)], code.__defaults__
-    yield from (each for each in _used_by(code) if isinstance(each, _PLAIN))
+def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
+    for each in dis.get_instructions(code):
+        is_inner = isinstance(each.argval, CodeType)
+        yield from _instructions(each.argval) if is_inner else [(each.opname, each.argval)]
 
 
-def _sorted(constant: object) -> object:
-    return sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant
-
-
-def _blocks(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for inner in code.co_consts:
-        yield from _blocks(inner) if isinstance(inner, CodeType) else ()
+def _facts(value: Any, depth: int = 8) -> str:
+    """The numbers, texts and arrays in it, as a text that is the same in every process."""
+    if isinstance(value, np.ndarray):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if not isinstance(value, _CONTAINERS) or not depth:
+        return ascii(value) if isinstance(value, int | float | str | bytes | np.generic) else ""
+    inner = [
+        _facts(each, depth - 1) for each in (value.items() if isinstance(value, dict) else value)
+    ]
+    return ",".join(sorted(inner) if isinstance(value, set | frozenset) else inner).strip(",")
 
 
 def _of_weights(network: Any) -> str:
     digest = hashlib.sha256()
-    for weights in network.parameters():
+    for weights in (*network.parameters(), *network.buffers()):
         digest.update(weights.detach().cpu().double().numpy().tobytes())
     return digest.hexdigest()
 

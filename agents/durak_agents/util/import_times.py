@@ -5,6 +5,7 @@ import time
 
 _BEGAN = time.time()
 _times: dict[str, float] = {}
+RELOADS: dict[str, float] = {}
 
 
 class _Clock:
@@ -13,6 +14,8 @@ class _Clock:
     @staticmethod
     def find_spec(name: str, path: object, target: object = None) -> None:
         _times[name] = time.time()
+        if target:
+            RELOADS[name] = _times[name]
 
 
 def imported_at(module: str) -> float:

@@ -16,17 +16,20 @@ import sys
 import time
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from durak_agents.util.blame import blaming
-from durak_agents.util.import_times import imported_at
+from durak_agents.util.import_times import RELOADS, imported_at
 from durak_agents.util.reports import checksum_of
 from durak_agents.util.sources import OUR_PACKAGES, is_library, locate, modules_in, root_of, sources
 from durak_env.util.files import user_path
 
 IMPORT_PATH = re.compile(r"(?:(.*[/\\]))?([\w.-]+?)(?:\.py)?:([A-Za-z_][\w.]*)")
+_WORD = re.compile(r"(?!(?:true|false|nan|inf)$)[^\d\s,+.-][^,]*", re.IGNORECASE)  # stays text
 _PACKAGE = "durak_folder_"
+_IN_PACKAGE = re.compile(rf"^{_PACKAGE}\w+\.")
 _UNIMPORTABLE: dict[str, Any] = {}  # lambdas and local classes, by the names that they were given
 _folders: set[Path] = set()  # that have a package
 _helpers: dict[str, dict[str, Path]] = {}  # by imported module, those that it may yet import
@@ -39,6 +42,11 @@ class Clash(ValueError):
 def name_for(code: Any) -> str:
     """The name under which `import_named` finds a class or a function, at least in this process."""
     if isinstance(code, functools.partial) and isinstance(code.func, type) and not code.args:
+        for key, value in code.keywords.items():
+            if not isinstance(value, Real) and not (
+                isinstance(value, str) and _WORD.fullmatch(value)
+            ):
+                raise ValueError(f"has {key}={value!r}, but options must be numbers or plain words")
         return ",".join([name_for(code.func), *(f"{k}={v}" for k, v in code.keywords.items())])
     module, name = code.__module__, getattr(code, "__qualname__", type(code).__qualname__)
     if getattr(sys.modules.get(module), name, None) is code:
@@ -98,7 +106,7 @@ def files_behind(path: str) -> tuple[Path, dict[str, Path]]:
 
 def as_imported(module: str) -> dict[str, tuple[Path, str]]:
     """The files behind a loaded module, each with the SHA-256 of the version that is loaded."""
-    name, file = re.sub(rf"^{_PACKAGE}\w+\.", "", module), _file_of(module)
+    name, file = _IN_PACKAGE.sub("", module), _file_of(module)
     files = sources({name: file}, root_of(name, file)) if file else {}
     return {
         n: (f, _checksum(module if n == name else n) or checksum_of(f)) for n, f in files.items()
@@ -133,7 +141,9 @@ def check_imported(path: str) -> None:
             and others[0].samefile(file)
             and _checksum(name) != checksum_of(file)
         ):
-            raise Clash(f"{file} has changed since it was imported; restart Python, or reload it")
+            raise Clash(
+                f"{file} has changed since it was imported, or a helper has; restart Python"
+            )
 
 
 def _import_users(path: str) -> Any:
@@ -175,8 +185,13 @@ def _shadows(folder: Path, home: Path, names: set[str]) -> bool:
 
 def _checksum(module: str) -> str | None:
     """Of a loaded module's file, as it was imported."""
-    file = _file_of(module)
-    return _checksum_at(file, imported_at(module)) if file else None
+    if not (file := _file_of(module)):
+        return None
+    moment, name = imported_at(module), _IN_PACKAGE.sub("", module)
+    later = {each for each, when in RELOADS.items() if when > moment}
+    if later and not later.isdisjoint(sources({name: file}, root_of(name, file))):
+        return f"as it was at {moment}"  # it still holds what it took from a module since reloaded
+    return _checksum_at(file, moment)
 
 
 @functools.cache

@@ -11,11 +11,14 @@ import torch
 from torch import Tensor, nn
 
 from durak_agents.model.cardnet import CardLayer, CardNet, CardTrunk, is_as_built
+from durak_agents.model.decisions import Decisions
 from durak_agents.model.scorer import AllSeeing, Blocks, FeatureLayer
 
 _LAYERS = {CardNet, CardTrunk, CardLayer, AllSeeing, Blocks, FeatureLayer, nn.Linear, nn.ModuleList}
-_CLASSES = [vars(kind) for kind in {base for layer in _LAYERS for base in layer.__mro__[:-1]}]
-_METHODS = ("__call__", "_call_impl", "forward", "critic")  # through which a result passes
+_CLASSES = [
+    vars(kind) for kind in {base for layer in (*_LAYERS, Decisions) for base in layer.__mro__[:-1]}
+]
+_METHODS = ("__call__", "_call_impl", "forward", "critic", "of_played_cards")  # that results pass
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 _ANY_TENSOR = (torch.empty(0),)
 
