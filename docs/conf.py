@@ -36,7 +36,7 @@ toc_object_entries_show_parents = "hide"
 # By class, the members that are public only so that the package's other modules can reach them.
 _AGENT = """act_in as_policy at_once built_in copy counts decide deep_copy fallbacks has_policy
     has_values prior reads_history reseed samples_after slow traits used_randomness"""
-_COLUMNS = "BY_CARD BY_MOVE cards_of moves_of select"
+_COLUMNS = "BY_CARD BY_MOVE select"
 INTERNAL = {
     "Card": "number",
     "CardNet": "relations trunk",

@@ -26,7 +26,7 @@ from durak_agents.util.sources import OUR_PACKAGES, is_library, locate, root_of,
 
 Fingerprint: TypeAlias = dict[str, str]
 
-_CONTAINERS = dict | list | tuple | set | frozenset
+_CONTAINERS = dict, list, tuple, set, frozenset
 _OF_PYTHON = "__doc__", "__firstlineno__", "__module__", "__slotnames__"  # in a class
 
 
@@ -106,7 +106,7 @@ def of_object(given: object) -> Fingerprint:
         elif (torch := sys.modules.get("torch")) and isinstance(each, torch.nn.Module):
             parts.append({f"the weights of {type(each).__name__}": _of_weights(each)})
             todo += map(type, each.modules())
-        elif isinstance(each, _CONTAINERS | MethodType):
+        elif isinstance(each, (*_CONTAINERS, MethodType)):
             todo += filter(gc.is_tracked, gc.get_referents(each))
         elif hasattr(type(each), "act"):  # its plain attributes are also its notes, which change
             todo += [type(each), *getattr(each, "__dict__", {}).values()]
