@@ -99,7 +99,7 @@ def test_a_run_outlasts_an_edit_and_a_class_trains_as_it_was_imported():
         Path("mine.py").write_text(f"{MINE}# edited\n")
 
     train(steps=128, algorithm="mine:Method", network="mine:Net", callback=edit, **TINY)
-    with pytest.raises(ValueError, match=r"mine\.py has changed since it was imported"):
+    with pytest.raises(ValueError, match=r"mine\.py has changed since it or a helper"):
         train(steps=64, algorithm="mine:Method", **TINY | {"out": "by name"})
     train(steps=64, algorithm=sys.modules["mine"].Method, **TINY | {"out": "by class"})
     first, second = (json.loads(Path(out, "run.json").read_text()) for out in ("out", "by class"))

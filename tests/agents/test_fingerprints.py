@@ -127,7 +127,7 @@ def test_after_an_edit_a_match_plays_the_new_code_and_load_refuses_the_old(spec,
         write({file: f"CHOICE = {choice}\n{BOT.format('')}"})
         rates.append(match("lowest", spec, deals=16, workers=1).durak_rate)
     assert rates[0] == 0 < rates[1]
-    with pytest.raises(ValueError, match=f"{file} has changed since it was imported"):
+    with pytest.raises(ValueError, match=f"{file} has changed since it or a helper"):
         load(spec)
 
 

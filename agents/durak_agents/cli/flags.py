@@ -96,6 +96,11 @@ def measurement(args: argparse.Namespace) -> dict[str, Any]:
     return {"deals": args.deals, "seed": args.seed, "workers": args.workers, "progress": True}
 
 
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    about = "go on although your code or files have changed; the result records that"
+    parser.add_argument("--trust-edits", action="store_true", help=about)
+
+
 def add_forfeits(parser: argparse.ArgumentParser) -> None:
     about = "when an agent fails: stop (the default), or forfeit that game and go on"
     parser.add_argument("--on-error", metavar="WHAT", help=about)

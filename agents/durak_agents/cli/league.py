@@ -15,8 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help=about)
     about = "play only the matches that --out lacks: after a stop, or of new or changed agents"
     parser.add_argument("--resume", action="store_true", help=about)
-    about = "keep an agent's matches although its files have changed; the result says so"
-    parser.add_argument("--trust-edits", action="store_true", help=about)
+    flags.add_trust(parser)
     flags.add_forfeits(parser)
     flags.add_measurement(parser)
     parser.set_defaults(deals=None)

@@ -22,8 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--resume", action="store_true", help="play only the deals that --out lacks"
     )
-    about = "go on although an agent's files have changed; the result says so"
-    parser.add_argument("--trust-edits", action="store_true", help=about)
+    flags.add_trust(parser)
     flags.add_forfeits(parser)
     flags.add_measurement(parser)
     parser.set_defaults(deals=None)

@@ -18,8 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     about += "Without AGENT: a file for the prompts and the right moves, as JSON Lines"
     parser.add_argument("--out", metavar="PATH", help=about)
     parser.add_argument("--resume", action="store_true", help="ask only what --out lacks")
-    about = "resume although the agent's files have changed; the result says so"
-    parser.add_argument("--trust-edits", action="store_true", help=about)
+    flags.add_trust(parser)
     flags.add_json(parser)
 
 

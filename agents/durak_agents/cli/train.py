@@ -17,8 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     about = "a recipe; flags override it"
     parser.add_argument("config", nargs="?", metavar="CONFIG.toml", help=about)
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
-    about = "resume although your code or files have changed since the run was saved"
-    parser.add_argument("--trust-edits", action="store_true", help=about)
+    flags.add_trust(parser)
     flags.add_settings(parser, _SETTINGS)
     flags.add_rules(parser, mixed=True)
 

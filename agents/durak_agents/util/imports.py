@@ -43,9 +43,8 @@ def name_for(code: Any) -> str:
     """The name under which `import_named` finds a class or a function, at least in this process."""
     if isinstance(code, functools.partial) and isinstance(code.func, type) and not code.args:
         for key, value in code.keywords.items():
-            if not isinstance(value, Real) and not (
-                isinstance(value, str) and _WORD.fullmatch(value)
-            ):
+            is_word = isinstance(value, str) and _WORD.fullmatch(value)
+            if not (is_word or isinstance(value, Real)):
                 raise ValueError(f"has {key}={value!r}, but options must be numbers or plain words")
         return ",".join([name_for(code.func), *(f"{k}={v}" for k, v in code.keywords.items())])
     module, name = code.__module__, getattr(code, "__qualname__", type(code).__qualname__)
@@ -76,10 +75,7 @@ def import_named(path: str) -> Any:
     if path in _UNIMPORTABLE:
         return _UNIMPORTABLE[path]
     _, module_name, name = parts_of(path)
-    if is_in_memory(path) or module_name.partition(".")[0] in OUR_PACKAGES:
-        module = importlib.import_module(module_name)
-    else:
-        module = _import_users(path)
+    module = _import_users(path) if _is_on_disk(path) else importlib.import_module(module_name)
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -122,7 +118,7 @@ def would_clash(path: str, others: Iterable[str]) -> bool:
 
 def check_imported(path: str) -> None:
     """Raise Clash unless each module of the code at `module:Name` is its own, as it is on disk."""
-    if is_in_memory(path) or path.startswith(OUR_PACKAGES):
+    if not _is_on_disk(path):
         return
     home, files = files_behind(path)
     files[_name_here(path, home)] = files.pop(entry := parts_of(path)[1])
@@ -134,16 +130,14 @@ def check_imported(path: str) -> None:
         for other in filter(None, others):
             if other.is_file() and not other.samefile(file) and not is_library(other):
                 raise Clash(f"{path} has {file}, but here {name} is {other}; rename one of the two")
-        is_its = name in files or home in _folders
-        if (
-            is_its
-            and others[0]
-            and others[0].samefile(file)
-            and _checksum(name) != checksum_of(file)
-        ):
-            raise Clash(
-                f"{file} has changed since it was imported, or a helper has; restart Python"
-            )
+        is_its = others[0] and others[0].samefile(file) and (name in files or home in _folders)
+        if is_its and _checksum(name) != checksum_of(file):
+            raise Clash(f"{file} has changed since it or a helper was imported; restart Python")
+
+
+def _is_on_disk(path: str) -> bool:
+    """Whether `module:Name` is of a user's file."""
+    return not is_in_memory(path) and parts_of(path)[1].partition(".")[0] not in OUR_PACKAGES
 
 
 def _import_users(path: str) -> Any:
@@ -163,9 +157,8 @@ def _import_users(path: str) -> Any:
     with blaming(f"importing {parts_of(path)[1]} from {home}"):
         module = importlib.import_module(name)
     as_imported(name)  # so that only a real edit counts as one
-    _helpers[name] = {
-        n: f for n, f in files.items() if f != _file_of(name) and n not in sys.modules
-    }
+    pending = files.keys() - sys.modules.keys() - {parts_of(path)[1]}
+    _helpers[name] = {each: files[each] for each in pending}
     return module
 
 
