@@ -8,7 +8,7 @@ import numpy as np
 
 from durak_env.core import batch
 from durak_env.core.jit import Array
-from durak_env.core.log import EMPTY, compact, continued, count_moves, joined, read
+from durak_env.core.log import EMPTY, compact, continued, count_moves, joined
 from durak_env.core.state import STATE
 from durak_env.game.observation import observation_size, version_of_states
 from durak_env.game.public import History
@@ -173,8 +173,10 @@ def _log_of(views: list[View]) -> tuple[Array, Array]:
 
 
 def read_history(rules: Rules, log: Array, head: int) -> History:
-    moves = []
+    """It unpacks the log itself, since a call of the kernel `read` for each move is slower."""
+    history, moves = [], rules.moves
     while head != EMPTY:
-        head, seat, action = read(log, head)
-        moves.append((seat, rules.moves[action]))
-    return tuple(reversed(moves))
+        entry = log.item(head)
+        head = entry >> 16
+        history.append((entry >> 8 & 0xFF, moves[entry & 0xFF]))
+    return tuple(reversed(history))
