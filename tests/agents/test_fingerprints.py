@@ -199,6 +199,18 @@ def test_a_notebooks_code_is_judged_by_its_definitions(cell):
     assert of(0) == of(0, legal_moves=3) != of(1)
 
 
+def test_an_edit_to_any_of_a_notebooks_many_helpers_shows():
+    def of(changed):
+        each = "def inner{0}(): return {1}\ndef outer{0}(): return inner{0}()\n"
+        cell = "".join(each.format(number, int(number == changed)) for number in range(8))
+        choice = " + ".join(f"outer{number}()" for number in range(8))
+        exec(cell + BOT.format(f"CHOICE = {choice}"), names := {"__name__": "a cell"})
+        return fingerprint(names["Bot"]())
+
+    for number in range(8):
+        assert edited(of(None), of(number)) == [f"the code of inner{number}"]
+
+
 def test_a_notebooks_code_brings_the_modules_that_it_uses(monkeypatch, here):
     monkeypatch.syspath_prepend(here)
     write({"helper.py": "CHOICE = 0"})

@@ -94,11 +94,12 @@ def of_import_path(path: str) -> Fingerprint:
 def of_object(given: object) -> Fingerprint:
     """Of the code that an object, a class or a function is made of, and of the weights it holds."""
     parts: list[Fingerprint] = []
-    todo, seen, modules = [given], set[int](), set[str]()
+    todo, modules = [given], set[str]()
+    seen: dict[int, object] = {}  # keeps each alive, or a later object could get its id
     while todo:
         if id(each := todo.pop()) in seen:
             continue
-        seen.add(id(each))
+        seen[id(each)] = each
         is_code = isinstance(each, type | FunctionType)
         module = each.__module__ if is_code else type(each).__module__
         if isinstance(each, ModuleType):
