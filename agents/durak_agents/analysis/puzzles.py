@@ -182,7 +182,7 @@ def _header(
     """What the journal goes on under. Refuses the answers of another agent, or to another set."""
     if journal.header and "agent" not in journal.header:
         raise ValueError(f"{journal.path} is not from puzzles; choose another --out")
-    conditions = {"agent": entrant.spec.identity if entrant.spec else entrant.name, "seed": seed}
+    conditions = {"agent": entrant.identity, "seed": seed}
     folder, now = journal.path.parent, entrant.fingerprint
     if not any(journal.entries()):
         return (

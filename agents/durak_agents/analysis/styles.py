@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from durak_agents.arena.lineup import Chunk, Lineup
+from durak_agents.arena.chunks import Chunk
+from durak_agents.arena.lineup import Lineup
 from durak_agents.arena.results import joined, percent
 from durak_agents.arena.stats import ratio_interval
 from durak_agents.registry import AgentLike, built_in

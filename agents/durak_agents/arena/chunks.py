@@ -127,10 +127,8 @@ class Chunk:
         """The same, but each game is over before the next begins."""
         games, to_move, referee = self.games, self.games.to_move, self.referee
         for game, first in enumerate(self.agent_seats.tolist()):
-            which, entrants = (
-                games.all[game : game + 1],
-                np.roll(self.lineup.seating, first).tolist(),
-            )
+            which = games.all[game : game + 1]
+            entrants = np.roll(self.lineup.seating, first).tolist()
             if (loser := referee.withdrawn) is not None:
                 referee.forfeit(loser, which, entrants.index(loser), "withdrawn")
             while (seat := to_move.item(game)) >= 0:

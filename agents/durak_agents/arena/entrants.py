@@ -108,6 +108,11 @@ class Entrant:
         return self.held or self.player(0)
 
     @property
+    def identity(self) -> str:
+        """What stored results know it by."""
+        return self.spec.identity if self.spec else self.name
+
+    @property
     def fingerprint(self) -> Fingerprint:
         return self.files if self.spec else fingerprint(self.held)
 

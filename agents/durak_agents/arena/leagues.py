@@ -259,11 +259,12 @@ def _open(
     """Give each match its folder, and set aside what cannot stand. Returns the number of deals."""
     places = {pair: league_store.folder_of(each, folder) for pair, each in matches.items()}
     outdated, changed, stored = set(matches), set[int](), []
+    stores = {}
     single_files = league_store.single_files(folder) if resume else {}
     for pair, each in matches.items() if resume else ():
         each.lineup.resumed = True
         league_store.migrate(each, places[pair], single_files)
-        store = each.open(places[pair])
+        store = stores[pair] = each.open(places[pair])
         stored += [max(store.deals, store.reached)] if store.deals else []
         # An object's own settings are in no file, so its matches are never taken to stand.
         if all(e.spec for e in each.lineup.entrants) and (trust_edits or not any(store.edits)):
@@ -277,9 +278,9 @@ def _open(
     paths = [*(folder / name for name in tables), *(places[pair] for pair in outdated)]
     if (aside := league_store.set_aside(folder, paths)) and tables:
         warnings.warn(f"{folder} already held a league, which is now in {aside}", stacklevel=3)
-    stores = [each.open(places[pair]) for pair, each in matches.items()]
+    stores |= {pair: matches[pair].open(places[pair]) for pair in outdated}
     if resume:
-        kept = sum(sum(map(len, store.fitting(deals))) == deals for store in stores)
+        kept = sum(sum(map(len, store.fitting(deals))) == deals for store in stores.values())
         moved = f"; those of changed agents are in {aside}" if aside and not tables else ""
         bar.say(f"{kept} of {len(matches)} matches are kept from {folder}{moved}")
     return deals

@@ -12,8 +12,7 @@ from typing import TypeVar
 import joblib
 import numpy as np
 
-from durak_agents.arena.chunks import Chunk as Chunk
-from durak_agents.arena.chunks import Programs
+from durak_agents.arena.chunks import Chunk, Programs
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.referee import Terms, keeping_evidence
 from durak_agents.registry import AgentLike
@@ -241,7 +240,8 @@ class Lineup:
     ) -> tuple[range, Finished[Result]]:
         with contextlib.ExitStack() as stack:
             if not programs:  # in a worker
-                programs = stack.enter_context(contextlib.closing(Programs(None)))
+                programs = Programs(self.terms.move_seconds)
+                stack.callback(programs.close)
                 stack.enter_context(prints_to_stderr())
             if users := self._users_agents():
                 for each in users:

@@ -55,6 +55,7 @@ class MatchStore:
     Attributes:
         parts: the finished chunks by their deals, each with the entrant that it has withdrawn.
         edits: by entrant, its files that have changed since those were played.
+        trusted_edits: those of all entrants, with the edits that are on record already.
     """
 
     def __init__(self, folder: Path, lineup: Lineup, seed: int, sprt: object = None) -> None:
@@ -74,20 +75,17 @@ class MatchStore:
         self.fingerprints = [each.fingerprint for each in lineup.entrants]
         if self._journal.header.get("version") == 1:
             self._journal.header = self._from_version_1(lineup)
-        self._header = self._journal.header if self.parts else {}
-        then = self._header.get("fingerprints", self.fingerprints)
+        header = self._journal.header if self.parts else {}
+        then = header.get("fingerprints", self.fingerprints)
         self.edits = list(map(edited, then, self.fingerprints))
         for edits, entrant in zip(self.edits, lineup.entrants, strict=False):
             edits += entrant.unchecked if lineup.at_once and self.parts else []
+        self.trusted_edits = tuple(sorted(set(header.get("trusted_edits", ())).union(*self.edits)))
 
     @property
     def deals(self) -> int | None:
         """How many it was last asked for."""
         return self._journal.header.get("deals")
-
-    @property
-    def trusted_edits(self) -> tuple[str, ...]:
-        return tuple(sorted(set(self._header.get("trusted_edits", ())).union(*self.edits)))
 
     @property
     def reached(self) -> int:
@@ -131,7 +129,7 @@ class MatchStore:
 
     def add(self, deals: range, finished: Finished[Part], edits: Iterable[str] = ()) -> None:
         if new := set(edits).difference(self.trusted_edits):
-            self.edits.append([*new])
+            self.trusted_edits = tuple(sorted(new.union(self.trusted_edits)))
             self.begin(self._journal.header["deals"])
         part, withdrawn = finished
         self._journal.add({"start": deals.start, "withdrawn": withdrawn} | part.to_dict())
@@ -156,7 +154,7 @@ class MatchStore:
 def conditions_of(lineup: Lineup, seed: int) -> dict[str, Any]:
     """What must be the same for a match to go on."""
     return {
-        "agents": [each.spec.identity if each.spec else each.name for each in lineup.entrants],
+        "agents": [each.identity for each in lineup.entrants],
         "rules": vars(lineup.rules),
         "seed": seed,
         "terms": lineup.terms._asdict(),

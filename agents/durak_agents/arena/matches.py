@@ -43,7 +43,7 @@ def match(
     seed: int = 0,
     records: AnyPath | None = None,
     workers: int | None = None,
-    progress: bool | Bar = False,
+    progress: bool = False,
     on_error: str | None = None,
     move_seconds: float | None = None,
     sprt: float | None = None,
@@ -96,7 +96,7 @@ def match(
             paths.append(path := user_path(records))
             if folder and path.resolve() in [(folder / n).resolve() for n in (JOURNAL, RESULT)]:
                 raise ValueError(f"{path} is one of the match's own files; name another")
-        bar = progress if isinstance(progress, Bar) else stack.enter_context(Bar("match", progress))
+        bar = stack.enter_context(Bar("match", progress))
         if folder:
             store = played.open(folder)
             if store.parts:

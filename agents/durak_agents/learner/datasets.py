@@ -11,7 +11,8 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from durak_agents.arena.lineup import Chunk, Lineup
+from durak_agents.arena.chunks import Chunk
+from durak_agents.arena.lineup import Lineup
 from durak_agents.util.progress import Bar
 from durak_env.batch.batched import BatchedAgent, certain
 from durak_env.batch.stored import replayed
