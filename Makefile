@@ -13,7 +13,7 @@ endif
 # Only what is imported gets byte-compiled. Without that cache, each process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install train test test-kernels test-bounds test-types bench docs format always
+.PHONY: install train test test-kernels test-bounds test-gpu test-others test-types bench docs format always
 
 train: .venv/.installed
 	$(BIN)/python train.py $(ARGS)
@@ -28,7 +28,7 @@ else
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(MAKE) --jobs 3 test-kernels test-bounds test-types
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not kernels and not compiled"
+	$(MAKE) --jobs 2 test-gpu test-others
 endif
 
 # The kernels' tests go first, in one process, so that the others find them compiled.
@@ -37,6 +37,12 @@ test-kernels:
 
 test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --quiet -m kernels
+
+test-gpu:
+	$(BIN)/pytest --quiet -m gpu
+
+test-others:
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not kernels and not compiled and not gpu"
 
 test-types:
 	$(BIN)/mypy

@@ -1,42 +1,51 @@
-"""A recipe's pace on a GPU beside the same machine's CPU, and where the GPU run's time goes."""
+"""The pace on a GPU at ppo-v3's size, beside the CPU, and the strength of a run from scratch."""
 
 import argparse
-import time
+import tempfile
 from pathlib import Path
 
 import torch
-from training import warm_learner
+from training import pace, warm_learner
 
-from durak_agents import TrainConfig
+import durak_agents
+from durak_agents.arena.results import percent
+from durak_agents.config import named_in
 
-RECIPE = Path(__file__).parent.parent / "configs" / "ppo-v3.toml"
-LARGE: dict[str, object] = {"width": 512, "depth": 4, "move_width": 128, "critic_width": 512}
-LARGE |= {"device": "cuda", "games": 196_608, "rollout_steps": 12, "minibatches": 24}
-LARGE |= {"optimizer": "muon", "keep_by": "size", "stall_cost": 0, "card_width": 0}
-LARGE |= {"algorithm": "ppo", "late_share": 0}
+RECIPE = durak_agents.TrainConfig.load(Path(__file__).parent.parent / "configs" / "ppo-v3.toml")
+ON_CPU = named_in(RECIPE) | {"algorithm": "ppo", "final_entropy": 0.006}
+ON_GPU = ON_CPU | {"device": "cuda", "games": 32_768, "optimizer": "muon"}
+FRESH_SEED = 2033
 
 
-def report(iterations: int, **changes: object) -> float:
-    settings = TrainConfig.load(RECIPE).to_dict() | LARGE | changes
-    del settings["steps"]
-    with warm_learner(1, **settings) as learner:
-        playing = learning = 0.0
-        for _ in range(iterations):
-            start = time.perf_counter()
-            rollouts = [turns for turns, _ in learner.source.collect(int, 0)]
-            middle = time.perf_counter()
-            learner.update(rollouts)
-            torch.cuda.synchronize()
-            playing, learning = playing + middle - start, learning + time.perf_counter() - middle
-        pace = iterations * settings["games"] * settings["rollout_steps"] / (playing + learning)
-        share = playing / (playing + learning)
-        print(f"{learner.hardware}, {changes}: {pace:,.0f} steps/s, {share:.0%} of it in rollouts")
-    return pace
+def report_pace(profile: bool) -> None:
+    with warm_learner(3, **ON_CPU) as learner:
+        cpu = pace(learner, 5)
+    with warm_learner(3, **ON_GPU) as learner:
+        gpu = pace(learner, 10)
+        print(f"{gpu:,.0f} steps a second (the target is 5,000,000), {gpu / cpu:.0f}× the CPU")
+        if profile:
+            with torch.profiler.profile() as profiler:
+                pace(learner)
+            print(profiler.key_averages().table("self_device_time_total", row_limit=25))
+
+
+def report_strength(minutes: float) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        settings = ON_GPU | {"minutes": minutes, "checkpoint_steps": 10**9, "out": f"{folder}/run"}
+        run = durak_agents.train(**settings)
+    result = durak_agents.match(run.agent, "ppo-v3", deals=10_000, seed=FRESH_SEED)
+    rate = percent(result.durak_rate, result.ci95)
+    print(f"after {run.steps:,} steps it loses {rate} against ppo-v3 (the target is 50%)")
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=5, help="of the run; 0 for none")
+    parser.add_argument(
+        "--profile", action="store_true", help="show where an iteration's time goes"
+    )
+    args = parser.parse_args()
     print(torch.cuda.get_device_name())
-    gpu, fed_by_one = report(5), report(2, threads=1)
-    cpu = report(2, device="cpu", games=32_768, minibatches=4)
-    print(f"{gpu / cpu:.1f}× the CPU, and {gpu / fed_by_one:.1f}× a GPU that one thread feeds")
+    report_pace(args.profile)
+    if args.minutes:
+        report_strength(args.minutes)

@@ -161,13 +161,13 @@ class TrainConfig:
     critic_width: Annotated[int, Field(ge=0, le=8192), _Number] = 64
     """units in each layer of the critic that sees the hidden cards; 0 for none"""
     network: Annotated[str | None, _Code] = None
-    """your own network, as module:Name, in place of the built-in one"""
+    """your own network, as module:Name, in place of the built-in one; options follow commas"""
 
     # Learning
     algorithm: Annotated[str, _Code] = "ppo"
     """ppo, mmd, or your own as module:Name; options follow commas"""
     games: Annotated[int, Field(ge=1, le=2**18), _Number] = 1024
-    """games played at once, over all cores and ranks"""
+    """games played at once, over all ranks; by default more on many cores or a GPU"""
     rollout_steps: Annotated[int, Field(ge=1, le=1024), _Number] = 16
     """decisions in each game between updates"""
     keep: Annotated[float, Field(gt=0, le=1), _Number] = 0.3
@@ -201,7 +201,7 @@ class TrainConfig:
     precision: Annotated[Literal["auto", "bf16", "fp32"], _Word] = "auto"
     """bf16 or fp32; auto takes bf16 where the hardware has it"""
     threads: Annotated[int, Field(ge=1, le=1024), _Number] | None = None
-    """cores for each process; by default all that it is given"""
+    """cores for each process; by default OMP_NUM_THREADS, or all that it is given"""
 
     # Output
     checkpoint_steps: Count = 5_000_000

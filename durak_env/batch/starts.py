@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from durak_env.batch.views import Views
+from durak_env.core.batch import Played
 from durak_env.core.chance import subkey, uniform
 from durak_env.core.jit import Array, kernel
 from durak_env.game.game import Game
@@ -36,9 +37,11 @@ class Starts:
         for game in games:
             check_start(game)
         self.games, self._share = [game.copy() for game in games], share
-        self.states = from_bytes(b"".join(game.kernel_state.tobytes() for game in games))
-        self.log, self.heads = Views.of([game.view(0) for game in games]).log()
-        self.lengths = np.array([len(game.history) for game in games], np.int64)
+        self.played = Played(
+            from_bytes(b"".join(game.kernel_state.tobytes() for game in games)),
+            *Views.of([game.view(0) for game in games]).log(),
+            np.array([len(game.history) for game in games], np.int64),
+        )
         self._by_rules: dict[Rules, list[int]] = {}
         for index, game in enumerate(games):
             self._by_rules.setdefault(game.rules, []).append(index)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from durak_env.batch.views import Views
-from durak_env.core.batch import write_observations
+from durak_env.core.batch import write_observation
+from durak_env.core.devices import CPU
 from durak_env.core.jit import Array
 from durak_env.core.log import one_game
 from durak_env.core.state import MAX_SEATS, NOBODY, STATE
@@ -39,7 +40,7 @@ def views_of_observations(observations: Array) -> Views:
         rows = slice(start, start + _ROWS)
         _read(size, layout, observations[rows], states[rows])
         rebuilt = np.empty(observations[rows].shape, np.float32)
-        write_observations(states[rows], rebuilt)
+        CPU.each(write_observation, len(rebuilt), states[rows], rebuilt)
         errors = np.abs(rebuilt - observations[rows])
         errors[:, layout["bouts_played"]] = 0
         _refuse(~(errors.max(1) < 1e-3))

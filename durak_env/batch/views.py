@@ -7,6 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from durak_env.core import batch
+from durak_env.core.devices import CPU
 from durak_env.core.jit import Array
 from durak_env.core.log import EMPTY, compact, continued, count_moves, joined
 from durak_env.core.state import STATE
@@ -124,7 +125,7 @@ class Views:
         """(views, observation size) float32."""
         size = observation_size(self.deck_size, version_of_states(self._like))
         observations = np.empty((len(self), size), np.float32)
-        batch.write_observations(self.states, observations)
+        CPU.each(batch.write_observation, len(self), self.states, observations)
         return observations
 
     def action_mask(self) -> Array:
@@ -140,7 +141,7 @@ class Views:
             length: how many moves; a shorter history is padded in front with -1
         """
         histories = np.empty((len(self), length, 2), np.int64)
-        batch.write_histories(self.states, *self.log(), histories)
+        CPU.each(batch.write_history, len(self), self.states, *self.log(), histories)
         return histories
 
     def log(self) -> tuple[Array, Array]:

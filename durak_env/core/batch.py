@@ -1,10 +1,18 @@
-"""The rules applied to many games in one call. `which` holds indices into `states`."""
+"""The rules applied to many games: mostly steps, for `Device.each`.
+
+`which` holds indices into `states`, and a `row` is an index into `which`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
 
 from durak_env.core.deal import deal, shuffled_deck
+from durak_env.core.devices import CPU, Device, own
 from durak_env.core.hidden import censor
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import NO_ACTION, forced_action, is_legal
-from durak_env.core.log import EMPTY, append, read, space_left
+from durak_env.core.log import EMPTY, append, copy_history, read, space_left
 from durak_env.core.observe import mask_actions, observe, observe_all, observe_seat
 from durak_env.core.payoff import payoff
 from durak_env.core.play import play
@@ -15,57 +23,67 @@ from durak_env.core.state import NOBODY, OVER, State, States, relative_seat
 LONGEST_STEP = 512
 
 
-@kernel
-def deal_games(states: States, which: Array, key: int, numbers: Array, scratch: Array) -> None:
-    for row in range(len(which)):
-        state = states[which[row]]
-        shuffled_deck(state.deck_size, key, numbers[row], scratch)
-        deal(state, scratch)
+class Played(NamedTuple):
+    """Games with their histories."""
+
+    states: States
+    log: Array
+    heads: Array
+    lengths: Array  # moves so far
 
 
 @kernel
-def first_illegal(states: States, which: Array, actions: Array) -> int:
-    """The first row whose action is illegal, or -1."""
-    for row in range(len(which)):
-        if not is_legal(states[which[row]], actions[row]):
-            return row
-    return -1
-
-
-@kernel
-def play_game(
-    states: States,
-    game: int,
-    action: int,
-    skip_forced: bool,
-    log: Array,
-    heads: Array,
-    lengths: Array,
+def deal_game(
+    row: int, which: Array, states: States, key: int, numbers: Array, work: Array
 ) -> None:
+    state, deck = states[which[row]], work[own(work, row)]
+    shuffled_deck(state.deck_size, key, numbers[row], deck)
+    deal(state, deck)
+
+
+@kernel
+def copy_game(row: int, which: Array, games: Played, picks: Array, others: Played) -> None:
+    """The log must have room for the other game's history."""
+    game, pick = which[row], picks[row]
+    games.states[game], games.lengths[game] = others.states[pick], others.lengths[pick]
+    games.heads[game] = copy_history(others.log, others.heads[pick], games.lengths[game], games.log)
+
+
+def first_illegal(states: States, which: Array, actions: Array, device: Device = CPU) -> int:
+    """The first row whose action is illegal, or -1."""
+    illegal = device.empty(len(which), np.bool_)
+    device.each(_mark_illegal, len(which), which, states, actions, illegal)
+    return int(found[0]) if len(found := device.indices(illegal)) else -1
+
+
+@kernel
+def _mark_illegal(row: int, which: Array, states: States, actions: Array, out: Array) -> None:
+    out[row] = not is_legal(states[which[row]], actions[row])
+
+
+@kernel
+def play_game(games: Played, game: int, action: int, skip_forced: bool) -> None:
     """Play and log a legal action in one game. The log must have room for LONGEST_STEP moves."""
-    state = states[game]
+    state = games.states[game]
     while action != NO_ACTION:
-        heads[game] = append(log, heads[game], state.to_move, action)
-        lengths[game] += 1
+        games.heads[game] = append(games.log, games.heads[game], state.to_move, action)
+        games.lengths[game] += 1
         play(state, action)
         action = forced_action(state) if skip_forced else NO_ACTION
 
 
 @kernel
-def play_games(
-    states: States,
-    which: Array,
-    actions: Array,
-    skip_forced: bool,
-    log: Array,
-    heads: Array,
-    lengths: Array,
-) -> int:
-    """Play and log legal actions until the log is full; return how many rows were played."""
+def play_row(row: int, which: Array, games: Played, actions: Array, skip_forced: bool) -> None:
+    play_game(games, which[row], actions[row], skip_forced)
+
+
+@kernel
+def play_rows(which: Array, games: Played, actions: Array, skip_forced: bool) -> int:
+    """Play until the log is full, and return how many rows were played."""
     for row in range(len(which)):
-        if space_left(log) < LONGEST_STEP:
+        if space_left(games.log) < LONGEST_STEP:
             return row
-        play_game(states, which[row], actions[row], skip_forced, log, heads, lengths)
+        play_row(row, which, games, actions, skip_forced)
     return len(which)
 
 
@@ -82,16 +100,6 @@ def replay_views(state: State, actions: Array, out: States) -> int:
 
 
 @kernel
-def find_finished(states: States, out: Array) -> int:
-    """Write the indices of the games that are over to `out`, and return their number."""
-    found = 0
-    for game in range(len(states)):
-        out[found] = game
-        found += states[game].phase == OVER
-    return found
-
-
-@kernel
 def write_payoffs(states: States, which: Array, out: Array) -> None:
     for row in range(len(which)):
         for seat in range(out.shape[1]):
@@ -99,16 +107,14 @@ def write_payoffs(states: States, which: Array, out: Array) -> None:
 
 
 @kernel
-def write_views(states: States, which: Array, seats: Array, out: States) -> None:
-    for row in range(len(which)):
-        out[row] = states[which[row]]
-        censor(out[row], seats[row])
+def write_view(row: int, which: Array, states: States, seats: Array, out: States) -> None:
+    out[row] = states[which[row]]
+    censor(out[row], seats[row])
 
 
 @kernel
-def write_observations(views: States, out: Array) -> None:
-    for row in range(len(views)):
-        observe(views[row], out[row])
+def write_observation(row: int, views: States, out: Array) -> None:
+    observe(views[row], out[row])
 
 
 @kernel
@@ -118,43 +124,41 @@ def write_masks(views: States, scratch: Array, out: Array) -> None:
 
 
 @kernel
-def write_turns(
-    states: States, view: States, scratch: Array, observations: Array, masks: Array
+def write_turn(
+    game: int, states: States, views: States, work: Array, observations: Array, masks: Array
 ) -> None:
-    """The observation and mask of the seat to move in each game. `view` is working space."""
-    for game in range(len(states)):
-        state = states[game]
-        observe_seat(state, state.to_move, view, scratch, observations[game], masks[game])
+    """The observation and mask of the seat to move. `views` is working space too."""
+    state, view, actions = states[game], views[own(views, game) :], work[own(work, game)]
+    observe_seat(state, state.to_move, view, actions, observations[game], masks[game])
 
 
 @kernel
-def write_endings(states: States, rewards: Array, terminated: Array, truncated: Array) -> None:
-    for game in range(len(states)):
-        state = states[game]
-        truncated[game] = state.truncated
-        terminated[game] = state.phase == OVER and not state.truncated
-        for seat in range(rewards.shape[1]):
-            rewards[game, seat] = 0
-        if state.durak != NOBODY:  # rare, and payoffs take a division each
-            for seat in range(state.players):
-                rewards[game, seat] = payoff(state, seat)
+def write_ending(
+    game: int, states: States, rewards: Array, terminated: Array, truncated: Array
+) -> None:
+    state = states[game]
+    truncated[game] = state.truncated
+    terminated[game] = state.phase == OVER and not state.truncated
+    for seat in range(rewards.shape[1]):
+        rewards[game, seat] = 0
+    if state.durak != NOBODY:  # rare, and payoffs take a division each
+        for seat in range(state.players):
+            rewards[game, seat] = payoff(state, seat)
 
 
 @kernel
-def write_full_states(states: States, out: Array) -> None:
-    for game in range(len(states)):
-        observe_all(states[game], out[game])
+def write_full_state(game: int, states: States, out: Array) -> None:
+    observe_all(states[game], out[game])
 
 
 @kernel
-def write_histories(views: States, log: Array, heads: Array, out: Array) -> None:
+def write_history(row: int, views: States, log: Array, heads: Array, out: Array) -> None:
     """The latest (relative seat, action id) pairs, newest last, padded with -1 at the front."""
-    for row in range(len(views)):
-        view, head = views[row], heads[row]
-        for place in range(out.shape[1] - 1, -1, -1):
-            if head == EMPTY:
-                out[row, place, 0] = out[row, place, 1] = -1
-            else:
-                head, seat, action = read(log, head)
-                out[row, place, 0] = relative_seat(view, seat, view.viewer)
-                out[row, place, 1] = action
+    view, head = views[row], heads[row]
+    for place in range(out.shape[1] - 1, -1, -1):
+        if head == EMPTY:
+            out[row, place, 0] = out[row, place, 1] = -1
+        else:
+            head, seat, action = read(log, head)
+            out[row, place, 0] = relative_seat(view, seat, view.viewer)
+            out[row, place, 1] = action

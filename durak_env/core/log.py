@@ -5,20 +5,38 @@ follows the total number of moves rather than the longest game. Entry 0 holds th
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numba import int64
+from numba.extending import intrinsic
 
+from durak_env.core.devices import CPU, Device
 from durak_env.core.jit import Array, kernel
 
 EMPTY = 0  # the head of a history without moves
 
 
+@intrinsic
+def _claim(_context: Any, log: Any, _entries: Any) -> Any:
+    """Add to the log's fill, and return it. A GPU's threads do so at once, and so atomically."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        fill, entries = context.make_array(log)(context, builder, arguments[0]).data, arguments[1]
+        if builder.module.triple.startswith("nvptx"):
+            return builder.add(builder.atomic_rmw("add", fill, entries, "monotonic"), entries)
+        builder.store(after := builder.add(builder.load(fill), entries), fill)
+        return after
+
+    return int64(log, int64), emit
+
+
 @kernel
 def append(log: Array, head: int, seat: int, action: int) -> int:
     """Add a move after `head`, and return the new head."""
-    log[0] += 1
-    log[log[0]] = head << 16 | seat << 8 | action
-    return log[0]
+    place: int = _claim(log, 1)  # type: ignore[call-arg, unused-ignore]
+    log[place] = head << 16 | seat << 8 | action
+    return place
 
 
 @kernel
@@ -33,15 +51,23 @@ def space_left(log: Array) -> int:
 
 
 @kernel
-def compact(log: Array, heads: Array, lengths: Array, out: Array) -> None:
+def copy_history(log: Array, head: int, length: int, out: Array) -> int:
+    """Copy a history to the end of the log `out`, and return its head there."""
+    end: int = _claim(out, length)  # type: ignore[call-arg, unused-ignore]
+    for place in range(end, end - length, -1):
+        out[place] = (place - 1 if place > end - length + 1 else EMPTY) << 16 | log[head] & 0xFFFF
+        head = log[head] >> 16
+    return end if length else EMPTY
+
+
+@kernel
+def move_history(game: int, log: Array, heads: Array, lengths: Array, out: Array) -> None:
+    heads[game] = copy_history(log, heads[game], lengths[game], out)
+
+
+def compact(log: Array, heads: Array, lengths: Array, out: Array, device: Device = CPU) -> None:
     """Copy the histories at `heads` to the end of the log `out`, and point `heads` there."""
-    for game in range(len(heads)):
-        head, start = heads[game], out[0] + 1
-        out[0] += lengths[game]
-        heads[game] = out[0] if lengths[game] else EMPTY
-        for place in range(out[0], start - 1, -1):
-            out[place] = (place - 1 if place > start else EMPTY) << 16 | log[head] & 0xFFFF
-            head = log[head] >> 16
+    device.each(move_history, len(heads), log, heads, lengths, out)
 
 
 @kernel

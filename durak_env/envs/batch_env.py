@@ -11,12 +11,13 @@ from durak_env.batch.games import Games
 from durak_env.batch.starts import Starts, check_start
 from durak_env.batch.views import Views
 from durak_env.core import batch
+from durak_env.core.actions import MAX_ACTIONS
+from durak_env.core.devices import CPU, Device
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE
 from durak_env.envs.common import reset_options, starting_games
 from durak_env.game.game import Game
 from durak_env.game.observation import observation_size, observation_version, state_size
-from durak_env.game.states import scratch
 from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
 from durak_env.util.locks import Lock
@@ -50,6 +51,7 @@ class BatchEnv:
         skip_forced: whether to play the turns that have one legal move without asking
         history: how many of the latest moves `Step.history` holds
         starts: games to go on from in place of a deal; each new game draws one that has its rules
+        device: "cpu", or "cuda" for games on the current GPU, whose arrays are torch's tensors
     """
 
     def __init__(
@@ -60,10 +62,12 @@ class BatchEnv:
         skip_forced: bool = False,
         history: int = 0,
         starts: Game | Sequence[Game] | None = None,
+        device: str = "cpu",
     ) -> None:
+        self._device = _device_named(device)
         self.rules = Rules() if rules is None else rules
         self._rule_sets = list(self.rules) if isinstance(self.rules, list | tuple) else [self.rules]
-        self._games = Games(self._rule_sets, num_games, seed, skip_forced)
+        self._games = Games(self._rule_sets, num_games, seed, skip_forced, self._device)
         if len({each.deck_size for each in self._rule_sets}) != 1:
             raise ValueError("the games of one batch must have one deck size")
         self._games.starts = None if starts is None else self._read_starts(starts)
@@ -81,7 +85,8 @@ class BatchEnv:
             "history": ((games, whole_number("history", history, 0, MAX_HISTORY), 2), np.int64),
         }
         size = sum(math.prod(shape) * kind().itemsize for shape, kind in self._arrays.values())
-        check_fits(f"a step of {games:,} games", size, "lower num_games or history")
+        if not self._device.is_gpu:
+            check_fits(f"a step of {games:,} games", size, "lower num_games or history")
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
         """Start all games, and return what they ask first.
@@ -94,7 +99,8 @@ class BatchEnv:
         given = starting_games(reset_options(options, ["game"]).get("game"), self._games.rules)
         with self._lock:
             if seed is not None:
-                games = Games(self._rule_sets, self.num_games, seed, self._games.skip_forced)
+                skips = self._games.skip_forced
+                games = Games(self._rule_sets, self.num_games, seed, skips, self._device)
                 self._games, games.starts, self._seeded = games, self._games.starts, True
             if seed is not None or self._started or not self._seeded:
                 self._deal(self._games.all)
@@ -124,9 +130,9 @@ class BatchEnv:
 
     def state(self) -> Array:
         """(games, state size) float32: the mover's observation, then the hidden cards."""
-        states = np.empty((self.num_games, state_size(*self._layout)), np.float32)
+        states = self._device.empty((self.num_games, state_size(*self._layout)), np.float32)
         with self._lock:
-            batch.write_full_states(self._games.states, states)
+            self._device.each(batch.write_full_state, len(states), self._games.states, states)
         return states
 
     def _read_starts(self, starts: Game | Sequence[Game]) -> Starts:
@@ -144,23 +150,38 @@ class BatchEnv:
         self._games.deal(which, key=None if self._seeded else stream(None))
 
     def _new_step(self) -> Step:
-        return Step(**{name: np.empty(*kind) for name, kind in self._arrays.items()})
+        return Step(**{name: self._device.empty(*kind) for name, kind in self._arrays.items()})
 
     def _reusable(self, step: Step) -> Step:
-        for name, kind in self._arrays.items():
-            array = getattr(step, name, None)
-            if not isinstance(array, np.ndarray) or (array.shape, array.dtype) != kind:
+        for name, (shape, dtype) in self._arrays.items():
+            array: Any = getattr(step, name, None)
+            like = self._device.empty(0, dtype)
+            is_alike = isinstance(array, type(like)) and array.device == like.device
+            if not is_alike or (array.shape, array.dtype) != (shape, like.dtype):
                 raise ValueError(f"out must be an earlier step of this BatchEnv: {name} differs")
         return step
 
     def _fill(self, step: Step) -> Step:
-        games = self._games
-        batch.write_endings(games.states, step.rewards, step.terminated, step.truncated)
+        games, device, count = self._games, self._device, self.num_games
+        ending = step.rewards, step.terminated, step.truncated
+        device.each(batch.write_ending, count, games.states, *ending)
         if len(finished := games.finished()):
             self._deal(finished)
-        view = np.empty(1, STATE)
-        batch.write_turns(games.states, view, scratch(), step.observation, step.action_mask)
+        work = device.work(count, dtype=STATE), device.work(count, MAX_ACTIONS)
+        device.each(
+            batch.write_turn, count, games.states, *work, step.observation, step.action_mask
+        )
         step.seat[:] = games.to_move
-        if step.history.size:
-            step.history[:] = self.views().history(step.history.shape[1])
+        if step.history.shape[1]:
+            device.each(batch.write_history, count, *games.censored(games.all)[:3], step.history)
         return step
+
+
+def _device_named(name: str) -> Device:
+    if name not in ("cpu", "cuda"):
+        raise ValueError(f'device must be "cpu" or "cuda", not {name!r}')
+    if name == "cpu":
+        return CPU
+    from durak_env.gpu.device import Gpu  # which needs torch
+
+    return Gpu.current()

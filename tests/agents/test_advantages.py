@@ -1,22 +1,25 @@
 import numpy as np
 import pytest
+import torch
 
 from durak_agents.learner.buffer import (
-    carry_over,
-    compute_advantages,
+    add_turn,
     largest_advantages,
     new_buffer,
     sample_by_priority,
+    seat_advantages,
 )
+from durak_env.core.devices import CPU
 
 pytestmark = pytest.mark.kernels
 
 
 def advantages_of(seats, values, rewards, ended, gae_lambda, whole_games=False):
     buffer = new_buffer(1, len(seats))
-    carry_over(buffer, seats, rewards)
+    for turn, (seat, reward) in enumerate(zip(seats, rewards, strict=True)):
+        add_turn(buffer, turn, seat, float(reward))
     buffer.ended[:] = ended
-    compute_advantages(buffer, values, float(gae_lambda), whole_games)
+    CPU.each(seat_advantages, len(buffer.latest), buffer, values, float(gae_lambda), whole_games)
     return buffer.advantages, buffer.pending
 
 
@@ -53,13 +56,16 @@ def test_a_reward_on_the_way_counts_and_whole_games_wait():
 
 @pytest.mark.parametrize(("share", "kept"), [(1, [0, 1, 2, 3, 4]), (0.4, [1, 3]), (0.01, [1])])
 def test_the_filter_keeps_the_advantages_furthest_from_0(share, kept):
-    assert sorted(largest_advantages(np.float32([0.1, -0.9, 0, 0.5, -0.2]), share)) == kept
+    assert (
+        sorted(largest_advantages(torch.tensor([0.1, -0.9, 0, 0.5, -0.2]), share).tolist()) == kept
+    )
 
 
 def test_turns_drawn_by_chance_are_the_telling_ones_and_their_weights_undo_that():
     random = np.random.default_rng(0)
     advantages, played = np.float32(random.exponential(size=50_000)), random.random(50_000)
-    kept, weights = sample_by_priority(advantages, played, 0.3, seed=1)
+    drawn = sample_by_priority(*map(torch.from_numpy, (advantages, played)), 0.3, seed=1)
+    kept, weights = map(torch.Tensor.numpy, drawn)
     assert len(kept) == pytest.approx(15_000, rel=0.03)
     assert advantages[kept].mean() > 1.4
     assert played[kept].mean() < 0.43

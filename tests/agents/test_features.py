@@ -10,6 +10,7 @@ from durak_agents.model.features import evidence, hidden
 from durak_agents.model.features.situation import RANK
 from durak_env import Game, Views
 from durak_env.batch.stored import views_of_observations
+from durak_env.core.devices import CPU
 from tests.helpers import any_rules, midgame, position, seeds
 
 pytestmark = pytest.mark.kernels
@@ -69,7 +70,9 @@ def test_an_observation_gives_the_features_of_its_view(rules, seed):
 def test_the_hidden_cards_are_clockwise_from_the_mover():
     game = position("7D", "9D 6H", "AC", stock="KC TS", leader=1)
     states = np.array([game.kernel_state])
-    cards_of = hidden_arrays(states, np.array([0]), Shape(36, 4, 0, 4, features=1), ["hidden"])
+    cards_of = hidden_arrays(
+        CPU, (states, np.array([0]), states), Shape(36, 4, 0, 4, features=1), ["hidden"]
+    )
     cards = np.array(game.rules.cards)
     assert [list(cards[hand]) for hand in cards_of["hands"][0]] == [
         ["9D", "6H"],
@@ -112,7 +115,8 @@ def test_the_network_sees_by_how_much_bouts_outnumber_discards(bouts, stalled):
 
 def hidden_features(game, deck_size):
     states, shape = np.array([game.kernel_state]), Shape(deck_size, 4, 0, 4)
-    return hidden_arrays(states, np.array([0]), shape, ["hidden_features"])["features"]
+    games = states, np.array([0]), Views.of([game.view(game.to_move)]).states
+    return hidden_arrays(CPU, games, shape, ["hidden_features"])["features"]
 
 
 def test_the_critic_reads_the_rivals_hand_and_the_next_cards():

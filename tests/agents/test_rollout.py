@@ -10,11 +10,12 @@ from durak_agents.learner.buffer import new_buffer
 from durak_agents.learner.late_starts import SHORT_STOCK, TrainingGames
 from durak_agents.learner.rollout import Actor
 from durak_agents.learner.shaping import RewardShaper
-from durak_agents.learner.steps import reset_finished
+from durak_agents.learner.steps import reset_if_over
 from durak_agents.model.checkpoint import new_network
 from durak_env import Game, Rules
 from durak_env.batch.agent import adapt
 from durak_env.batch.starts import Starts
+from durak_env.core.devices import CPU
 from durak_env.game.states import scratch
 
 pytestmark = pytest.mark.kernels
@@ -137,7 +138,17 @@ def test_a_late_start_is_a_possible_game_with_another_stock():
     for step in range(400):
         games.play(games.all, bot.act_batch(games.views(games.all)))
         over = games.finished()
-        reset_finished(games.arrays(), new_buffer(30, 0), True, step, scratch())
+        numbers = games.all + 30 * (step + 1)
+        CPU.each(
+            reset_if_over,
+            30,
+            games.arrays(),
+            new_buffer(30, 0),
+            numbers,
+            True,
+            step,
+            scratch()[None],
+        )
         for view in games.views(over):
             restarts += 1
             assert view.stock_size <= SHORT_STOCK

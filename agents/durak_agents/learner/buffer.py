@@ -6,7 +6,10 @@ A gradient costs three times what a move does, and most turns say little, so onl
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
+from durak_env.core.devices import CPU, Device
 from durak_env.core.jit import Array, kernel
 from durak_env.core.state import MAX_SEATS
 
@@ -26,16 +29,14 @@ class RolloutBuffer(NamedTuple):
     pending: Array  # whether the advantage depends on turns that are still to be played
     latest: Array  # (seats,) each one's latest turn, or NO_TURN
     counts: Array  # (games,) what is COUNTED for the log
-    size: Array  # (1,) how many rows are in use
 
 
-def new_buffer(games: int, capacity: int) -> RolloutBuffer:
-    seats, previous = np.zeros((2, capacity), np.int64)
-    rewards, advantages = np.zeros((2, capacity), np.float32)
-    ended, pending = np.zeros((2, capacity), np.bool_)
-    latest, counts = np.full(games * MAX_SEATS, NO_TURN), np.zeros(games, _COUNTS)
-    size = np.zeros(1, np.int64)
-    return RolloutBuffer(seats, rewards, ended, previous, advantages, pending, latest, counts, size)
+def new_buffer(games: int, capacity: int, device: Device = CPU) -> RolloutBuffer:
+    seats, previous = device.zeros((2, capacity))
+    rewards, advantages = device.zeros((2, capacity), np.float32)
+    ended, pending = device.zeros((2, capacity), np.bool_)
+    latest, counts = device.zeros(games * MAX_SEATS) + NO_TURN, device.zeros(games, _COUNTS)
+    return RolloutBuffer(seats, rewards, ended, previous, advantages, pending, latest, counts)
 
 
 @kernel
@@ -44,17 +45,22 @@ def add_turn(buffer: RolloutBuffer, turn: int, seat: int, reward: float) -> None
     buffer.previous[turn], buffer.latest[seat] = buffer.latest[seat], turn
 
 
-@kernel
-def carry_over(buffer: RolloutBuffer, seats: Array, rewards: Array) -> None:
-    """Begin a buffer with the pending turns of the last rollout."""
-    for turn in range(len(seats)):
-        add_turn(buffer, turn, seats[turn], rewards[turn])
-    buffer.size[0] = len(seats)
+def left_over(buffer: RolloutBuffer, turns: Array, device: Device) -> dict[str, Array]:
+    """What the next buffer must know of these pending turns, which will be its first rows."""
+    rows = device.zeros(len(buffer.seats) + 1) + NO_TURN  # the last is for NO_TURN itself
+    rows[turns] = (device.zeros(len(turns)) + 1).cumsum(0) - 1
+    links = {"previous": rows[buffer.previous[turns]], "latest": rows[buffer.latest]}
+    return links | {"seats": buffer.seats[turns], "rewards": buffer.rewards[turns]}
+
+
+def carry_over(buffer: RolloutBuffer, left: dict[str, Array]) -> None:
+    for name, column in left.items():
+        getattr(buffer, name)[: len(column)] = column
 
 
 @kernel
 def seat_advantages(
-    buffer: RolloutBuffer, seat: int, values: Array, gae_lambda: float, whole_games: bool
+    seat: int, buffer: RolloutBuffer, values: Array, gae_lambda: float, whole_games: bool
 ) -> None:
     """GAE (Schulman et al., 2016), undiscounted, backwards along one seat's own turns.
 
@@ -72,40 +78,35 @@ def seat_advantages(
         turn, after = buffer.previous[turn], turn
 
 
-@kernel
-def compute_advantages(
-    buffer: RolloutBuffer, values: Array, gae_lambda: float, whole_games: bool
-) -> None:
-    for seat in range(len(buffer.latest)):
-        seat_advantages(buffer, seat, values, gae_lambda, whole_games)
-
-
 # Added to the two factors of a turn's priority, since every turn teaches the values something.
 _ADVANTAGE_FLOOR, _IMPROBABILITY_FLOOR = 0.25, 0.3
 
 
 def sample_by_priority(
-    advantages: Array, played: Array, share: float, seed: int
-) -> tuple[Array, Array]:
+    advantages: Tensor, played: Tensor, share: float, seed: int
+) -> tuple[Tensor, Tensor]:
     """About this share of the indices, and importance weights with a mean of 1.
 
     A turn's chance follows the size of its policy gradient: its advantage, times how unlikely
     the move was. `played` is each move's probability.
     """
     if share == 1 or not len(advantages):
-        return np.arange(len(advantages)), np.ones(len(advantages), np.float32)
-    sizes = np.abs(advantages) / (np.sqrt(np.square(advantages).mean()) + 1e-8)
+        return largest_advantages(advantages, 1), torch.ones_like(advantages)
+    sizes = advantages.abs() / (advantages.square().mean().sqrt() + 1e-8)
     chances = (sizes + _ADVANTAGE_FLOOR) * (1 - played + _IMPROBABILITY_FLOOR)
     for _ in range(5):  # what is cut off at 1 goes to the others
-        chances = np.minimum(chances * (share / chances.mean()), 1)
-    kept = np.flatnonzero(np.random.default_rng(seed).random(len(chances)) < chances)
+        chances = (chances * (share / chances.mean())).clamp_max(1)
+    draws = torch.from_numpy(np.random.default_rng(seed).random(len(chances)))
+    kept = (draws.to(chances.device) < chances).nonzero()[:, 0]
     weights = 1 / chances[kept]
-    return kept, weights * (len(kept) / (weights.sum() or 1))
+    return kept, weights / weights.mean()
 
 
-def largest_advantages(advantages: Array, share: float) -> Array:
+def largest_advantages(advantages: Tensor, share: float) -> Tensor:
     """The indices of the given share of the advantages: those furthest from 0."""
     dropped = int(len(advantages) * (1 - share))
     if not dropped:
-        return np.arange(len(advantages))
-    return np.abs(advantages).argpartition(dropped)[dropped:]
+        return torch.arange(len(advantages), device=advantages.device)
+    if advantages.is_cpu:  # where NumPy is quicker
+        return torch.from_numpy(advantages.abs().numpy().argpartition(dropped)[dropped:])
+    return advantages.abs().topk(len(advantages) - dropped, sorted=False).indices

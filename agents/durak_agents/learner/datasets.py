@@ -17,7 +17,8 @@ from durak_agents.util.progress import Bar
 from durak_env.batch.batched import BatchedAgent, certain
 from durak_env.batch.stored import replayed
 from durak_env.batch.views import Views
-from durak_env.core.batch import write_observations
+from durak_env.core.batch import write_observation
+from durak_env.core.devices import CPU
 from durak_env.core.jit import Array
 from durak_env.core.state import STATE, States
 from durak_env.game.observation import observation_size, observation_version
@@ -191,7 +192,7 @@ class _Store:
     def _observations(self) -> Iterator[Array]:
         buffer = np.empty((_PIECE, self._widths[0]), np.float32)
         for views in self._views():
-            write_observations(views, buffer[: len(views)])
+            CPU.each(write_observation, len(views), views, buffer)
             yield buffer[: len(views)]
 
     def _check_room(self, growth: float) -> None:

@@ -12,6 +12,12 @@ import joblib
 import torch
 
 from durak_agents.config import TrainConfig
+from durak_agents.model.cardnet import Kernels
+from durak_agents.model.compiled.network import compile_if_possible
+from durak_agents.model.gpu_kernels import GpuKernels
+from durak_agents.model.network import Network
+from durak_env.core.devices import CPU
+from durak_env.gpu.device import INSTALL, Gpu, has_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,13 +26,15 @@ Result = TypeVar("Result")
 _FEWEST_GAMES = {"cpu": 128, "cuda": 4096}
 # Games for one call of the network. On a CPU, more would not fit in the cache.
 _MOST_GAMES = {"cpu": 2048, "cuda": 32_768}
+_FEWEST_ROLLOUTS = 500  # that the default number of games leaves to a budget of steps
 
 
 class Hardware:
     """While it is entered, `map` runs on `workers` threads, which share this process's cores.
 
-    The process's games are best cut into `blocks` parts, the same number for each worker. With a
-    GPU, each worker makes the features of its games while the others' are in the network.
+    The process's games are best cut into `blocks` parts, the same number for each worker. They
+    lie on the device `games`. If that is the CPU beside a GPU, each worker makes the features of
+    its games while the others' are in the network.
     """
 
     def __init__(self, config: TrainConfig, ranks: int = 1) -> None:
@@ -34,17 +42,25 @@ class Hardware:
         self.precision = config.precision
         if self.precision == "auto":
             self.precision = "bf16" if has_bf16(self.device) else "fp32"
-        ranks_here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        self.threads = config.threads or max(joblib.cpu_count() // ranks_here, 1)
-        games, kind = config.games // ranks, self.device.type
+        self.gpu = Gpu(self.device) if config.device == "cuda" and has_extra() else None
+        self.games = self.gpu if self.gpu and not why_games_on_cpu(config) else CPU
+        self.threads = config.threads or default_threads()
+        games, kind = config.games // ranks, config.device
         self.workers = max(min(self.threads, games // _FEWEST_GAMES[kind]), 1)
         self.blocks = self.workers * max(round(games / self.workers / _MOST_GAMES[kind]), 1)
+        if self.games.is_gpu:
+            self.workers = self.blocks = 1
+        # Torch's own threads spin while they wait, which is ruinous on a busy machine.
+        self._torch_threads = self.threads // self.workers if config.threads else 1
+        self.cores = self.workers * self._torch_threads
+        self._has_few_games = games < _FEWEST_GAMES[kind]
+        self._is_limited = not config.threads and self.threads < _cores()
 
     def __enter__(self) -> Self:
         _keep_freed_memory()
         self._undo = contextlib.ExitStack()
         self._undo.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(self.threads // self.workers)
+        torch.set_num_threads(self._torch_threads)
         self._pool = self._undo.enter_context(ThreadPoolExecutor(max(self.workers - 1, 1)))
         return self
 
@@ -57,16 +73,60 @@ class Hardware:
         others = self._pool.map(function, items[mine:])
         return [*map(function, items[:mine]), *others]
 
+    def kernels(self, network: Network) -> Kernels | None:
+        """What speeds up the network, for as long as its weights stay as they are."""
+        return GpuKernels(self.gpu) if self.gpu else compile_if_possible(network)
+
     def autocast(self) -> contextlib.AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
 
     def __str__(self) -> str:
-        on_cpu = self.device.type == "cpu"  # where torch's own threads use the other cores
-        used = self.threads - self.threads % self.workers if on_cpu else self.workers
-        cores = "1 core" if used == 1 else f"{used} cores"
-        if used < self.threads:
+        if self.games.is_gpu:
+            advice = ": raise games to fill the GPU" if self._has_few_games else ""
+            return f"{self.device}, {self.precision}{advice}"
+        cores = "1 core" if self.cores == 1 else f"{self.cores} cores"
+        if self.cores < self.threads:
             cores += f" of {self.threads}: raise games to use them all"
+        elif self._is_limited:
+            cores += ", as OMP_NUM_THREADS says"
         return f"{self.device}, {self.precision}, {cores}"
+
+
+def default_threads() -> int:
+    """This process's share of the cores, or fewer if OMP_NUM_THREADS says so."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if asked and not (asked.isdecimal() and int(asked)):
+        raise ValueError(f"OMP_NUM_THREADS should be a whole number of 1 or more, not {asked!r}")
+    return min(int(asked or _cores()), _cores())
+
+
+def _cores() -> int:
+    return max(joblib.cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+
+
+def why_games_on_cpu(config: TrainConfig) -> str:
+    """Of a run on a GPU; empty if its games lie there too."""
+    if not has_extra():
+        return f"they need an extra: {INSTALL}"
+    if config.opponents or config.snapshot_share or config.reward:
+        return "opponents and rewards are asked there"
+    return ""
+
+
+def defaults_for(config: TrainConfig, threads: Sequence[int]) -> dict[str, Any]:
+    """The settings that suit the hardware, given each rank's `default_threads`."""
+    defaults: dict[str, Any] = {}
+    if config.device == "cuda":  # which is slow at Shampoo's eigenvectors, and quick at steps
+        defaults = {"optimizer": "muon", "checkpoint_steps": 200_000_000}
+    if config.device == "cuda" and not why_games_on_cpu(config):
+        games = _MOST_GAMES["cuda"] * len(threads)
+    elif config.opponents:  # who may be asked on one thread
+        games = 0
+    else:  # a rank's threads take turns at the GIL, so with more of them each needs more games
+        games = sum(16 * min(config.threads or each, 32) ** 2 for each in threads)
+    steps = config.steps // _FEWEST_ROLLOUTS if config.steps else 2**22
+    games = min(games, min(steps, 2**22) // config.rollout_steps, 2**18)
+    return defaults | {"games": max(games, TrainConfig().games)}
 
 
 @contextlib.contextmanager

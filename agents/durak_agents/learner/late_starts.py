@@ -12,11 +12,12 @@ import numpy as np
 from durak_agents.config import TrainConfig
 from durak_env.batch.games import Games
 from durak_env.batch.starts import Starts
-from durak_env.core.batch import LONGEST_STEP
+from durak_env.core.batch import LONGEST_STEP, Played
 from durak_env.core.chance import below, uniform
 from durak_env.core.deal import deal, shuffled_deck
+from durak_env.core.devices import CPU, Device
 from durak_env.core.jit import Array, kernel
-from durak_env.core.log import EMPTY, read, space_left
+from durak_env.core.log import EMPTY, read
 from durak_env.core.state import STATE, States
 from durak_env.game.states import from_bytes
 from durak_env.notation.rules import Rules
@@ -34,10 +35,7 @@ def has_late_starts(config: TrainConfig) -> bool:
 class GameArrays(NamedTuple):
     """The live arrays of `TrainingGames`, for kernels."""
 
-    states: States
-    log: Array
-    heads: Array
-    lengths: Array
+    played: Played
     serials: Array
     deals: Array
     deal_key: int
@@ -50,60 +48,64 @@ class TrainingGames(Games):
     """Dealt at once. From then on kernels play them, and start a new game where one is over."""
 
     def __init__(
-        self, rules: Sequence[Rules], seed: int, late_shares: Array, starts: Starts | None = None
+        self,
+        rules: Sequence[Rules],
+        seed: int,
+        late_shares: Array,
+        starts: Starts | None = None,
+        device: Device = CPU,
     ) -> None:
-        super().__init__(rules, len(rules), seed, skip_forced=True)
-        self.starts, self.late_shares = starts, late_shares
-        self.late_states, self.late_lengths = np.zeros(len(rules), STATE), np.full(len(rules), _NEW)
+        super().__init__(rules, len(rules), seed, skip_forced=True, device=device)
+        self.starts, self.late_shares = starts, device.put(late_shares)
+        self.late_states = device.zeros(len(rules), STATE)
+        self.late_lengths = device.zeros(len(rules)) + _NEW
         self.deal(self.all)
 
     def arrays(self) -> GameArrays:
         """With room in the log for a step at least."""
-        if space_left(self._log) < LONGEST_STEP * len(self):
-            self._renew_log(LONGEST_STEP * len(self))
-        counters = self._heads, self.lengths, self.serials, self.deals
+        played = self.played(room=LONGEST_STEP * len(self))
         late = self.late_shares, self.late_states, self.late_lengths
-        return GameArrays(self.states, self._log, *counters, self._key, *late)
+        return GameArrays(played, self.serials, self.deals, self._key, *late)
 
     def use_starts(self, dealt: Array) -> None:
         """Let the user's positions take the place of their share of these fresh deals."""
-        if self.starts:
-            self.deal(dealt, self.deals[dealt], self._key)
+        self.deal(dealt, self.deals[dealt], self._key)
 
     def state_dict(self) -> dict[str, Array]:
-        states = np.frombuffer(self.late_states.tobytes(), np.uint8).copy()
-        late = {"late_states": states, "late_lengths": self.late_lengths.copy()}
+        states = np.frombuffer(self.device.get(self.late_states).tobytes(), np.uint8).copy()
+        late = {"late_states": states, "late_lengths": self.device.get(self.late_lengths).copy()}
         return super().state_dict() | late
 
     def load_state_dict(self, saved: dict[str, Array]) -> None:
         super().load_state_dict(saved)
-        self.late_states = from_bytes(saved["late_states"].tobytes())
-        self.late_lengths = saved["late_lengths"].copy()
+        self.late_states = self.device.put(from_bytes(saved["late_states"].tobytes()))
+        self.late_lengths = self.device.put(saved["late_lengths"].copy())
 
 
 @kernel
 def save_late_start(games: GameArrays, game: int) -> None:
     """After each step, so as to catch the first at which the stock is short."""
-    state, saved = games.states[game], games.late_lengths[game]
+    state, saved = games.played.states[game], games.late_lengths[game]
     if saved == _NEW and state.stock_size > SHORT_STOCK:
         games.late_lengths[game] = _EARLY
     elif saved == _EARLY and state.stock_size <= SHORT_STOCK:
-        games.late_states[game], games.late_lengths[game] = state, games.lengths[game]
+        games.late_states[game], games.late_lengths[game] = state, games.played.lengths[game]
 
 
 @kernel
 def reset_game(games: GameArrays, game: int, number: int, key: int, deck: Array) -> None:
     """Follow a finished game with deal `number` or, by the chance of `key`, with a late start."""
-    state, saved = games.states[game], games.late_lengths[game]
+    states, log, heads, lengths = games.played
+    state, saved = states[game], games.late_lengths[game]
     games.serials[game] = games.deals[game] = number
     if saved >= 0 and uniform(key, 0) < games.late_shares[game]:
-        for _ in range(games.lengths[game] - saved):
-            games.heads[game] = read(games.log, games.heads[game])[0]
-        games.states[game], games.lengths[game] = games.late_states[game], saved
+        for _ in range(lengths[game] - saved):
+            heads[game] = read(log, heads[game])[0]
+        states[game], lengths[game] = games.late_states[game], saved
         for depth in range(2, state.stock_size):  # the face-up card stays
             other = 1 + below(depth, key, depth)
             state.stock[depth], state.stock[other] = state.stock[other], state.stock[depth]
     else:
         shuffled_deck(state.deck_size, games.deal_key, number, deck)
         deal(state, deck)
-        games.heads[game], games.lengths[game], games.late_lengths[game] = EMPTY, 0, _NEW
+        heads[game], lengths[game], games.late_lengths[game] = EMPTY, 0, _NEW

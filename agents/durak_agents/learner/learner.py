@@ -1,6 +1,7 @@
 """One iteration of any algorithm: collect turns, then take gradient steps on all cores."""
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,13 +12,14 @@ from torch import Tensor
 from durak_agents.learner.algorithm import Algorithm
 from durak_agents.learner.cluster import Cluster
 from durak_agents.learner.demonstrations import Demonstrations, Recorded
+from durak_agents.learner.gpu_check import check_gpu
 from durak_agents.learner.hardware import Hardware
 from durak_agents.learner.optimizer import Optimizer
 from durak_agents.learner.selfplay import GameSetup, SelfPlay
 from durak_agents.learner.storage import restored, stored
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
-from durak_agents.model.compiled.network import Compiled, compile_if_possible
+from durak_agents.model.cardnet import Kernels
 from durak_agents.model.network import critic_values, name_of, output_of, shaped
 from durak_agents.util.blame import NotFinite, blaming
 from durak_env.util.seeds import stream
@@ -46,6 +48,12 @@ class Learner:
             else SelfPlay(algorithm, material, hardware, cluster, self._seed)
         )
 
+    def warm_up(self) -> None:
+        """Compile the kernels, so that no iteration has to."""
+        if self.hardware.gpu:
+            check_gpu(self.hardware.gpu, self.network, self.config)
+        self.source.warm_up()
+
     def iterate(self, progress: float) -> Tally:
         """Collect a rollout and learn from it. `progress`, from 0 to 1, sets the schedules."""
         self.algorithm.progress = progress
@@ -65,21 +73,31 @@ class Learner:
             parts = algorithm.prepare(rollouts, np.random.default_rng(self._seed("prepare")))
             if not isinstance(parts, list) or not all(isinstance(part, Turns) for part in parts):
                 raise ValueError("it must return a list of Turns")
-        if parts and self.hardware.device.type == "cuda":  # which likes its work in one piece
+        if (
+            self.hardware.device.type != "cpu" and len(parts) > 1
+        ):  # a GPU likes its work in one piece
             parts = [Turns.join(parts)]
         loaders = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
-        all_parts, logged = sum(self.cluster.gather(len(parts))), []
+        all_parts, logged, norms = sum(self.cluster.gather(len(parts))), [], []
 
         # Every rank takes the same number of steps, whatever its turns, or the others would hang.
         for _ in range(config.epochs * config.minibatches if all_parts else 0):
-            gradient_of = functools.partial(self._gradient, compile_if_possible(self.network))
+            gradient_of = functools.partial(self._gradient, self.hardware.kernels(self.network))
             total = self.parameters[0].new_zeros(sum(self._sizes))
             for gradient, metrics in filter(None, self.hardware.map(gradient_of, loaders)):
                 total += gradient
                 logged.append(metrics)
             self.cluster.all_reduce(total)
-            self._apply_gradient(total.div_(all_parts), config.schedule(algorithm.progress)[0])
-        for metrics in logged:  # only now, since reading a number from a GPU holds it up
+            rate = config.schedule(algorithm.progress)[0]
+            norms.append(self._apply_gradient(total.div_(all_parts), rate))
+
+        # Numbers are read only now, since each read holds up a GPU.
+        if not math.isfinite(sum(norms)):
+            raise NotFinite(
+                f"the loss of {self._name} on {name_of(self.network)} became NaN or infinite "
+                f"after {self.steps:,} steps"
+            )
+        for metrics in logged:
             tally.add_means({f"losses/{name}": value.item() for name, value in metrics.items()})
         return tally
 
@@ -90,22 +108,22 @@ class Learner:
                 yield part[rows]
 
     def _gradient(
-        self, compiled: Compiled | None, minibatches: Iterator[Turns]
+        self, kernels: Kernels | None, minibatches: Iterator[Turns]
     ) -> tuple[Tensor, dict[str, Tensor]] | None:
         """On one part's share of the next minibatch, as a flat vector; None if that is empty."""
         batch = next(minibatches)
         if not len(batch):
             return None
         with self.hardware.autocast():
-            loss, metrics = self._loss(batch, compiled)
+            loss, metrics = self._loss(batch, kernels)
         with blaming(f"the gradient of {self._name}.loss on {name_of(self.network)}"):
             parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         return torch.cat([part.flatten() for part in parts]), metrics
 
-    def _loss(self, batch: Turns, compiled: Compiled | None) -> tuple[Tensor, dict[str, Tensor]]:
+    def _loss(self, batch: Turns, kernels: Kernels | None) -> tuple[Tensor, dict[str, Tensor]]:
         """The algorithm's, with the network's own terms, and what to log of them."""
         network = self.network
-        output = compiled(batch.seen) if compiled else output_of(network, batch.seen)
+        output = output_of(network, batch.seen, kernels)
         with blaming(f"{name_of(network)}.losses"):
             terms: dict[str, Tensor] = {}
             if batch.hidden is not None or "hidden" not in network.reads:
@@ -120,17 +138,14 @@ class Learner:
                     return sum(terms.values(), shaped("the loss", loss)), _logged(metrics, terms)
             raise ValueError("it must return the loss and a dict of scalars to log")
 
-    def _apply_gradient(self, gradient: Tensor, learning_rate: float) -> None:
-        norm = gradient.norm().item()
-        if not np.isfinite(norm):
-            raise NotFinite(
-                f"the loss of {self._name} on {name_of(self.network)} became NaN or infinite "
-                f"after {self.steps:,} steps"
-            )
-        gradient *= min(self.config.max_grad_norm / (norm + 1e-6), 1)
+    def _apply_gradient(self, gradient: Tensor, learning_rate: float) -> Tensor:
+        """Returns its norm. A gradient that is not finite counts as 0."""
+        norm = gradient.norm()
+        gradient.mul_((self.config.max_grad_norm / (norm + 1e-6)).clamp_max(1)).nan_to_num_(0, 0, 0)
         for parameter, part in zip(self.parameters, gradient.split(self._sizes), strict=True):
             parameter.grad = part.view_as(parameter)
         self.optimizer.step(learning_rate)
+        return norm
 
     def _own_state(self) -> dict[str, Any]:
         modules = self.algorithm.state_dict()
@@ -141,7 +156,7 @@ class Learner:
     def state_dict(self) -> dict[str, Any]:
         """All but the network's weights. Every rank must call this."""
         return {
-            "optimizer": self.optimizer.state_dict(),
+            "optimizer": stored(self.optimizer.state_dict()),
             "algorithm": self.cluster.gather(self._own_state()),
             "source": self.source.state_dict(),
         }

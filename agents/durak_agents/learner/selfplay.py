@@ -18,7 +18,6 @@ from durak_agents.learner.storage import restored, stored
 from durak_agents.learner.tally import Tally
 from durak_agents.learner.turns import Turns
 from durak_agents.model.checkpoint import weights_of
-from durak_agents.model.compiled.network import compile_if_possible
 from durak_agents.model.policy import Policy
 from durak_agents.util.version import __version__
 from durak_env.batch.agent import fresh_copy
@@ -70,11 +69,14 @@ class SelfPlay:
         if self._snapshots:
             drawn = stream(self._config.seed, "snapshot", steps) % len(self._snapshots)
             self._past_self.network.load_state_dict(self._snapshots[drawn])
-        compiled, length = compile_if_possible(self._algorithm.network), self._config.rollout_steps
+        kernels, length = (
+            self._hardware.kernels(self._algorithm.network),
+            self._config.rollout_steps,
+        )
 
         def play(block: int) -> tuple[Turns, Tally]:
             with self._hardware.autocast():
-                return self.actors[block].collect(compiled, length, seeds(block))
+                return self.actors[block].collect(kernels, length, seeds(block))
 
         return self._hardware.map(play, range(len(self.actors)))
 
@@ -82,7 +84,7 @@ class SelfPlay:
         """Compile every kernel by playing a step, and then take it back."""
         actor, before = self.actors[0], self.actors[0].state_dict()
         with self._hardware.autocast():
-            actor.collect(compile_if_possible(self._algorithm.network), steps=1, seed=0)
+            actor.collect(self._hardware.kernels(self._algorithm.network), steps=1, seed=0)
         actor.load_state_dict(before)
 
     def add_snapshot(self) -> None:
@@ -127,7 +129,8 @@ class SelfPlay:
         actors = []
         for block in range(blocks):
             mine = slice(self._cluster.rank + ranks * block, None, ranks * blocks)
-            games = TrainingGames(rule_sets[mine], seeds(block), late_shares[mine], setup.starts)
+            late, device = late_shares[mine], self._hardware.games
+            games = TrainingGames(rule_sets[mine], seeds(block), late, setup.starts, device)
             seated = [
                 (opponent(seeds(block)), np.flatnonzero(against[mine] == index))
                 for index, opponent in enumerate(opponents)

@@ -4,7 +4,9 @@ import dataclasses
 import hashlib
 import io
 import itertools
+import re
 import shlex
+import warnings
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,7 +25,8 @@ from durak_agents.model.policy import Policy
 from durak_agents.model.scorer import MoveScorer
 from durak_agents.model.trained import fits_payoffs
 from durak_agents.util.folders import LATEST, snapshots_in
-from durak_agents.util.imports import import_named
+from durak_agents.util.imports import import_named, short_name
+from durak_agents.util.options import split, with_options_of
 from durak_agents.util.version import __version__
 from durak_env.game.game import Game
 from durak_env.game.observation import observation_version
@@ -31,6 +34,7 @@ from durak_env.notation.mixes import decks_in, values_of
 from durak_env.notation.rules import NEWEST_FORMAT, Rules
 from durak_env.util.checks import located, whole_number
 from durak_env.util.files import check_version, writing
+from durak_env.util.text import printable
 
 FORMAT = "durak-checkpoint"
 _CONTENT = ("weights", "steps", "seconds", "training", "features_version", "has_values")
@@ -39,6 +43,10 @@ _VERSIONS = {
     "observation_version": NEWEST_FORMAT,
     "features_version": FEATURES_VERSION,
 }
+
+
+class UnnamedNetwork(ValueError):
+    """The checkpoint is of a user's class, which the caller must name."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,14 +128,31 @@ class Checkpoint:
 
     def network(self, named: str | None = None) -> Network:
         """The trained network. A user's class is imported only if the caller names it."""
-        if self.settings["network"] and not named:
-            raise ValueError(
+        own = split(self.settings["network"] or "")[0]
+        if own and not named:
+            raise UnnamedNetwork(
                 "it was trained with a network of your own, and a checkpoint never causes an "
-                f"import; name it again, as network={self.settings['network']} after a comma in an "
+                f"import; name it again, as network={own} after a comma in an "
                 "agent spec, or with --network to resume"
             )
-        network = new_network(self.settings | {"network": named}, self.features_version)
-        return _with_weights(network, self.weights)
+        network = new_network(self.settings_with(named), self.features_version)
+        _with_weights(network, self.weights)
+        if named and _class_in(own) != _class_in(name := split(named)[0]):
+            was = own or "the built-in network"
+            message = f"these weights were trained with {was}, and now play with {name}"
+            warnings.warn(printable(message), stacklevel=1)
+        return network
+
+    def settings_with(self, named: str | None) -> dict[str, Any]:
+        """With the caller's name for a user's class, which keeps its stored options."""
+        stored = self.settings["network"] or ""
+        return self.settings | {"network": named and with_options_of(stored, named)}
+
+
+def _class_in(path: str) -> tuple[str, str]:
+    """The file's name and the class's, which stay the same from folder to folder."""
+    module = re.split(r"[./\\]", path.rpartition(":")[0].removesuffix(".py"))[-1]
+    return module, short_name(path)
 
 
 def weights_of(network: Network) -> dict[str, Tensor]:
@@ -137,8 +162,9 @@ def weights_of(network: Network) -> dict[str, Tensor]:
 def new_network(settings: Mapping[str, Any], features: int = FEATURES_VERSION) -> Network:
     """Fresh weights, which depend on the seed alone."""
     built_in = CardNet if settings["card_width"] else MoveScorer
-    kind = import_named(settings["network"]) if settings["network"] else built_in
-    return build(kind, dataclasses.replace(shape_of(settings), features=features), settings["seed"])
+    name, options = split(settings["network"] or "")
+    shape = dataclasses.replace(shape_of(settings), features=features)
+    return build(import_named(name) if name else built_in, shape, settings["seed"], **options)
 
 
 def network_from(
@@ -146,7 +172,8 @@ def network_from(
 ) -> Network:
     """A new run's network, which starts by playing as `trained` does.
 
-    A built-in one gains the `features` that it lacks. A critic of another width starts afresh.
+    A built-in one gains the `features` that it lacks. A critic of another width starts afresh,
+    as do the layers that a subclass adds to a built-in network.
     """
     check_rebuilds(trained)
     own = trained.shape.features
@@ -157,6 +184,9 @@ def network_from(
         weights = fresh | {name: weights[name] for name in kept if name in fresh}
     if trained.shape.features < network.shape.features:
         weights = widened(weights, trained.deck_size)
+    if type(trained) in (CardNet, MoveScorer) and isinstance(network, type(trained)):
+        layers = {name.partition(".")[0] for name in weights}
+        weights |= {name: w for name, w in fresh.items() if name.partition(".")[0] not in layers}
     return _with_weights(network, weights)
 
 
@@ -200,7 +230,7 @@ def shape_of(settings: Mapping[str, Any]) -> Shape:
 def load_policy(path: Path, temperature: float = 0.0, network: str | None = None) -> Policy:
     checkpoint = Checkpoint.load(path)
     with located(path):
-        settings = checkpoint.settings | {"network": network}
+        settings = checkpoint.settings_with(network)
         policy = Policy(checkpoint.network(network), settings, str(path), temperature)
     policy.checksum, policy.has_values = checkpoint.checksum, checkpoint.has_values
     return policy

@@ -1,5 +1,6 @@
 """Batches of decisions as tensors. Only legal moves are stored: about four of the 111 actions."""
 
+import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
@@ -124,16 +125,48 @@ class Decisions(Columns):
         assert self.cards is not None
         return torch.repeat_interleave(self.card_counts, output_size=len(self.cards))
 
+    @functools.cached_property
+    def card_starts(self) -> Tensor:
+        """(decisions,) the index of each one's first card."""
+        if self.card_counts is None:
+            raise ValueError('this needs "cards" among the network\'s reads')
+        return self.card_counts.cumsum(0) - self.card_counts
+
+    def pad_cards(self, by_card: Tensor) -> tuple[Tensor, Tensor]:
+        """(cards, ...) -> (decisions, most cards, ...) padded with zeros, and a mask for it.
+
+        The mask, (decisions, most cards), is True where there is a card.
+
+        Args:
+            by_card: a row for each card in play, such as `cards` or a layer's output for them
+        """
+        starts, counts = self.card_starts, self.card_counts
+        assert counts is not None
+        most: Any = counts.max().item()  # `int` would stop an export
+        places = torch.arange(most, device=starts.device)
+        mask = places < counts[:, None]
+        rows = torch.cat([torch.zeros_like(by_card[:1]), by_card])
+        return rows[(starts[:, None] + places + 1) * mask], mask
+
+    def unpad_cards(self, padded: Tensor) -> Tensor:
+        """(decisions, most cards, ...) -> (cards, ...): the reverse of `pad_cards`.
+
+        Args:
+            padded: a row for each card and each place of padding
+        """
+        starts, owners = self.card_starts, self.card_owners
+        return padded[owners, torch.arange(len(owners), device=owners.device) - starts[owners]]
+
     def of_played_cards(self, by_card: Tensor) -> Tensor:
         """(cards, width) -> (moves, width): the row of each move's card, or else zeros.
 
         Args:
             by_card: a row for each card in play
         """
-        assert self.card_counts is not None
+        before = self.card_starts[self.owners]
         assert self.move_cards is not None
-        before, numbers = self.card_counts.cumsum(0) - self.card_counts, self.move_cards.long()
-        return by_card[before[self.owners] + (numbers - 1).clamp_min(0)] * (numbers > 0)[:, None]
+        numbers = self.move_cards.long()
+        return by_card.index_select(0, before + (numbers - 1).clamp_min(0)) * (numbers > 0)[:, None]
 
     def by_decision(self, numbers: Tensor, fill: float = ILLEGAL) -> Tensor:
         """(moves,) -> (most legal moves, decisions), so that a column is one decision.
@@ -147,6 +180,20 @@ class Decisions(Columns):
         most: Any = self.counts.max().item()  # `int` would stop an export
         padded = numbers.new_full((most, len(self)), fill)
         return padded.index_put((places, self.owners), numbers)
+
+
+def with_kernels(seen: Decisions, kernels: Any) -> Decisions:
+    """The same batch, on which a `CardNet` may use these kernels."""
+    marked = copy.copy(seen)
+    vars(marked)["_kernels"] = kernels, seen
+    return marked
+
+
+def kernels_for(seen: Decisions) -> Any:
+    """None once an input has been replaced, since kernels check no types or sizes."""
+    kernels, made = vars(seen).get("_kernels", (None, seen))
+    is_as_made = all(getattr(seen, name) is getattr(made, name) for name in seen.__match_args__)
+    return kernels if is_as_made else None
 
 
 def _members(counts: Tensor, rows: Tensor) -> Tensor:

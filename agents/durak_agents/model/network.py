@@ -2,18 +2,20 @@
 
 import abc
 import dataclasses
-from typing import Any
+import inspect
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from durak_agents.model.arrays import Shape, hidden_arrays, seen_arrays
-from durak_agents.model.decisions import Decisions, Hidden
+from durak_agents.model.arrays import Shape, arrays_on, hidden_arrays, seen_arrays
+from durak_agents.model.decisions import Decisions, Hidden, with_kernels
 from durak_agents.util.blame import blaming
+from durak_agents.util.options import check_options
 from durak_env.batch.batched import to_move
+from durak_env.batch.games import Games
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
-from durak_env.core.state import States
 from durak_env.game.view import View
 from durak_env.util.checks import known_keys
 
@@ -39,7 +41,8 @@ class Network(nn.Module, abc.ABC):
     """The base of all networks. Its methods run on several threads, and must not change it.
 
     Args:
-        shape: the sizes of the layers and of the inputs
+        shape: the sizes of the layers and of the inputs. Further arguments of a subclass are
+            options, given as in "nets:Net,heads=4"
 
     Attributes:
         reads: the inputs to make, among "features", "observation", "history", "cards" and "hidden"
@@ -48,6 +51,11 @@ class Network(nn.Module, abc.ABC):
 
     reads: tuple[str, ...] = ("features",)
     history_length: int = 16
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        network = super().__new__(cls)
+        vars(network)["_made_with"] = arguments, options  # for `options_of`
+        return network
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -101,9 +109,9 @@ class PlainNetwork(Network):
 
     reads = ("observation",)
 
-    def __init__(self, shape: Shape, module_class: Any) -> None:
+    def __init__(self, shape: Shape, module_class: Any, /, **options: Any) -> None:
         super().__init__(shape)
-        self.module = module_class(shape.observation_size, shape.action_count)
+        self.module = module_class(shape.observation_size, shape.action_count, **options)
 
     def forward(self, seen: Decisions) -> Output:
         legal = seen.owners, seen.actions
@@ -120,15 +128,17 @@ class PlainNetwork(Network):
         )
 
 
-def build(kind: Any, shape: Shape, seed: int = 0) -> Network:
+def build(kind: Any, shape: Shape, seed: int = 0, /, **options: Any) -> Network:
     """A network of a class of either form, with fresh weights that depend on the seed alone."""
     if isinstance(kind, nn.Module):
         raise ValueError(f"network must be a class, not an object: pass {type(kind).__name__}")
     ours = isinstance(kind, type) and issubclass(kind, Network)
     call = "(shape)" if ours else "(observation_size, action_count)"
+    if options:
+        check_options(kind, 1 if ours else 2, options)
     with torch.random.fork_rng(devices=[]), blaming(getattr(kind, "__name__", "network") + call):
         torch.default_generator.manual_seed(seed % 2**63)
-        network = kind(shape) if ours else PlainNetwork(shape, kind)
+        network = kind(shape, **options) if ours else PlainNetwork(shape, kind, **options)
         if isinstance(network.reads, str):
             raise ValueError(f"reads must be a tuple, such as ({network.reads!r},)")
         known_keys(network.reads, _INPUTS, "input")
@@ -140,26 +150,48 @@ def build(kind: Any, shape: Shape, seed: int = 0) -> Network:
     return network.eval()  # always: dropout or batch statistics would falsify the old policy
 
 
+def options_of(network: Network) -> dict[str, Any]:
+    """The arguments that it was made with, apart from the shape and those at their default."""
+    arguments, named = vars(network).get("_made_with", ((), {}))
+    parameters = list(inspect.signature(type(network).__init__).parameters.values())[1:]
+    usual = {each.name: repr(each.default) for each in parameters}
+    given, left_out = (
+        dict(zip(usual, arguments, strict=False)) | named,
+        ("module_class", *[*usual][:1]),
+    )
+    return {k: v for k, v in given.items() if k not in left_out and repr(v) != usual.get(k)}
+
+
+def class_of(network: Network) -> type:
+    return type(network.module if isinstance(network, PlainNetwork) else network)
+
+
 def name_of(network: Network) -> str:
-    return type(network.module if isinstance(network, PlainNetwork) else network).__name__
+    return class_of(network).__name__
 
 
 def encode(network: Network, views: Views) -> Decisions:
     """What `forward` reads, on the CPU."""
     arrays = seen_arrays(views, network.shape, network.reads, network.history_length)
-    return Decisions(**{name: torch.from_numpy(each) for name, each in arrays.items()})
+    return Decisions(**_tensors(arrays))
 
 
-def peek(network: Network, states: States, which: Array) -> Hidden | None:
-    """What `critic` and `losses` read, on the CPU, if they have asked for it."""
-    arrays = hidden_arrays(states, which, network.shape, network.reads).items()
-    return Hidden(**{name: torch.from_numpy(each) for name, each in arrays}) if arrays else None
+def inputs_in(network: Network, games: Games, which: Array) -> tuple[Decisions, Hidden | None]:
+    """What `forward` reads, and what `critic` and `losses` have asked for, where the games lie."""
+    device, shape, reads, views = games.device, network.shape, network.reads, games.censored(which)
+    seen = arrays_on(device, views[:3], shape, reads, network.history_length)
+    hidden = hidden_arrays(device, (games.states, which, views.states), shape, reads)
+    return Decisions(**_tensors(seen)), Hidden(**_tensors(hidden)) if hidden else None
 
 
-def output_of(network: Network, seen: Decisions) -> Output:
-    """`forward`, with its result checked, and in full precision."""
+def _tensors(arrays: dict[str, Array]) -> dict[str, Tensor]:
+    return {name: torch.as_tensor(each) for name, each in arrays.items()}
+
+
+def output_of(network: Network, seen: Decisions, kernels: Any = None) -> Output:
+    """`forward`, with its result checked, and in full precision. A `CardNet` may use `kernels`."""
     with blaming(f"{name_of(network)}.forward"):
-        output = network(seen)
+        output = network(with_kernels(seen, kernels) if kernels else seen)
         if not isinstance(output, Output):
             raise ValueError(f"it must return an Output, not a {type(output).__name__}")
         logits = shaped("logits", output.logits, len(seen.actions))

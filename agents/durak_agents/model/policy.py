@@ -1,6 +1,8 @@
 """A trained torch network as an agent."""
 
+import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +14,8 @@ from durak_agents.model.arrays import SHAPE
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.network import Compiled, kept_compiled
 from durak_agents.model.decisions import Decisions
-from durak_agents.model.features import VERSION
 from durak_agents.model.features.parts import suit_places
-from durak_agents.model.network import Network, Output, PlainNetwork, encode, output_of
+from durak_agents.model.network import Network, Output, class_of, encode, options_of, output_of
 from durak_agents.model.scorer import MoveScorer
 from durak_agents.model.trained import PolicyOutput, TrainedAgent, fits_payoffs
 from durak_agents.util.imports import name_for
@@ -28,6 +29,7 @@ from durak_env.game.observation import observation_version
 from durak_env.game.view import View
 from durak_env.notation.cards import Card
 from durak_env.notation.rules import Rules
+from durak_env.util.checks import located
 from durak_env.util.files import AnyPath, user_path
 
 if TYPE_CHECKING:  # pydantic is slow to import, and playing does not need it
@@ -64,12 +66,14 @@ class Policy(TrainedAgent):
 
         if not isinstance(network, Network):
             raise ValueError(f"expected a durak_agents.Network, not a {type(network).__name__}")
-        kind = type(network.module if isinstance(network, PlainNetwork) else network)
+        kind = class_of(network)
         settings: dict[str, Any] = {each: getattr(network.shape, each) for each in SHAPE}
         if kind in (MoveScorer, CardNet):
             settings["card_width"] *= kind is CardNet
         else:
             settings["network"] = name_for(kind)
+            with contextlib.suppress(ValueError):  # it plays all the same, and `save` refuses it
+                settings["network"] = _spec_of(network)
         config = TrainConfig().replace(
             rules=rules or Rules(deck_size=network.deck_size), **settings
         )
@@ -96,6 +100,8 @@ class Policy(TrainedAgent):
         if user_path(path).suffix.lower() == ".onnx":
             raise ValueError(f"save writes a checkpoint; for {path}, use durak_agents.export")
         check_rebuilds(self.network)
+        with located(f"{class_of(self.network).__name__} cannot be saved"):
+            _spec_of(self.network)
         checkpoint = Checkpoint.of(self.network, self.settings)
         dataclasses.replace(checkpoint, has_values=self.has_values).save(user_path(path))
 
@@ -145,7 +151,7 @@ class Policy(TrainedAgent):
 
     def _forward(self, views: Views) -> PolicyOutput:
         compiled = self._kernels_of(self.network)
-        if compiled and compiled.shape.features == VERSION:
+        if compiled and compiled.can_play:
             return compiled.evaluate(views)
         with torch.no_grad():
             output = self._output(seen := encode(self.network, views))
@@ -153,9 +159,12 @@ class Policy(TrainedAgent):
         return PolicyOutput(*(each.cpu().numpy() for each in tensors))
 
     def _output(self, seen: Decisions) -> Output:
-        if compiled := self._kernels_of(self.network):
-            return compiled(seen)
-        return output_of(self.network, seen.to(next(self.network.parameters()).device))
+        seen = seen.to(next(self.network.parameters()).device)
+        return output_of(self.network, seen, self._kernels_of(self.network))
+
+
+def _spec_of(network: Network) -> str:
+    return name_for(functools.partial(class_of(network), **options_of(network)))
 
 
 def with_frozen_weights(agent: BatchedAgent) -> BatchedAgent:

@@ -17,41 +17,47 @@ def probabilities_of(network: str, logits: Array, counts: Array, temperature: fl
 
 
 @kernel
+def softmax(logits: Array, temperature: float) -> bool:
+    """Of one decision's moves, in place. Returns whether it is finite."""
+    top, total = logits[0], 0.0
+    for move in range(len(logits)):
+        top = max(top, logits[move])
+    for move in range(len(logits)):
+        logits[move] = math.exp((logits[move] - top) / temperature)
+        total += logits[move]
+    for move in range(len(logits)):
+        logits[move] /= total
+    return math.isfinite(total)
+
+
+@kernel
+def draw(probabilities: Array, chance: float) -> int:
+    """The move on which a uniform number from 0 to 1 falls."""
+    move, left = 0, chance - probabilities[0]
+    while left >= 0 and move + 1 < len(probabilities):
+        move += 1
+        left -= probabilities[move]
+    while probabilities[move] == 0:  # rounding has carried us past the last possible move
+        move -= 1
+    return move
+
+
+@kernel
 def to_probabilities(logits: Array, counts: Array, temperature: float) -> bool:
-    """A softmax over each decision's moves, in place. Returns whether all of it is finite."""
     end, finite = 0, True
-    for row in range(len(counts)):
-        start, end = end, end + counts[row]
-        top, total = logits[start], 0.0
-        for move in range(start, end):
-            top = max(top, logits[move])
-        for move in range(start, end):
-            logits[move] = math.exp((logits[move] - top) / temperature)
-            total += logits[move]
-        for move in range(start, end):
-            logits[move] /= total
-        finite &= math.isfinite(total)
+    for count in counts:
+        start, end = end, end + count
+        finite &= softmax(logits[start:end], temperature)
     return finite
 
 
 @kernel
-def sample(
-    probabilities: Array, counts: Array, key: int, out: Array, draws: Array | None = None
-) -> None:
-    """The index of one move of each decision, drawn by its probability.
-
-    `draws` are the decisions' places in the random stream `key`; by default their rows.
-    """
+def sample(probabilities: Array, counts: Array, key: int, draws: Array, out: Array) -> None:
+    """The index of one move of each decision. `draws` are their places in the stream `key`."""
     end = 0
     for row in range(len(counts)):
-        move, end = end, end + counts[row]
-        left = uniform(key, row if draws is None else draws[row]) - probabilities[move]
-        while left >= 0 and move + 1 < end:
-            move += 1
-            left -= probabilities[move]
-        while probabilities[move] == 0:  # rounding has carried us past the last possible move
-            move -= 1
-        out[row] = move
+        start, end = end, end + counts[row]
+        out[row] = start + draw(probabilities[start:end], uniform(key, draws[row]))
 
 
 @kernel

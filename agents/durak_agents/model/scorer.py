@@ -50,8 +50,15 @@ class MoveScorer(Network):
             shaped("the trunk's output", trunk, len(seen), self.shape.width)
         with self._without_bf16(trunk) as exact:
             moves = self.context(exact).index_select(0, seen.owners).add_(self.move(seen.moves))
-            logits = self.score(self.mix(moves.relu_()).relu())
-            return Output(logits[:, 0], self.value(exact)[:, 0], {"trunk": trunk})
+            return Output(self._logits(moves.relu_()), self.value(exact)[:, 0], {"trunk": trunk})
+
+    def _logits(self, moves: Tensor) -> Tensor:
+        """Never in bf16, which counts in quarters at the 30 that trained logits reach."""
+        mixed = self.mix(moves).relu()
+        if not torch.is_autocast_enabled(mixed.device.type):
+            return self.score(mixed)[:, 0]
+        with torch.autocast(mixed.device.type, enabled=False):
+            return self.score(mixed.to(next(self.parameters()).dtype))[:, 0]
 
     def critic(self, output: Output, hidden: Hidden) -> Tensor | None:
         """The seat's own value, corrected for the hidden cards, if `critic_width` is above 0.

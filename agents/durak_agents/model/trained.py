@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from durak_agents.model.arrays import Shape
+from durak_agents.model.arrays import Shape, reads_history
 from durak_agents.model.sampling import most_likely, probabilities_of, sample
 from durak_env.batch.batched import BatchedAgent, Traits, to_move
 from durak_env.batch.views import Views
@@ -67,7 +67,7 @@ class TrainedAgent(BatchedAgent):
 
     @property
     def reads_history(self) -> bool:
-        return "history" in self._reads or ("features" in self._reads and self._shape.features > 1)
+        return reads_history(self._shape, self._reads)
 
     @property
     def traits(self) -> Traits:
@@ -131,7 +131,7 @@ class TrainedAgent(BatchedAgent):
         bouts = most_likely(probabilities, counts, views.states, moves)
         if self.temperature or bouts >= self.samples_after:
             (key, draws), drawn = self._draws(views), np.empty_like(moves)
-            sample(probabilities, counts, key, drawn, draws)
+            sample(probabilities, counts, key, draws, drawn)
             stuck = views.states["bouts_played"] >= self.samples_after
             moves = drawn if self.temperature else np.where(stuck, drawn, moves)
         return actions[moves], values

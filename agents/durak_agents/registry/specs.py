@@ -1,14 +1,12 @@
 """An agent's spec, such as "pimc,worlds=400", taken apart once."""
 
-import contextlib
 import functools
-import re
 from pathlib import Path
-from typing import Any
 
 from durak_agents.model import SHIPPED
 from durak_agents.util.folders import LATEST
 from durak_agents.util.imports import IMPORT_PATH, is_in_memory
+from durak_agents.util.options import exists, joined, split
 from durak_env.util.checks import unknown
 from durak_env.util.files import user_path
 
@@ -17,7 +15,6 @@ BUILT_IN = ("random", "lowest", "tactician", "pimc", "ppo", "search")  # the wea
 _STORED_SEARCHES = {f"search-v{number}": f"ppo-v{number}" for number in (1, 2, 3)}  # in old files
 _NAMED = (*BUILT_IN, *SHIPPED)
 _OF_DELIVERY = "parallel", "retries", "timeout", "transcripts"  # options that change no answer
-_BEFORE_OPTION = re.compile(r"\s*,\s*(?=\w+\s*=)")
 
 
 class Spec:
@@ -25,14 +22,10 @@ class Spec:
 
     def __init__(self, text: str) -> None:
         self.text = text = text.strip()
-        # A path may hold commas, so the longest that exists is the name. A command has no options.
-        commas = () if text.startswith("exec:") else _BEFORE_OPTION.finditer(text)
-        cuts = [*(comma.start() for comma in commas), len(text)]
-        name = next((text[:cut] for cut in reversed(cuts) if _exists(text[:cut])), text[: cuts[0]])
-        if name.partition(",")[0].lower() in _NAMED and "," in name and not _exists(name):
+        name, options = (text, {}) if text.startswith("exec:") else split(text)
+        if name.partition(",")[0].lower() in _NAMED and "," in name and not exists(name):
             raise ValueError(f"{text}: options have the form name=value, as in pimc,worlds=400")
-        pairs = (setting.split("=", 1) for setting in _BEFORE_OPTION.split(text[len(name) :])[1:])
-        self.name, self.options = name, {key.strip(): _value(v.strip()) for key, v in pairs}
+        self.name, self.options = name, options
         self.is_retired = name.lower() in _STORED_SEARCHES
         if self.is_retired:
             kept = {
@@ -79,13 +72,13 @@ class Spec:
         options, name = self.options, self.name.lower()
         if self.policy:
             options = options | {"policy": Spec(str(options.get("policy", "ppo"))).pinned}
-        return _joined(ALIASES.get(name, name), options)
+        return joined(ALIASES.get(name, name), options)
 
     @property
     def identity(self) -> str:
         """What of it decides the agent's play."""
         spec, idle = Spec(self.pinned), _OF_DELIVERY if self.kind == "chat" else ()
-        return _joined(spec.name, {k: v for k, v in sorted(spec.options.items()) if k not in idle})
+        return joined(spec.name, {k: v for k, v in sorted(spec.options.items()) if k not in idle})
 
     @property
     def code(self) -> list[str]:
@@ -117,23 +110,3 @@ class Spec:
         if not self.kind:
             others = "(or give a path, module:Name, exec:COMMAND or chat:MODEL)"
             raise ValueError(f"{unknown('agent', name, _NAMED)} {others}")
-
-
-def _joined(name: str, options: dict[str, Any]) -> str:
-    return ",".join([name, *(f"{key}={value}" for key, value in options.items())])
-
-
-def _exists(name: str) -> bool:
-    """Whether this is a path, or `folder/file.py:Name` for a file that is there."""
-    code = IMPORT_PATH.fullmatch(name)
-    paths = [name, f"{code[1] or ''}{code[2]}.py"] if code else [name]
-    with contextlib.suppress(ValueError, OSError):  # a spec may have tabs, or be very long
-        return any(user_path(path).exists() for path in paths)
-    return False
-
-
-def _value(text: str) -> Any:
-    for number in (int, float):
-        with contextlib.suppress(ValueError):
-            return number(text)
-    return {"true": True, "false": False}.get(text.lower(), text)

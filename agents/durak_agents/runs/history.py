@@ -66,7 +66,7 @@ class History:
         *earlier, stage = self.stages
         for name, whole in ("steps", learner.steps), ("seconds", seconds):
             stage[name] = whole - sum(each[name] for each in earlier)
-        cores = learner.hardware.threads * learner.cluster.ranks
+        cores = learner.hardware.cores * learner.cluster.ranks
         stage["core_hours"] = cores * stage["seconds"] / 3600
 
     def summary(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The things that a run's settings name: its algorithm, first weights, reward and files."""
 
 import copy
-import inspect
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -14,11 +13,13 @@ from durak_agents.config import TrainConfig
 from durak_agents.learner.algorithm import Algorithm
 from durak_agents.learner.demonstrations import Recorded
 from durak_agents.learner.shaping import Transitions
+from durak_agents.model.checkpoint import UnnamedNetwork
 from durak_agents.model.network import Network, name_of, output_of
 from durak_agents.model.policy import Policy
 from durak_agents.registry import Spec, load
 from durak_agents.util.blame import blaming
 from durak_agents.util.imports import import_named
+from durak_agents.util.options import check_options
 from durak_env.batch.starts import Starts
 from durak_env.game.game import Game
 from durak_env.game.position_file import load_position
@@ -37,7 +38,12 @@ def first_policy(config: TrainConfig) -> Policy | None:
         return None
     with located("init"):
         if isinstance(start, str):
-            start = load(f"{start},network={config.network}" if config.network else start)
+            try:
+                start = load(start)
+            except UnnamedNetwork:
+                if not config.network:
+                    raise
+                start = load(f"{start},network={Spec(config.network).name}")
         if not isinstance(start, Policy):
             raise ValueError(f"{config.to_dict()['init']} is not a trained network")
         return start
@@ -119,13 +125,9 @@ def algorithm_of(spec: str) -> tuple[type[Algorithm], dict[str, Any]]:
         kind = import_named(ALGORITHMS.get(name.lower(), name))
         if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
             raise ValueError(f"{name} is not a subclass of durak_agents.Algorithm")
-        parameters = list(inspect.signature(kind).parameters.values())[2:]
-        if options and not parameters:
-            raise ValueError(f"{name} has no options")
-        if not any(each.kind == each.VAR_KEYWORD for each in parameters):
-            known_keys(options, [each.name for each in parameters], "option")
+        defaults = check_options(kind, 2, options)
         known_keys([*kind.defaults, *kind.ignores], TrainConfig().to_dict(), "setting")
-    return kind, {p.name: p.default for p in parameters if p.default is not p.empty} | options
+    return kind, defaults | options
 
 
 def new_algorithm(network: Network, config: TrainConfig) -> Algorithm:

@@ -60,7 +60,7 @@ class Loop:
             if self.folder:
                 drop_snapshots_after(self.folder, learner.steps)
                 monitor = Monitor(learner, self.plan.opponents, self.folder, bar, self.seconds)
-            learner.source.warm_up()
+            learner.warm_up()
             if monitor and not learner.steps and not caught:
                 monitor.measure()
 

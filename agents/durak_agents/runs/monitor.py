@@ -14,6 +14,7 @@ from durak_agents.learner.learner import Learner
 from durak_agents.learner.tally import Tally
 from durak_agents.model.policy import Policy
 from durak_agents.runs.log import Log
+from durak_agents.runs.pace import pace_of
 from durak_agents.runs.strength import Strength
 from durak_agents.util.progress import Bar
 
@@ -71,7 +72,8 @@ class Monitor:
         hardware = f"{learner.hardware}" + (f", on each of {ranks} ranks" if ranks > 1 else "")
         bar.say(f"training in {self._config.out} ({hardware})")
         bar.say("compiling, which takes a minute or two the first time")
-        self._log.text(learner.steps, "hardware", hardware)
+        bar.say(pace := pace_of(learner))
+        self._log.text(learner.steps, "hardware", f"{hardware}; {pace}")
         self._log.text(learner.steps, "config", json.dumps(self._config.to_dict(), indent=2))
 
     def report(

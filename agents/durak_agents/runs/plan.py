@@ -1,7 +1,7 @@
 """What a run will do, settled once before it begins.
 
-Each setting comes from the last of these that has it: the defaults; what `init`, the data and the
-algorithm imply; what the run or its study has stored; the recipe; the keywords.
+Each setting comes from the last of these that has it: the defaults; what the hardware, `init`, the
+data and the algorithm imply; what the run or its study has stored; the recipe; the keywords.
 """
 
 import dataclasses
@@ -14,6 +14,7 @@ from typing import Any
 from durak_agents.arena.entrants import Entrant
 from durak_agents.config import SETTINGS, TrainConfig, merged, named_in
 from durak_agents.learner.demonstrations import Recorded
+from durak_agents.learner.hardware import defaults_for
 from durak_agents.learner.late_starts import SHORT_STOCK, has_late_starts
 from durak_agents.learner.selfplay import GameSetup
 from durak_agents.model.arrays import SHAPE
@@ -27,6 +28,7 @@ from durak_agents.runs.ingredients import algorithm_of
 from durak_agents.runs.memory import check_memory
 from durak_agents.runs.strength import exact_rules
 from durak_agents.util.imports import short_name
+from durak_agents.util.options import with_options_of
 from durak_env.batch.starts import Starts
 from durak_env.util.checks import located
 from durak_env.util.text import printable
@@ -47,6 +49,7 @@ class Request:
     trust_edits: bool = False
     is_response: bool = False  # to its one opponent, for `exploit`
     fellows: Sequence[Path] = ()  # other runs of its study, which a new one must be like
+    in_study: bool = False  # and so with a number of games that no machine or variant changes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,15 +62,18 @@ class Plan:
     saved: Checkpoint | None  # of a resumed run
 
 
-def make_plan(request: Request, saved: Checkpoint | None = None) -> Plan:
-    """Settle a new run, or one that goes on from `saved`."""
+def make_plan(
+    request: Request, saved: Checkpoint | None = None, threads: Sequence[int] = ()
+) -> Plan:
+    """Settle a new run, or one that goes on from `saved`, for ranks with so many `threads`."""
     fellows = {} if saved else {path: Checkpoint.load(path) for path in request.fellows}
     base = saved or next(iter(fellows.values()), None)
     asked = merged(_stored(base, request, resumes=bool(saved)) if base else {}, request.named)
     init = None if saved else ingredients.first_policy(asked)
     recorded, starts = ingredients.recorded_games(asked), ingredients.starting_games(asked)
     fixed = _fixed_by_run(saved, asked) if saved else _fixed_by_init(init, asked) if init else {}
-    config = merged(_implied(asked, recorded, starts), named_in(asked), fixed)
+    layers = _implied(asked, recorded, starts), named_in(asked), fixed
+    config = merged(defaults_for(merged(*layers), () if request.in_study else threads), *layers)
 
     if saved:
         _check_same_run(config, saved, request.is_response)
@@ -126,26 +132,29 @@ def _implied(
 
 
 def _fixed_by_init(init: Policy, asked: TrainConfig) -> dict[str, Any]:
-    """Its shape, except that a built-in network can take another critic."""
+    """Its shape, except that a built-in network can take another critic or become a subclass."""
     shape = {name: init.settings[name] for name in (*SHAPE, "network")}
+    own = shape["network"] or ""
     for name, wanted in named_in(asked).items():
-        if name == "critic_width" and not shape["network"]:
+        if name == "critic_width" and not own:
             shape[name] = wanted
+        elif name == "network" and wanted and short_name(own) in ("", short_name(wanted)):
+            shape[name] = with_options_of(own, wanted)
         elif name in shape and wanted not in (None, shape[name]):
             warnings.warn(printable(f"{name} stays {shape[name]}, as in {init.name}"), stacklevel=1)
     return shape
 
 
 def _fixed_by_run(saved: Checkpoint, asked: TrainConfig) -> dict[str, Any]:
-    """Its algorithm keeps the options that are not named again, and a shape from `init` stays."""
+    """Options that are not named again stay, and so does a shape from `init`."""
     before, (was, now) = saved.settings, map(Spec, (saved.settings["algorithm"], asked.algorithm))
     if short_name(now.name).lower() != short_name(was.name).lower():
         raise ValueError(
             f"algorithm cannot change in a resumed run; it is {was.text}. "
             f"Start a new one from its weights, with --init {asked.out}"
         )
-    options = (f"{key}={value}" for key, value in (was.options | now.options).items())
-    fixed = {"algorithm": ",".join([now.name, *options]), "init": asked.init or before["init"]}
+    fixed = {"algorithm": with_options_of(was.text, now.text), "init": asked.init or before["init"]}
+    fixed["network"] = saved.settings_with(asked.network)["network"]
     return fixed | {name: before[name] for name in SHAPE if before["init"]}
 
 

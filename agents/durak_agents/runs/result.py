@@ -12,6 +12,7 @@ from durak_agents.model.policy import Policy
 from durak_agents.runs.ingredients import users_own
 from durak_agents.runs.log import read_curves
 from durak_agents.util.folders import LATEST
+from durak_agents.util.options import split
 from durak_env.core.jit import Array
 from durak_env.notation.mixes import commonest
 from durak_env.notation.rules import as_flags
@@ -86,7 +87,9 @@ class Run:
             own = users_own(config.replace(init=None))
             again = "".join(f" --{name} {shlex.join(specs)}" for name, specs in own.items())
             lines.append(f"go on:       {durak} train --resume --out {folder}{again}")
-        spec = folder + (f",network={shlex.quote(config.network)}" if config.network else "")
+        spec = folder + (
+            f",network={shlex.quote(split(config.network)[0])}" if config.network else ""
+        )
         flags = "".join(f" {each}" for each in as_flags(commonest(config.tables)))
         lines.append(f"measure it:  {durak} match {spec} lowest{flags}")
         lines.append(f"its curves:  {tensorboard} --logdir {folder}")

@@ -8,7 +8,7 @@ from typing import Any
 from durak_agents.arena.referee import keeping_evidence
 from durak_agents.config import TrainConfig, merged, named_settings
 from durak_agents.learner.cluster import Cluster
-from durak_agents.learner.hardware import Hardware
+from durak_agents.learner.hardware import Hardware, default_threads
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.model.policy import Policy
 from durak_agents.runs.loop import Loop
@@ -65,7 +65,7 @@ def carry_out(
         if resume and cluster.leads:
             folder = stack.enter_context(run_folder(out, resume))
             saved = Checkpoint.load(folder)
-        plan = make_plan(request, cluster.gather(saved)[0])
+        plan = make_plan(request, cluster.gather(saved)[0], cluster.gather(default_threads()))
         hardware = stack.enter_context(Hardware(plan.config, cluster.ranks))
         if not resume and cluster.leads:
             kind = "exploit" if request.is_response else "run"

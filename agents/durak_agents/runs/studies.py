@@ -140,7 +140,8 @@ def conduct(
         for seed in chosen:
             place, stored = folder / f"seed-{seed}", _runs_in(folder)
             trusts = trust_edits and bool(stored)  # a new variant has nothing to trust
-            request = Request(named | {"seed": seed, "out": place}, trusts, fellows=stored[:1])
+            own = named | {"seed": seed, "out": place}
+            request = Request(own, trusts, fellows=stored[:1], in_study=True)
             runs.append(carry_out(request, place in stored, progress, callback))
             runs[-1].raise_if_stopped()
         studies[name] = study = Study(tuple(runs), folder)

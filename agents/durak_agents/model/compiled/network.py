@@ -3,55 +3,82 @@
 import functools
 import threading
 import weakref
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from durak_agents.model.arrays import Shape
-from durak_agents.model.cardnet import CardNet
+from durak_agents.model.cardnet import CardNet, Kernels
 from durak_agents.model.compiled.backward import Learning, backward
 from durak_agents.model.compiled.forward import BLOCK, TOTALS, Space, evaluate, forward
-from durak_agents.model.compiled.guard import Snapshot, can_compile
+from durak_agents.model.compiled.guard import Snapshot, objection, overrides
 from durak_agents.model.compiled.linear import Layers, Scratch, aligned, gradient_of, pack, padded
 from durak_agents.model.compiled.vectors import LANES, ROWS
 from durak_agents.model.decisions import Decisions
+from durak_agents.model.features import VERSION
 from durak_agents.model.features.batch import Seen, new_seen
 from durak_agents.model.features.cards import CARD, GROUPS
 from durak_agents.model.features.evidence import workspace
 from durak_agents.model.features.hidden import hidden_size
-from durak_agents.model.network import Network, Output
+from durak_agents.model.network import Network, Output, output_of
 from durak_agents.model.trained import PolicyOutput
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
+from durak_env.game.game import Game
+from durak_env.notation.rules import Rules
 
 _per_thread = threading.local()
-_kept = weakref.WeakKeyDictionary[Network, tuple[Snapshot, "Compiled"]]()
+_kept = weakref.WeakKeyDictionary[Network, "Compiled"]()
+_ROLLED_OUT = {"features", "cards", "hidden_features"}  # the inputs that a rollout's kernel makes
 
 
 def compile_if_possible(network: Network) -> "Compiled | None":
     """The kernels, if they surely compute what the network would in torch."""
-    return Compiled(network) if can_compile(network) else None
+    return None if objection(network) else Compiled(cast(CardNet, network))
 
 
 def kept_compiled(network: Network) -> "Compiled | None":
     """The same, but packed anew only when the network has changed."""
-    kept = _kept.get(network)
-    if kept and type(network) is CardNet and kept[0].is_current():
-        return kept[1]
+    if (kept := _kept.get(network)) and kept.stands_for(network):
+        return kept
     _kept.pop(network, None)
-    if not can_compile(network):
+    if objection(network):
         return None
-    kept = _kept[network] = Snapshot(network), Compiled(network)
-    return kept[1]
+    kept = _kept[network] = Compiled(cast(CardNet, network), watched=True)
+    return kept
 
 
-class Compiled:
-    """Stands for a network until that changes. Threads may share one."""
+def why_in_torch(network: Network) -> str:
+    """Why the kernels do not run it, or else nothing. A subclass's `forward` is tried once."""
+    if (reason := objection(network)) or not overrides(network):
+        return reason
+    kernels, game = (
+        Compiled(cast(CardNet, network)),
+        Game(Rules(deck_size=network.deck_size, hand_size=2), seed=0, leader=0),
+    )
+    with torch.no_grad():
+        output_of(network, network.inputs([game.view(0)] * 2), kernels)
+    return "" if kernels.was_used else "its forward does not call super().forward(seen) as it is"
 
-    def __init__(self, network: CardNet) -> None:
+
+class Compiled(Kernels):
+    """Stands for a network until that changes. Threads may share one.
+
+    `can_play` says that it is the network's whole `forward`, on the newest features, and
+    `can_roll_out` that the critic and the inputs are the built-in ones too.
+    """
+
+    def __init__(self, network: CardNet, watched: bool = False) -> None:
         self.shape = shape = network.shape
+        self._network, self._is_wrapped = weakref.ref(network), overrides(network)
+        self._snapshot = Snapshot(network) if watched or self._is_wrapped else None
+        self.can_play, self.was_used = not self._is_wrapped and shape.features == VERSION, False
+        is_usual = set(network.reads) == _ROLLED_OUT - {
+            "" if shape.critic_width else "hidden_features"
+        }
+        self.can_roll_out = self.can_play and is_usual and not overrides(network, "critic")
         self._modules: list[Any] = [network.trunk.situation, network.trunk.card, network.value]
         self._modules += [network.context, network.move, network.played, network.mix, network.score]
         for block, layer in zip(network.trunk.blocks, network.trunk.layers, strict=True):
@@ -82,6 +109,17 @@ class Compiled:
         space, out = space_for(self.shape), (counts, actions, logits, values)
         moves = evaluate(self.layers, space, views.states, *views.log(), out)
         return PolicyOutput(counts, actions[:moves], logits[:moves], values)
+
+    def stands_for(self, network: Network) -> bool:
+        is_alike = self._snapshot is not None and self._is_wrapped == overrides(network)
+        return is_alike and cast(Snapshot, self._snapshot).is_current(network)
+
+    def forward(self, network: CardNet, seen: Decisions) -> Output | None:
+        """A subclass's `forward` may have changed a layer before it comes here."""
+        if network is not self._network() or (self._is_wrapped and not self.stands_for(network)):
+            return None
+        self.was_used = True
+        return self(seen)
 
     def __call__(self, seen: Decisions) -> Output:
         """As the network's `forward`, with gradients for its weights."""

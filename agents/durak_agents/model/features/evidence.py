@@ -21,6 +21,7 @@ from durak_env.core.cards import (
     same_ranks,
     suit_of,
 )
+from durak_env.core.devices import CPU, Device
 from durak_env.core.jit import Array, kernel
 from durak_env.core.log import EMPTY, read
 from durak_env.core.payoff import same_side
@@ -33,8 +34,9 @@ LONGEST = MOVES_A_SEAT * MAX_SEATS
 CLUE = np.dtype([(name, np.int64) for name in ("kind", "cards", "draws")])
 
 
-def workspace() -> tuple[Array, Array]:
-    return np.empty((LONGEST, 2), np.int64), np.empty(2 * LONGEST, CLUE)
+def workspace(device: Device = CPU, count: int = 1) -> tuple[Array, Array]:
+    """For so many calls of a step: room for the moves, and for the clues, to be viewed as CLUE."""
+    return device.work(count, LONGEST, 2), device.work(count, 2 * LONGEST * CLUE.itemsize // 8)
 
 
 @kernel

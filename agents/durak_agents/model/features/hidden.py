@@ -2,7 +2,7 @@
 
 from typing import Annotated, Protocol
 
-from durak_agents.model.features.parts import ONE, capped, erase, mean_worth, record_of, suit_places
+from durak_agents.model.features.parts import ONE, capped, mean_worth, record_of, suit_places
 from durak_env.core.cards import (
     NO_CARDS,
     RANKS,
@@ -14,8 +14,7 @@ from durak_env.core.cards import (
     same_ranks,
 )
 from durak_env.core.counting import beatable, rival_of, rival_seat
-from durak_env.core.hidden import censor
-from durak_env.core.jit import Array, kernel
+from durak_env.core.jit import Array, kernel, routine
 from durak_env.core.state import MAX_SEATS, State, States, seat_after, trumps
 
 _SOON, _LATER = 2, 6  # cards from the top of the stock
@@ -60,15 +59,12 @@ def hidden_size(deck_size: int) -> int:
     return FIRST_RANK + deck_size // SUITS * RANK.itemsize
 
 
-@kernel
-def describe_hidden(states: States, which: Array, view: States, out: Array) -> None:
-    """Write a row of `hidden_size` for each of these games. `view` is working space."""
-    erase(out)
-    for row in range(len(which)):
-        state = view[0] = states[which[row]]
-        censor(view[0], state.to_move)
-        _describe_hands(state, view[0], out[row][:FIRST_RANK].view(HANDS)[0])
-        _describe_ranks(state, view[0], out[row][FIRST_RANK:].view(RANK))
+@routine
+def describe_hidden(row: int, states: States, which: Array, views: States, out: Array) -> None:
+    """A step that fills in a row of `hidden_size` zeros, given the movers' views."""
+    state, view = states[which[row]], views[row]
+    _describe_hands(state, view, out[row][:FIRST_RANK].view(HANDS)[0])
+    _describe_ranks(state, view, out[row][FIRST_RANK:].view(RANK))
 
 
 @kernel
