@@ -124,7 +124,13 @@ class Games:
     def play(self, which: Array, actions: Any) -> None:
         """Play one action id in each game. If any is illegal, raise and change no game."""
         device, actions = self.device, action_array(actions, len(which), self.device)
-        if (row := batch.first_illegal(self.states, which, actions, device)) >= 0:
+        if device.is_gpu:
+            illegal = device.empty(len(which), np.bool_)
+            device.each(batch.mark_illegal, len(which), which, self.states, actions, illegal)
+            row = next(iter(device.indices(illegal)[:1].tolist()), -1)
+        else:
+            row = batch.first_illegal(self.states, which, actions)
+        if row >= 0:
             with located(f"game {(game := int(which[row]))}"):
                 legal_action(device.get(self.states)[game], self.rules[game], int(actions[row]))
         self.play_legal(which, actions)

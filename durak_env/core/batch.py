@@ -5,10 +5,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from durak_env.core.deal import deal, shuffled_deck
-from durak_env.core.devices import CPU, Device, own
+from durak_env.core.devices import own
 from durak_env.core.hidden import censor
 from durak_env.core.jit import Array, kernel
 from durak_env.core.legal import NO_ACTION, forced_action, is_legal
@@ -49,15 +47,17 @@ def copy_game(row: int, which: Array, games: Played, picks: Array, others: Playe
     games.heads[game] = copy_history(others.log, others.heads[pick], games.lengths[game], games.log)
 
 
-def first_illegal(states: States, which: Array, actions: Array, device: Device = CPU) -> int:
+@kernel
+def first_illegal(states: States, which: Array, actions: Array) -> int:
     """The first row whose action is illegal, or -1."""
-    illegal = device.empty(len(which), np.bool_)
-    device.each(_mark_illegal, len(which), which, states, actions, illegal)
-    return int(found[0]) if len(found := device.indices(illegal)) else -1
+    for row in range(len(which)):
+        if not is_legal(states[which[row]], actions[row]):
+            return row
+    return -1
 
 
 @kernel
-def _mark_illegal(row: int, which: Array, states: States, actions: Array, out: Array) -> None:
+def mark_illegal(row: int, which: Array, states: States, actions: Array, out: Array) -> None:
     out[row] = not is_legal(states[which[row]], actions[row])
 
 
