@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 import durak_agents
-from durak_agents.arena.plots import plot_curves
+from durak_agents.arena.plots import Curve, plot_curves
 from durak_agents.arena.results import MatchResult, percent
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in
@@ -39,7 +39,7 @@ def play(agent: str | Path, opponent: str, games: int, rules: Rules | None = Non
 def plot(out: Path, places: list[float], results: list[MatchResult], title: str, **axis) -> None:
     rates, bounds = [each.durak_rate for each in results], [each.ci95 for each in results]
     curve = np.array(places), np.array(rates), np.transpose(bounds)
-    figure = plot_curves({title: curve}, f"durak_rate/{results[0].opponents[0]}", title)
+    figure = plot_curves({title: Curve(*curve)}, f"durak_rate/{results[0].opponents[0]}", title)
     figure.axes[0].set(**axis)
     figure.savefig(out, dpi=150)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import durak_agents
-from durak_agents.arena.plots import plot_curves
+from durak_agents.arena.plots import Curve, plot_curves
 from durak_agents.arena.results import percent
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in
@@ -43,7 +43,11 @@ if __name__ == "__main__":
         for minutes in MINUTES:
             train_and_report(folder := Path(scratch, str(minutes)), minutes)
         curves = {"": curve(folder)}
-    figure = plot_curves(curves, "durak_rate/ppo-v1", "one run, with 95% intervals")
+    figure = plot_curves(
+        {name: Curve(*each) for name, each in curves.items()},
+        "durak_rate/ppo-v1",
+        "one run, with 95% intervals",
+    )
     figure.axes[0].set(xlabel="seconds of training", ylim=(0.45, None))
     figure.axes[0].axhline(0.5, color="grey", linestyle=":")
     figure.savefig(args.plot, dpi=150)

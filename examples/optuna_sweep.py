@@ -12,7 +12,7 @@ TAG = "durak_rate/lowest"
 def main(steps, trials, **settings):
     def objective(trial):
         def watch(progress):
-            if TAG in progress.updated:
+            if TAG in progress.updated and progress.steps:  # at step 0 all are untrained
                 trial.report(progress.metrics[TAG], progress.steps)
                 if trial.should_prune():
                     raise optuna.TrialPruned

@@ -6,7 +6,7 @@ import nbclient
 import nbformat
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, position
 
 
 def run_example(name, capsys):
@@ -47,3 +47,11 @@ def test_a_notebook_is_stored_with_its_outputs_and_runs(here, path):
     (here / "notebooks").mkdir()
     nbclient.execute(notebook, cwd=here / "notebooks", timeout=300)
     assert any("image/png" in output.get("data", {}) for cell in code for output in cell.outputs)
+
+
+def test_information_set_search_finds_a_win():
+    search = runpy.run_path(str(ROOT / "examples/ismcts.py"))["ISMCTS"](simulations=30)
+    game = position("7D 7C AS", "9D 6H")
+    while not game.over:
+        game.play(search.act(game.view(game.to_move)))
+    assert game.durak == 1

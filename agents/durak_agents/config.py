@@ -18,7 +18,15 @@ from durak_env.util.checks import known_keys, located
 from durak_env.util.files import AnyPath, check_version, read_toml, user_path
 
 VERSION = 1
-_FOR_ONE_DECK = ("network", "imitate", "opponents", "snapshot_share", "starts", "reward")
+_FOR_ONE_DECK = (
+    "network",
+    "imitate",
+    "opponents",
+    "partners",
+    "snapshot_share",
+    "starts",
+    "reward",
+)
 _RULE_OPTIONS = ("preset", *OPTIONS)
 _SET_BY_PRESETS = {name for options in PRESETS.values() for name in options}
 
@@ -138,6 +146,8 @@ class TrainConfig:
     """share of games in which one of `opponents` fills the other seats"""
     snapshot_share: Share = 0.0
     """share of games in which a past snapshot fills the other seats"""
+    partners: Annotated[tuple[_AgentOrSpec, ...], BeforeValidator(_listed)] = ()
+    """with teams, agents that fill the rest of the learner's team"""
     starts: Annotated[tuple[str, ...], BeforeValidator(_starts)] = ()
     """positions or unfinished records to begin games from"""
     start_share: Share = 1.0
@@ -235,6 +245,8 @@ class TrainConfig:
             raise ValueError("opponent_share and snapshot_share add up to more than 1")
         if bool(self.opponents) != bool(self.opponent_share):
             raise ValueError("opponents and an opponent_share above 0 must be given together")
+        if self.partners and not all(rules.teams for rules in self.tables):
+            raise ValueError("partners need teams at every table, as in players=4, teams=True")
         if self.snapshot_share and not self.snapshots:
             raise ValueError("snapshot_share needs snapshots of 1 or more")
         if self.start_share != 1 and not self.starts:
@@ -289,6 +301,7 @@ class TrainConfig:
         agents = {
             "init": None if self.init is None else _label(self.init),
             "opponents": tuple(map(_label, self.opponents)),
+            "partners": tuple(map(_label, self.partners)),
         }
         return copy.deepcopy({name: getattr(self, name) for name in SETTINGS} | agents)
 
@@ -305,6 +318,7 @@ class TrainConfig:
             raise ValueError(cause) from None
 
 
+OTHER_PLAYERS = ("opponents", "partners")  # the settings that list agents
 SETTINGS = tuple(field.name for field in dataclasses.fields(TrainConfig))
 
 

@@ -1,6 +1,7 @@
 """Thousands of games stepped by one call, for trainers."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -64,7 +65,7 @@ class BatchEnv:
         starts: Game | Sequence[Game] | None = None,
         device: str = "cpu",
     ) -> None:
-        self._device = _device_named(device)
+        self._device = device if isinstance(device, Device) else _device_named(device)
         self.rules = Rules() if rules is None else rules
         self._rule_sets = list(self.rules) if isinstance(self.rules, list | tuple) else [self.rules]
         self._games = Games(self._rule_sets, num_games, seed, skip_forced, self._device)
@@ -159,6 +160,8 @@ class BatchEnv:
             is_alike = isinstance(array, type(like)) and array.device == like.device
             if not is_alike or (array.shape, array.dtype) != (shape, like.dtype):
                 raise ValueError(f"out must be an earlier step of this BatchEnv: {name} differs")
+            if self._device.is_gpu:
+                array[:0] = 0  # so that autograd learns of what the kernels will overwrite
         return step
 
     def _fill(self, step: Step) -> Step:
@@ -184,4 +187,18 @@ def _device_named(name: str) -> Device:
         return CPU
     from durak_env.gpu.device import Gpu  # which needs torch
 
-    return Gpu.current()
+    _check(gpu := Gpu.current())
+    return gpu
+
+
+@functools.cache
+def _check(gpu: Device) -> None:
+    """Hold some short games to the CPU's, so that a fault on a GPU is never silent."""
+    devices: Any = CPU, gpu
+    envs = [BatchEnv(Rules(3, max_bouts=4), 100, 0, True, 2, device=each) for each in devices]
+    ours, theirs = (env.reset() for env in envs)
+    for _ in range(40):
+        for name, array in vars(ours).items():
+            if not np.array_equal(array, gpu.get(getattr(theirs, name))):
+                raise RuntimeError(f"the GPU and the CPU disagree on a step's {name}; use cpu")
+        ours, theirs = (env.step(ours.action_mask.argmax(1)) for env in envs)

@@ -12,8 +12,9 @@ from durak_env.core.state import NOBODY, State
 from durak_env.game.position import Position, dealt_state, read_deck, read_leader
 from durak_env.game.public import History, Public
 from durak_env.game.refusals import meant_action, refusal_of
-from durak_env.game.states import copy_of, scratch
+from durak_env.game.states import Row, copy_of, scratch
 from durak_env.game.view import View
+from durak_env.game.worlds import position_of
 from durak_env.notation.cards import CARDS, Card, from_set
 from durak_env.notation.moves import Move
 from durak_env.notation.rules import AnyMove, Rules, checked_rules
@@ -37,6 +38,9 @@ class Game(Public):
     """
 
     __slots__ = ("_first_state", "_history", "_leader", "_start", "_start_length")
+    _start: Start | None
+    _history: list[tuple[int, Move]]
+    _leader: int | None
 
     def __init__(
         self,
@@ -53,7 +57,7 @@ class Game(Public):
             cards = read_deck(rules, deck)
         else:
             raise ValueError("give a seed or a deck, not both")
-        self._set_up(rules, cards, (), read_leader(rules, leader))
+        self._set_up(rules, cards, read_leader(rules, leader))
 
     @classmethod
     def from_position(
@@ -81,16 +85,22 @@ class Game(Public):
         return cls._begin(rules, position)
 
     @classmethod
-    def _begin(
-        cls, rules: Rules, start: Start, earlier: History = (), leader: int | None = None
-    ) -> Self:
-        """A game from a start that is known to be valid, after the `earlier` moves."""
+    def _begin(cls, rules: Rules, start: Start, leader: int | None = None) -> Self:
+        """A game from a start that is known to be valid."""
         game = cls.__new__(cls)
-        game._set_up(rules, start, earlier, leader)
+        game._set_up(rules, start, leader)
         return game
 
-    def _set_up(self, rules: Rules, start: Start, earlier: History, leader: int | None) -> None:
-        self._rules, self._start, self._leader, self._history = rules, start, leader, list(earlier)
+    @classmethod
+    def _go_on_from(cls, rules: Rules, state: Row, earlier: History) -> Self:
+        """A game in this state. Its start is worked out only if a record needs it."""
+        game = cls.__new__(cls)
+        game._rules, game._start, game._leader, game._history = rules, None, None, list(earlier)
+        game._state, game._first_state, game._start_length = state, copy_of(state), len(earlier)
+        return game
+
+    def _set_up(self, rules: Rules, start: Start, leader: int | None) -> None:
+        self._rules, self._start, self._leader, self._history = rules, start, leader, []
         if isinstance(start, Position):
             self._state = start.state(rules)
             play_all(self, start.moves)
@@ -162,7 +172,8 @@ class Game(Public):
         """The start and the moves so far, to save or replay."""
         from durak_env.game.record import Record
 
-        return Record(self._rules, self._start, self._moves_played(), leader=self._leader)
+        start = self._start or position_of(self._first_state, self.history[: self._start_length])
+        return Record(self._rules, start, self._moves_played(), leader=self._leader)
 
     def _moves_played(self) -> tuple[Move, ...]:
         return tuple(move for _, move in self._history[self._start_length :])

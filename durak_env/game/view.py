@@ -1,20 +1,21 @@
 """What a seat may know of one game."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from durak_env.core.hidden import redeal, unseen
+from durak_env.core.hidden import unseen
 from durak_env.core.jit import Array
 from durak_env.core.observe import mask_actions, observe
+from durak_env.core.state import STATE
 from durak_env.game.observation import observation_size, observation_version
-from durak_env.game.position import Position
 from durak_env.game.prompt import prompt_text
 from durak_env.game.public import History, Public
-from durak_env.game.states import Row, copy_of, scratch
+from durak_env.game.states import Row, scratch
+from durak_env.game.worlds import Cards, world_of
 from durak_env.notation.answers import move_in
-from durak_env.notation.cards import CARDS, Card, from_set
+from durak_env.notation.cards import Card, from_set
 from durak_env.notation.moves import IllegalMove, Move
 from durak_env.notation.rules import AnyMove, Rules
 from durak_env.util.seeds import stream
@@ -23,8 +24,14 @@ if TYPE_CHECKING:
     from durak_env.game.game import Game
 
 
+_TABLE = STATE.fields["attacks"][1]  # type: ignore[index]  # from here on, old cards linger
+
+
 class View(Public):
-    """One seat's knowledge of a game at one moment. It holds nothing hidden and never changes."""
+    """One seat's knowledge of a game at one moment. It holds nothing hidden and never changes.
+
+    Two views are equal, and hash alike, if they have the same seat, rules, cards and history.
+    """
 
     __slots__ = ("_history",)
 
@@ -104,40 +111,43 @@ class View(Public):
             raise refusal
         return Move(str(move))
 
-    def sample_world(self, seed: int | None = None) -> "Game":
-        """A game that looks the same from this seat, with the unseen cards dealt uniformly.
+    def sample_world(
+        self,
+        seed: int | None = None,
+        *,
+        hands: Mapping[int, Cards] | None = None,
+        stock: Cards | None = None,
+        weights: Mapping[Any, float] | None = None,
+    ) -> "Game":
+        """A game that looks the same from this seat, and has its history.
+
+        The unseen cards that are not named are dealt at random. A card that contradicts the view
+        raises ValueError.
 
         Args:
             seed: fixes the deal. None draws a fresh one.
+            hands: some or all of the cards of some seats, as in `{1: "7D 9C"}`
+            stock: its first cards, from the top; if all, it ends with the face-up trump
+            weights: for unseen cards, the chance that the rival holds each, as `beliefs` gives.
+                The rival is the seat that answers next. Cards that are left out share the rest.
         """
         from durak_env.game.game import Game
 
         if self.over:
             raise ValueError("the game is over, so there is no world to play on in")
-        world = copy_of(self._state)
-        redeal(world, stream(seed, "world"), scratch())
+        world = world_of(self._state, self._rules, stream(seed, "world"), hands, stock, weights)
+        return Game._go_on_from(self._rules, world, self.history)
 
-        # Cards laid in this bout go back to their hands, to be laid again by the position's moves.
-        hands = [list(from_set(hand)) for hand in world["hands"][: self.rules.players]]
-        earlier, laid = len(self.history), 0
-        while laid < len(self.attacks) + len(self.beats):
-            earlier -= 1
-            seat, move = self.history[earlier]
-            if move.card:
-                hands[seat].append(move.card)
-                laid += 1
-        position = Position(
-            hands=tuple(map(tuple, hands)),
-            stock=tuple(CARDS[card] for card in world["stock"][: self.stock_size][::-1]),
-            trump=self.trump,
-            leader=int(world["opener"]),
-            bouts_played=self.bouts_played,
-            known=from_set(world["known"]),
-            moves=tuple(move for _, move in self.history[earlier:]),
-        )
-        game = Game._begin(self.rules, position, self.history[:earlier])
-        game._state["places"] = game._first_state["places"] = world["places"]
-        return game
+    def _knowledge(self) -> tuple[object, ...]:
+        state = self._state
+        table = state["attacks"][: state["attack_count"]], state["beats"][: state["beat_count"]]
+        return state.tobytes()[:_TABLE], *map(bytes, (*table, state["places"])), self.history
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._knowledge() == other._knowledge()
+
+    def __hash__(self) -> int:
+        return hash(self._knowledge())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return View, (self.rules, self._state, self.history)

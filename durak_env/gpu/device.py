@@ -37,11 +37,10 @@ class Records:
         return self.rows[:, start : start + kind.itemsize].view(_for_torch(kind))[:, 0]
 
 
+@dataclasses.dataclass(frozen=True)
 class Gpu(Device):
+    place: torch.device
     is_gpu = True
-
-    def __init__(self, place: torch.device) -> None:
-        self.place = place
 
     @classmethod
     def current(cls) -> "Gpu":

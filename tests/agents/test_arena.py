@@ -23,7 +23,7 @@ def test_ratings_recover_the_model(players):
 
 
 def test_a_clean_sweep_has_a_finite_rating_and_a_wide_interval():
-    ratings, ci95 = rate(np.array([(0, 1)]), np.zeros((1, 20, 2)), anchor=1, seed=0)
+    ratings, ci95 = rate(np.array([(0, 1)]), np.zeros((1, 20)), 2, anchor=1, seed=0)
     assert ratings == pytest.approx([400 * np.log10(41), 0])
     assert ci95[0, 0] < ratings[0] - 200 < ratings[0] + 200 < ci95[0, 1]
 
@@ -32,7 +32,7 @@ def test_rating_intervals_match_the_spread_of_ratings():
     random = np.random.default_rng(0)
     samples = random.random((300, 3, 400, 2)) < true_rates(2)[:, None, None]
     spread = np.std([fit(PAIRS, each.mean((1, 2)), 2) for each in samples], axis=0)
-    _, ci95 = rate(PAIRS, samples[0], None, seed=0)
+    _, ci95 = rate(PAIRS, samples[0].mean(2), samples[0].shape[2], None, seed=0)
     assert np.diff(ci95)[:, 0] == pytest.approx(2 * 1.96 * spread, rel=0.2)
 
 

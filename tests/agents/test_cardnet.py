@@ -12,11 +12,10 @@ import torch
 import durak_agents
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.network import Compiled
-from durak_agents.model.features.cards import CARD, relations
+from durak_agents.model.features.cards import CARD
 from durak_agents.model.network import build
 from durak_agents.model.policy import Policy
 from durak_env import BatchEnv, Game, Rules, Views
-from durak_env.core.cards import cards_beating
 
 pytestmark = pytest.mark.compiled
 
@@ -134,17 +133,6 @@ def test_a_cpu_without_vector_instructions_computes_the_same_bits(capsys):
         assert subprocess.check_output(command, env=os.environ | cpu, text=True) == here
 
 
-def test_a_cards_relatives_are_those_of_the_rules():
-    twins, weaker, stronger = relations(52)
-    card_at = [13 * (place % 4) + 12 - place // 4 for place in range(52)]  # with clubs as trumps
-    for place, card in enumerate(card_at):
-        assert sum(1 << card_at[n] for n in np.flatnonzero(stronger[place])) == cards_beating(
-            card, 0
-        )
-        assert [card_at[n] % 13 for n in np.flatnonzero(twins[place])] == [card % 13] * 3
-    assert (weaker == stronger.T).all()
-
-
 def test_each_move_points_to_its_card():
     views, network = views_under(TABLES[1]), network_for(36)
     seen = network.inputs(views)
@@ -179,6 +167,9 @@ def test_beliefs_name_each_unseen_card_and_beat_guessing():
             view = game.view(game.to_move)
             beliefs, hand = bot.beliefs(view), game.view(1 - view.seat).hand
             assert tuple(beliefs) == view.unseen
+            assert sum(beliefs.values()) == pytest.approx(
+                len(hand) - len(view.known(1 - view.seat))
+            )
             held = np.array([card in hand for card in beliefs])
             errors.append([np.square(held - list(beliefs.values())).mean(), held.var()])
             game.play(bot.act(view))

@@ -85,13 +85,17 @@ def test_a_batch_goes_on_from_a_game_refuses_bad_actions_and_is_copied(gpu):
     with pytest.raises(ValueError, match="earlier step"):
         env.step(legal, out=BatchEnv(num_games=4, history=2).reset())
     assert (copy.deepcopy(env).step(legal).history == env.step(legal).history).all()
+    loss = (step.observation * torch.ones(1, device=gpu.place, requires_grad=True)).sum()
+    env.step(env.views().action_mask().argmax(1), out=step)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
     assert torch.from_dlpack(step.observation).data_ptr() == step.observation.data_ptr()
 
 
 def test_rollouts_are_the_cpus_at_every_kind_of_table_and_with_every_input(gpu):
     network = Curious(durak_agents.Shape(52, 8, 1, 8, 2, 8, 2, 32))
     config = TrainConfig(rules=[dataclasses.replace(each, deck_size=52) for each in TABLES])
-    check_gpu(gpu, network, config)
+    check_gpu(gpu, gpu, network, config)
 
 
 def test_a_gpu_that_plays_otherwise_stops_the_run_before_it_learns(gpu, here, monkeypatch):
@@ -141,7 +145,7 @@ def test_a_run_says_where_it_is_and_moves_between_the_devices(gpu, here, capsys,
     run = durak_agents.train(device="cuda", steps=1024, out="run", **SMALL | settings)
     assert said in capsys.readouterr().err
     assert run.agent.config.optimizer == "muon"
-    for steps, device in (2048, "cuda"), (3072, "cpu"), (4096, "cuda"):
+    for steps, device in (2048, "cpu"), (4096, "cuda"):
         run = durak_agents.train(resume=True, out="run", steps=steps, device=device, **settings)
     assert run.steps == 4096
     assert np.isfinite(run.metrics["losses/policy_loss"][1]).all()

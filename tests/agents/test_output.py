@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import durak_agents
-from durak_agents.arena.plots import plot_curves
+from durak_agents.arena.plots import Curve, plot_curves
 from durak_agents.util.folders import locked
 from durak_agents.util.progress import Bar
 from durak_agents.util.reports import write_csv, write_json
@@ -45,7 +45,9 @@ def test_a_progress_line_shows_a_name_as_text(capsys):
 
 def test_a_name_that_is_not_utf8_is_written(tmp_path):
     write_csv(tmp_path / "a.csv", [["bot\udcff", 1]])
-    assert (tmp_path / "a.csv").read_bytes() == b"\xef\xbb\xbfbot\\udcff,1\r\n"
+    assert (tmp_path / "a.csv").read_bytes() == b"bot\\udcff,1\r\n"
+    write_csv(tmp_path / "a.csv", [["бот"]])
+    assert (tmp_path / "a.csv").read_bytes() == "бот\r\n".encode("utf-8-sig")
     write_json(tmp_path / "a.json", HOSTILE)
     assert json.loads((tmp_path / "a.json").read_text("utf-8")) == HOSTILE
     Record.from_play(Game(), [], [HOSTILE, "b"]).save(tmp_path / "b.json")
@@ -54,7 +56,9 @@ def test_a_name_that_is_not_utf8_is_written(tmp_path):
 
 def test_a_name_that_is_not_utf8_is_plotted():
     curve = np.arange(2), np.arange(2), None
-    figure = plot_curves({HOSTILE: curve, "other": curve}, f"durak_rate/{HOSTILE}", HOSTILE)
+    figure = plot_curves(
+        dict.fromkeys((HOSTILE, "other"), Curve(*curve)), f"durak_rate/{HOSTILE}", HOSTILE
+    )
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert figure.axes[0].get_title() == SPELT_OUT
 

@@ -151,6 +151,11 @@ class Net(durak_agents.CardNet):
 class Other(Net):
     pass
 
+class Wider(Net):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.head = nn.Linear(1, 1)
+
 class Plain(nn.Module):
     def __init__(self, observation_size, action_count, scale=1):
         super().__init__()
@@ -179,6 +184,8 @@ def test_a_checkpoint_keeps_a_networks_options_to_play_to_resume_and_to_go_on_fr
         ({"init": "run", "network": "nets:Net,scale=6"}, 6),
     ):
         assert train(**SMALL, **named).agent.network.options == (scale, "hard")
+    wider = train(init="run,network=nets:Net,scale=2", network="nets:Wider", **SMALL).agent.network
+    assert (type(wider).__name__, wider.options) == ("Wider", (2, "hard"))
     train(network="nets:Plain,scale=3", out="plain", **SMALL)
     assert load("plain,network=nets:Plain").network.module.scale == 3
     with pytest.raises(ValueError, match=r"unknown option 'scal'.*scale"):
@@ -188,8 +195,34 @@ def test_a_checkpoint_keeps_a_networks_options_to_play_to_resume_and_to_go_on_fr
 def test_a_network_of_ones_own_loop_is_saved_with_its_options(nets):
     Policy.of(nets(SHAPE, 7, mode="hard")).save("bot.pt")
     assert load("bot.pt,network=nets:Net").network.options == (7, "hard")
-    with pytest.raises(ValueError, match=r"Net cannot be saved: .*scale=\(1, 2\)"):
-        Policy.of(nets(SHAPE, (1, 2))).save("other.pt")
+    for network in nets(SHAPE, (1, 2)), nets.__subclasses__()[-1](SHAPE, 5):
+        with pytest.raises(ValueError, match=r"cannot be kept in a checkpoint: has .*=\(\d,"):
+            Policy.of(network).save("other.pt")
+        with pytest.raises(ValueError, match="cannot be kept in a checkpoint"):
+            train(init=Policy.of(network))
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda loss, trunk, weight: torch.autograd.grad(loss, weight, create_graph=True),
+        lambda loss, trunk, weight: torch.autograd.grad(loss, trunk),
+        lambda loss, trunk, weight: [trunk.register_hook(torch.neg), loss.backward()],
+        lambda loss, trunk, weight: [trunk.retain_grad(), loss.backward()],
+    ],
+)
+def test_a_gradient_that_the_kernels_do_not_give_is_refused_with_the_way_out(look):
+    network = made(Headed)
+    seen = network.inputs(views_under(Rules(), turns=2))
+
+    def attempt():
+        output = output_of(network, seen, compile_if_possible(network))
+        return look(output.values.sum(), output.extra["trunk"], network.trunk.card.weight)
+
+    with pytest.raises(ValueError, match="use_kernels = False"):
+        attempt()
+    network.use_kernels = False
+    assert attempt()
 
 
 @pytest.mark.parametrize(("network", "was"), [("nets:Net", "nets:Net"), (None, "the built-in")])
@@ -223,6 +256,24 @@ def test_attention_over_cards_trains_and_exports(here):
     shutil.copy(ROOT / "examples/card_attention.py", here)
     run = train(network="card_attention:CardAttention,heads=4", **SMALL | {"steps": 1024})
     assert durak_agents.export(run.agent, "bot.onnx").largest_difference < 1e-3
+
+
+class Encoded(MoveScorer):
+    reads = ("features", "cards")
+
+    def __init__(self, shape):
+        super().__init__(shape)
+        self.attention = nn.TransformerEncoderLayer(32, 2, 16, batch_first=True)
+
+    def forward(self, seen):
+        (padded, mask), output = seen.pad_cards(seen.cards / 16), super().forward(seen)
+        cards = seen.unpad_cards(self.attention(padded, src_key_padding_mask=~mask))
+        output.logits = output.logits + seen.of_played_cards(cards)[:, 0]
+        return output
+
+
+def test_torchs_own_attention_exports(here):
+    assert durak_agents.export(Policy.of(made(Encoded)), "bot.onnx").largest_difference < 1e-3
 
 
 def test_a_widened_network_plays_as_before(here):

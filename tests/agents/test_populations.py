@@ -7,7 +7,7 @@ from durak_agents import Mixture, exploit, league, match
 from durak_agents.arena.ratings import nash
 from durak_env import AgentError, Rules
 from examples.psro import psro
-from tests.helpers import SMALL
+from tests.helpers import ROOT, SMALL
 
 EIGHT = Rules(deck_size=8, hand_size=3, max_bouts=6)
 HALVES = [("lowest", 1), ("random", 1)]
@@ -110,3 +110,12 @@ def test_the_nash_mixture_of_a_cross_table():
 def test_psro_becomes_less_exploitable():
     first, *_, last = psro(3, Rules(deck_size=8, hand_size=3, max_bouts=3), deals=500)
     assert last < first / 2
+
+
+def test_psro_also_runs_with_trained_responses(here):
+    source = (ROOT / "examples/psro.py").read_text().replace(" exact=True,", "")
+    exec(source, example := {"__name__": "psro"})
+    settings = {"games": 16, "steps": 512, "width": 8, "eval_deals": 0}
+    bounds = list(example["psro"](3, deals=20, **settings))
+    assert len(bounds) == 3
+    assert bounds[0] > 0

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.stats
 
 import durak_agents
 from durak_agents.runs.studies import Study
@@ -45,7 +46,7 @@ def test_a_comparison_gives_a_table_and_a_new_seed_repeats_no_run(here):
     assert len(written) == 4
     assert all(path.stat().st_mtime_ns == time for path, time in written.items())
 
-    with (here / "out/comparison.csv").open(encoding="utf-8-sig") as file:
+    with (here / "out/comparison.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["tag"] == "durak_rate/random"]
     assert [(row["variant"], row["steps"], row["seeds"]) for row in rows] == [
         (name, steps, "3")
@@ -106,3 +107,37 @@ def test_a_folder_whose_name_is_not_utf8_gets_its_results(here):
     assert run.metrics["durak_rate/lowest"][0].tolist() == [0, 256]
     for text in str(comparison), run.advice(), (here / name / "comparison.csv").read_text("utf-8"):
         assert r"caf\udce9" in text
+
+
+def test_a_difference_has_welchs_interval_and_each_seed_shows(here):
+    variants = {"λ=0": {"gae_lambda": 0}, "b": {}, "four": {"players": 4}}
+    settings = {"games": 16, "steps": 256, "width": 8, "eval_deals": 150, "progress": False}
+    comparison = durak_agents.compare(variants, seeds=2, out="out", **settings)
+    tag = "durak_rate/random"
+    ones, others = (
+        [r.metrics[tag][1][-1] for r in comparison.studies[n].runs] for n in ("λ=0", "b")
+    )
+    gap, interval = comparison.difference("λ=0", "b", tag)
+    welch = scipy.stats.ttest_ind(ones, others, equal_var=False).confidence_interval()
+    assert (gap, *interval) == pytest.approx(
+        (sum(ones) / 2 - sum(others) / 2, *np.clip(welch, -1, 1)), abs=1e-6
+    )
+    assert f"({others[0]:.1%}, {others[1]:.1%})" in str(comparison)
+    assert f"b less λ=0: {-100 * gap:+.1f} points" in str(comparison)
+    with pytest.raises(ValueError, match="other tables"):
+        comparison.difference("four", "b")
+    (axes,) = comparison.plot(tag).axes
+    assert (len(axes.lines), len(axes.collections)) == (9, 0)
+    assert (here / "out/durak_rate-lowest.pdf").read_bytes().startswith(b"%PDF")
+    with (here / "out/seeds.csv").open(encoding="utf-8") as file:
+        rows = [r for r in csv.DictReader(file) if (r["variant"], r["tag"]) == ("λ=0", tag)]
+    assert [float(row["value"]) for row in rows if row["steps"] == "256"] == pytest.approx(ones)
+
+
+def test_a_callback_gets_the_measurement_at_step_0_and_may_stop_there(here):
+    seen, settings = [], {"games": 16, "steps": 256, "width": 8, "eval_deals": 2}
+    run = durak_agents.train(callback=seen.append, **settings)
+    assert [each.steps for each in seen] == [0, 256]
+    assert "durak_rate/lowest" in seen[0].updated
+    assert seen[0].metrics["durak_rate/lowest"] == run.metrics["durak_rate/lowest"][1][0]
+    assert durak_agents.train(callback=lambda _: False, **settings).steps == 0

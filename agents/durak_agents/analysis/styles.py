@@ -84,6 +84,7 @@ def style(
     nodes: int = 200_000,
     workers: int | None = None,
     progress: bool = False,
+    **options: Any,
 ) -> Style:
     """Count the agent's habits in a match, by default against `lowest`.
 
@@ -96,8 +97,9 @@ def style(
         nodes: the solver's budget for each decision with two seats left and no stock.
         workers: the cores to use; all by default.
         progress: whether to show a bar on standard error.
+        options: options of the rules, such as `players=4` or `preset="classic"`.
     """
-    lineup = Lineup(agent, opponents or [built_in("lowest")], rules)
+    lineup = Lineup(agent, opponents or [built_in("lowest")], rules, options=options)
     job = functools.partial(_count, nodes=whole_number("nodes", nodes, 1, MAX_NODES))
     with Bar("style", progress) as bar:
         results = lineup.play(job, deals, seed, workers, bar, slow=True)

@@ -28,7 +28,7 @@ def folder_of(match: Match, league: Path) -> Path:
     conditions = conditions_of(match.lineup, match.seed)
     copies = [re.findall(r" \(\d+\)$", name) for name in names]  # of one agent, entered twice
     label = re.sub(r"[^A-Za-z0-9]+", "-", "-vs-".join(each[-40:] for each in conditions["agents"]))
-    return league / "matches" / f"{label.strip('-')}-{_digest((conditions, copies))[:12]}"
+    return league / "matches" / f"{label[:120].strip('-')}-{_digest((conditions, copies))[:12]}"
 
 
 def set_aside(league: Path, paths: Iterable[Path]) -> Path | None:

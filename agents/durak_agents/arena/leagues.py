@@ -12,23 +12,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from durak_agents.arena import league_store
-from durak_agents.arena.entrants import Entrant
-from durak_agents.arena.lineup import MAX_DEALS, Lineup, clashes
+from durak_agents.arena.lineup import MAX_DEALS, table_for
 from durak_agents.arena.matches import DEALS, Match, check_resuming, telling_how_to_go_on
 from durak_agents.arena.ratings import nash, rate
 from durak_agents.arena.referee import Conduct, Terms, save_examples
 from durak_agents.arena.results import MatchResult, remarks
+from durak_agents.arena.teams import Team, lineup_of, teams_of
 from durak_agents.registry import AgentLike, spec_of
-from durak_agents.util.fingerprints import Fingerprint, combined
+from durak_agents.util.fingerprints import Fingerprint, combined, merged
 from durak_agents.util.folders import locked, snapshots_in
 from durak_agents.util.progress import Bar
 from durak_agents.util.reports import write_csv, write_json
 from durak_agents.util.version import versions
 from durak_env.core.jit import Array
 from durak_env.game.states import side_count
-from durak_env.notation.rules import Rules, checked_rules
+from durak_env.notation.rules import Rules
 from durak_env.util.checks import whole_number
-from durak_env.util.files import AnyPath, user_path, writing
+from durak_env.util.files import AnyPath, user_path
 from durak_env.util.seeds import stream
 from durak_env.util.text import printable
 
@@ -50,6 +50,7 @@ class League:
     matches: tuple[MatchResult, ...]
     fingerprints: dict[str, Fingerprint]  #: for each agent, the SHA-256 of each of its files
     specs: dict[str, str]  #: of those that came as specs, with the versions that aliases meant
+    pairs: tuple[tuple[str, str], ...]  #: for each match, its two agents or teams
 
     @property
     def checksums(self) -> dict[str, str]:
@@ -65,8 +66,8 @@ class League:
     def random_moves(self) -> dict[str, int]:
         """How often a random move stood in for a language model that gave no usable answer."""
         totals = collections.Counter[str]()
-        for result in self.matches:
-            for name, counts in zip(result.names, result.counts, strict=True):
+        for result, pair in zip(self.matches, self.pairs, strict=True):
+            for name, counts in zip(itertools.cycle(pair), result.counts):
                 totals[name] += counts.get("unanswered_turns", 0)
         return dict(+totals)
 
@@ -91,8 +92,9 @@ class League:
     def conduct(self) -> tuple[Conduct, ...]:
         """With forfeits on: each agent's forfeits and time, over all its matches."""
         totals = {name: Conduct(name) for name in self.agents}
-        for each in itertools.chain.from_iterable(result.conduct for result in self.matches):
-            totals[each.name].add(each)
+        for result, pair in zip(self.matches, self.pairs, strict=True):
+            for name, each in zip(itertools.cycle(pair), result.conduct):
+                totals[name].add(each)
         return tuple(totals.values()) if self.matches[0].conduct else ()
 
     def nash(self) -> dict[str, float]:
@@ -125,10 +127,10 @@ class League:
         (folder / "forfeits.jsonl").unlink(missing_ok=True)
         if any(each.examples for each in self.conduct):
             save_examples(self.conduct, folder / "forfeits.jsonl")
-        plots = {"ratings": self.plot_ratings(), "cross-table": self.plot_cross_table()}
-        for (name, figure), kind in itertools.product(plots.items(), ("png", "pdf")):
-            with writing(folder / f"{name}.{kind}") as file:
-                figure.savefig(file, format=kind, dpi=150)
+        from durak_agents.arena.plots import save_figure
+
+        save_figure(self.plot_ratings(), folder, "ratings")
+        save_figure(self.plot_cross_table(), folder, "cross-table")
 
     def _standings(self) -> Iterator[Sequence[object]]:
         yield "place", "agent", "rating", "low", "high", "forfeits", "seconds_per_move"
@@ -181,7 +183,7 @@ class League:
 
 
 def league(
-    *agents: AgentLike,
+    *agents: AgentLike | Sequence[AgentLike],
     rules: Rules | None = None,
     deals: int | None = None,
     seed: int = 0,
@@ -193,11 +195,12 @@ def league(
     out: AnyPath | None = None,
     resume: bool = False,
     trust_edits: bool = False,
+    **options: Any,
 ) -> League:
     """Match every pair of agents, and rate them.
 
     Args:
-        agents: objects or specs.
+        agents: objects or specs. With teams, a tuple of them is a team: one for each of its seats.
         rules: the table; the usual one for two by default.
         deals: for each match; 1,000 by default, or as before with `resume`.
         seed: fixes the deals and the agents' chance.
@@ -209,6 +212,7 @@ def league(
         out: a folder that gets each match as it ends, and then the tables and the plots.
         resume: whether to play only the matches that `out` lacks, or whose agents have changed.
         trust_edits: whether to keep an agent's matches although its files have changed.
+        options: options of the rules, such as `players=4` or `preset="classic"`.
     """
     given = list(agents[0] if len(agents) == 1 and isinstance(agents[0], list | tuple) else agents)
     if snapshots or len(given) == 1:
@@ -216,19 +220,18 @@ def league(
     if len(given) < 2:
         raise ValueError("a league needs two agents or more, or a run's folder with snapshots")
     check_resuming(out, resume)
-    rules, terms = checked_rules(rules), Terms.read(on_error, move_seconds)
+    rules, terms = table_for(rules, options), Terms.read(on_error, move_seconds)
     deals = None if deals is None else whole_number("deals", deals, 1, MAX_DEALS)
-    entrants = _named_apart([terms.entrant(each, rules) for each in given])
-    names, fingerprints = [each.name for each in entrants], [e.fingerprint for e in entrants]
+    teams = teams_of(given, rules, terms)
+    names, members = list(teams), list(teams.values())
+    fingerprints = {name: merged(each.fingerprint for each in teams[name]) for name in names}
 
     # With two sides, a match also gives the opponent's rate. Pairs go by name, so that the
     # order of the arguments does not matter.
     pairing = itertools.combinations if side_count(rules) == 2 else itertools.permutations
     pairs = list(pairing(sorted(range(len(names)), key=names.__getitem__), 2))
     matches: dict[Pair, Match] = {
-        (a, b): Match(
-            Lineup(entrants[a], [entrants[b]], rules, terms=terms), seed, workers, trust_edits
-        )
+        (a, b): Match(lineup_of(members[a], members[b], rules, terms), seed, workers, trust_edits)
         for a, b in pairs
     }
     with contextlib.ExitStack() as stack:
@@ -240,9 +243,9 @@ def league(
             try:
                 played[pair] = each.play(deals or DEALS, bar.part(number, len(pairs)), [])
             except (Exception, KeyboardInterrupt) as error:
-                error.add_note(f"that was the match of {' against '.join(each.lineup.names[:2])}")
+                error.add_note(f"that was the match of {names[pair[0]]} against {names[pair[1]]}")
                 raise
-        rated = _rated(entrants, dict(zip(names, fingerprints, strict=True)), played)
+        rated = _rated(teams, fingerprints, played)
         if folder:
             rated.save(folder)
     return rated
@@ -270,7 +273,7 @@ def _open(
         if all(e.spec for e in each.lineup.entrants) and (trust_edits or not any(store.edits)):
             outdated.remove(pair)
             if changed.isdisjoint(pair) and (entrant := each.first_to_play_otherwise()) is not None:
-                changed.add(pair[entrant])
+                changed.add(pair[entrant % 2])
     outdated |= {pair for pair in matches if changed.intersection(pair)}
 
     deals = deals or max(stored or [each for _, each in single_files.values()], default=DEALS)
@@ -287,12 +290,12 @@ def _open(
 
 
 def _rated(
-    entrants: Sequence[Entrant],
+    teams: dict[str, Team],
     fingerprints: dict[str, Fingerprint],
     played: dict[Pair, MatchResult],
 ) -> League:
     pairs, matches = list(played), list(played.values())
-    names, sides = [each.name for each in entrants], side_count(matches[0].rules)
+    names, sides = list(teams), side_count(matches[0].rules)
     table = np.full((len(names),) * 2, 1 / sides)
     for (one, other), result in played.items():
         table[one, other] = result.durak_rate
@@ -300,8 +303,10 @@ def _rated(
             table[other, one] = 1 - result.durak_rate
 
     anchor = names.index(ANCHOR) if ANCHOR in names else None
-    outcomes = np.stack([each.outcomes for each in matches])
-    ratings, ci95 = rate(np.array(pairs), outcomes, anchor, stream(matches[0].seed, "bootstrap"))
+    by_deal = np.stack([each.outcomes.mean(1) for each in matches])
+    seed = stream(matches[0].seed, "bootstrap")
+    ratings, ci95 = rate(np.array(pairs), by_deal, sides, anchor, seed)
+    specs = {name: [each.spec.pinned for each in teams[name] if each.spec] for name in names}
     order = np.argsort(-ratings, kind="stable")
     return League(
         agents=tuple(names[index] for index in order),
@@ -310,23 +315,15 @@ def _rated(
         cross_table=table[np.ix_(order, order)],
         matches=tuple(matches),
         fingerprints=fingerprints,
-        specs={each.name: each.spec.pinned for each in entrants if each.spec},
+        specs={
+            name: " + ".join(each) for name, each in specs.items() if len(each) == len(teams[name])
+        },
+        pairs=tuple((names[one], names[other]) for one, other in pairs),
     )
 
 
-def _snapshots_of(agent: AgentLike) -> list[AgentLike]:
+def _snapshots_of(agent: Any) -> list[Any]:
     if not (spec := spec_of(agent)) or spec.kind != "file":
         return [agent]
     options = spec.text.removeprefix(spec.name)
     return [f"{path}{options}" for path in snapshots_in(user_path(spec.name)).values()] or [agent]
-
-
-def _named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
-    """One that may need another's module shares no worker with it."""
-    named = []
-    for index, entrant in enumerate(entrants):
-        earlier = sum(each.name == entrant.name for each in entrants[:index])
-        name = entrant.name + (f" ({earlier + 1})" if earlier else "")
-        imported = entrant.imported and not clashes(entrant, entrants)
-        named.append(dataclasses.replace(entrant, name=name, imported=imported))
-    return named

@@ -5,9 +5,9 @@ import functools
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
@@ -50,13 +50,14 @@ class Lineup:
         rules: Rules | None,
         duplicate: bool = True,
         terms: Terms | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         self._folders = Folders()  # first, for workers to find the entrants' classes
         self.terms = terms or Terms()
         self.duplicate = duplicate  # or else every game has a deal of its own
         if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
             opponents = opponents[0]
-        self.rules = rules = checked_rules(rules or Rules(players=max(len(opponents), 1) + 1))
+        self.rules = rules = table_for(rules, options or {}, len(opponents))
         check_opponents(len(opponents), rules)
         entrants = [self.terms.entrant(each, rules) for each in (agent, *opponents)]
         self.at_once = max(each.at_once for each in entrants)  # games, if one waits for a server
@@ -274,6 +275,12 @@ def clashes(entrant: Entrant, others: Sequence[Entrant]) -> bool:
     ]
     own = entrant.spec.code if entrant.spec and theirs else []
     return any(would_clash(path, theirs) for path in own)
+
+
+def table_for(rules: Rules | None, options: Mapping[str, Any], opponents: int = 1) -> Rules:
+    """Unless `players` is named, it seats an agent and its opponents; with teams, four."""
+    players = max(opponents + 1, 4 if options.get("teams") else 2)
+    return checked_rules(rules, **({"players": players} if rules is None else {}) | dict(options))
 
 
 def check_opponents(count: int, rules: Rules) -> None:

@@ -9,6 +9,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,7 @@ def match(
     out: AnyPath | None = None,
     resume: bool = False,
     trust_edits: bool = False,
+    **options: Any,
 ) -> MatchResult:
     """Play each deal with `agent` in every seat, and count how often it ends as durak.
 
@@ -76,9 +78,12 @@ def match(
         out: a folder that gets each finished deal, the records and the result.
         resume: whether to play only the deals that `out` lacks.
         trust_edits: whether to go on although an agent's files have changed. The result says so.
+        options: options of the rules, such as `players=4` or `preset="classic"`.
     """
     check_resuming(out, resume)
-    lineup = Lineup(agent, opponents, rules, terms=Terms.read(on_error, move_seconds))
+    lineup = Lineup(
+        agent, opponents, rules, terms=Terms.read(on_error, move_seconds), options=options
+    )
     test = None
     if sprt is not None:
         error = SequentialTest.error if sprt_error is None else sprt_error

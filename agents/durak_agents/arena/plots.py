@@ -4,8 +4,10 @@ import io
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+import matplotlib
 import numpy as np
 from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure
@@ -13,6 +15,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from durak_env.core.jit import Array
 from durak_env.game.states import side_count
+from durak_env.util.files import writing
 from durak_env.util.text import printable
 
 if TYPE_CHECKING:
@@ -28,6 +31,23 @@ class Plot(Figure):
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=90)
         return image.getvalue()
+
+
+class Curve(NamedTuple):
+    steps: Array
+    values: Array
+    band: Array | None = None  # (2, steps)
+    seeds: Array | tuple[()] = ()  # (seeds, steps): the curves that `values` is the mean of
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> None:
+    """As PNG, and as PDF with TrueType fonts, which publishers ask for."""
+    for kind in "png", "pdf":
+        with (
+            writing(folder / f"{name}.{kind}") as file,
+            matplotlib.rc_context({"pdf.fonttype": 42}),
+        ):
+            figure.savefig(file, format=kind, dpi=150)
 
 
 def plot_ratings(league: "League") -> Figure:
@@ -66,18 +86,17 @@ def plot_cross_table(league: "League") -> Figure:
     return figure
 
 
-def plot_curves(
-    curves: Mapping[str, tuple[Array, Array, Array | None]], tag: str, title: str
-) -> Figure:
-    """Each curve is its steps, its values, and perhaps a band (2, steps)."""
+def plot_curves(curves: Mapping[str, Curve], tag: str, title: str) -> Figure:
     figure = Plot((6.5, 3.6), layout="constrained")
     axes, lines = figure.subplots(), []
-    for steps, mean, band in curves.values():
+    for steps, mean, band, seeds in curves.values():
         lines += axes.plot(
             steps, mean, ".-" if len(steps) < 40 else "-", color=_INK if len(curves) == 1 else None
         )
+        for own in seeds:
+            axes.plot(steps, own, color=lines[-1].get_color(), alpha=0.6, linewidth=0.6)
         if band is not None:
-            axes.fill_between(steps, *band, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
+            axes.fill_between(steps, *band, color=lines[-1].get_color(), alpha=0.15, linewidth=0)
     if len(curves) > 1:
         for label in axes.legend(lines, _labels(list(curves)), frameon=False).get_texts():
             label.set_parse_math(False)

@@ -35,14 +35,15 @@ def fit(pairs: Array, rates: Array, sides: int) -> Array:
     return ELO * strengths
 
 
-def rate(pairs: Array, outcomes: Array, anchor: int | None, seed: int) -> tuple[Array, Array]:
+def rate(
+    pairs: Array, by_deal: Array, sides: int, anchor: int | None, seed: int
+) -> tuple[Array, Array]:
     """Ratings, and their 95% intervals (agents, 2) from a Bayesian bootstrap over deals.
 
-    `outcomes` is (pairs, deals, sides). The `anchor` agent, or else the mean, is rated 0. Half a
+    `by_deal` is (pairs, deals) durak rates. The `anchor`, or else the mean, is rated 0. Half a
     lost deal and half a won one join each match, so that a clean sweep is finite and uncertain.
     """
-    _, deals, sides = outcomes.shape
-    by_deal, random = outcomes.mean(2), np.random.default_rng(seed)
+    deals, random = by_deal.shape[1], np.random.default_rng(seed)
     samples = [(by_deal.sum(1) + 0.5) / (deals + 1)]  # as played, and then resampled
     for _ in range(_RESAMPLES):
         weights = random.standard_exponential((deals,))

@@ -74,7 +74,7 @@ def rules_for_lineup(args: argparse.Namespace) -> Rules:
 def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...], **about: str) -> None:
     """Flags for settings of a TrainConfig, which checks their values."""
     for name in names:
-        several = "+" if name in ("opponents", "starts", "imitate") else None
+        several = "+" if name in ("opponents", "partners", "starts", "imitate") else None
         kind = int if name == "seed" else str  # `exploit` also hands the seed to a match
         field = TrainConfig.__pydantic_fields__[name]  # type: ignore[attr-defined]
         default = "" if field.default in (None, ()) else f" (default {field.default})"

@@ -8,7 +8,9 @@ from durak_agents.util.folders import free_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agents", metavar="AGENT", nargs="+", help=flags.AGENT_HELP)
+    parser.add_argument("agents", metavar="AGENT", nargs="*", help=flags.AGENT_HELP)
+    about = "with --teams, enter a team: an agent for each of its seats. Repeat it for more"
+    parser.add_argument("--team", metavar="AGENT", nargs="+", action="append", help=about)
     about = "enter the snapshots of each run, as happens when a run is named alone"
     parser.add_argument("--snapshots", action="store_true", help=about)
     about = "the folder for the matches, tables and plots (default: a new runs/league-N)"
@@ -30,7 +32,9 @@ def run(args: argparse.Namespace) -> None:
     }
     folder = args.out or free_folder("league")
     try:
-        flags.show(durak_agents.league(*args.agents, out=folder, **options), args)
+        flags.show(
+            durak_agents.league([*args.agents, *(args.team or ())], out=folder, **options), args
+        )
     finally:
         if not args.out and not any(folder.iterdir()):  # the league was refused
             folder.rmdir()

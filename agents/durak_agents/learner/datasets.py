@@ -24,9 +24,9 @@ from durak_env.core.state import STATE, States
 from durak_env.game.observation import observation_size, observation_version
 from durak_env.game.record import Record
 from durak_env.game.states import OPAQUE
-from durak_env.notation.rules import Rules
+from durak_env.notation.rules import OPTIONS, Rules
 from durak_env.util.archives import Pieces, save_in_pieces
-from durak_env.util.checks import whole_number
+from durak_env.util.checks import known_keys, whole_number
 from durak_env.util.files import AnyPath, check_writable, user_path, writing
 from durak_env.util.memory import check_fits
 from durak_env.util.seeds import stream
@@ -59,6 +59,7 @@ def dataset(
     progress: bool = False,
     policy: bool = False,
     history: bool = False,
+    **options: Any,
 ) -> dict[str, Array]:
     """Every decision with a choice, game by game, from games of `agents` or from `records`.
 
@@ -78,6 +79,7 @@ def dataset(
         policy: add `policy`, the mover's probability for each action id. This implies `history`
         history: add `record`, each game as JSON with its rules, its agents' names and its moves,
             and `move_number`, the place of each decision among those moves
+        options: options of the rules, such as `players=4` or `preset="classic"`
     """
     if bool(agents) == (records is not None):
         raise ValueError("give either agents or records")
@@ -88,7 +90,7 @@ def dataset(
     bar = Bar("dataset", progress and records is None)
     if records is None:
         # No deal is repeated, so that a split by game keeps test games apart from training games.
-        lineup = Lineup(agents[0], agents[1:] or agents, rules, duplicate=False)
+        lineup = Lineup(agents[0], agents[1:] or agents, rules, duplicate=False, options=options)
         rounds = -(-whole_number("games", games, 1, MAX_GAMES) // lineup.rules.players)
         job = functools.partial(_played, rounds=rounds, policy=policy, history=history or policy)
         parts: Any = lineup.play(job, rounds, _OWN_SEED if seed is None else seed, workers, bar)
@@ -96,6 +98,8 @@ def dataset(
         raise ValueError("records hold no probabilities; policy=True needs agents that play")
     else:
         for_agents = {"rules": rules, "games": None if games == _GAMES else games, "seed": seed}
+        known_keys(options, ("preset", *OPTIONS), "option")
+        for_agents |= options
         if unused := [name for name, value in for_agents.items() if value is not None]:
             message = f"dataset ignores {', '.join(unused)} with records, and reads them all"
             warnings.warn(message, stacklevel=2)

@@ -41,9 +41,9 @@ class _Playing(Algorithm):
 
 
 @torch.no_grad()
-def check_gpu(gpu: Gpu, network: Network, config: TrainConfig) -> None:
-    """The games, the inputs that `network` reads, the advantages, and the sums over cards."""
-    on_cpu, on_gpu = (_results(device, network, config) for device in (CPU, gpu))
+def check_gpu(gpu: Gpu, games: Device, network: Network, config: TrainConfig) -> None:
+    """The `games`, the inputs that `network` reads, the advantages, and the sums over cards."""
+    on_cpu, on_gpu = _results(CPU, CPU, network, config), _results(gpu, games, network, config)
     for (name, ours), (_, theirs) in zip(on_cpu, on_gpu, strict=True):
         ours, theirs = ours.double(), theirs.cpu().double()
         allowed = 0.02 * ours.abs().max() if name.startswith("the sum") else 1e-5
@@ -54,11 +54,13 @@ def check_gpu(gpu: Gpu, network: Network, config: TrainConfig) -> None:
             )
 
 
-def _results(device: Device, network: Network, config: TrainConfig) -> Iterator[tuple[str, Tensor]]:
+def _results(
+    device: Device, games: Device, network: Network, config: TrainConfig
+) -> Iterator[tuple[str, Tensor]]:
     place = device.place if isinstance(device, Gpu) else torch.device("cpu")
     algorithm = _Playing(_Uniform(network), config.replace(keep=1)).to(place)
     rules = share_out(config.tables, _GAMES, 0)
-    actor = Actor(algorithm, TrainingGames(rules, 0, np.full(_GAMES, 0.5), device=device))
+    actor = Actor(algorithm, TrainingGames(rules, 0, np.full(_GAMES, 0.5), device=games))
     for seed in range(2):
         turns = actor.collect(None, _STEPS, seed)[0]
         yield from _columns(turns)

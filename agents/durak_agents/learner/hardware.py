@@ -108,8 +108,8 @@ def why_games_on_cpu(config: TrainConfig) -> str:
     """Of a run on a GPU; empty if its games lie there too."""
     if not has_extra():
         return f"they need an extra: {INSTALL}"
-    if config.opponents or config.snapshot_share or config.reward:
-        return "opponents and rewards are asked there"
+    if config.opponents or config.partners or config.snapshot_share or config.reward:
+        return "other agents and rewards are asked there"
     return ""
 
 
@@ -120,7 +120,7 @@ def defaults_for(config: TrainConfig, threads: Sequence[int]) -> dict[str, Any]:
         defaults = {"optimizer": "muon", "checkpoint_steps": 200_000_000}
     if config.device == "cuda" and not why_games_on_cpu(config):
         games = _MOST_GAMES["cuda"] * len(threads)
-    elif config.opponents:  # who may be asked on one thread
+    elif config.opponents or config.partners:  # who may be asked on one thread
         games = 0
     else:  # a rank's threads take turns at the GIL, so with more of them each needs more games
         games = sum(16 * min(config.threads or each, 32) ** 2 for each in threads)

@@ -29,7 +29,7 @@ _NEW, _EARLY = -2, -1  # in place of a length: not yet seen with a longer stock,
 def has_late_starts(config: TrainConfig) -> bool:
     stocks = [rules.deck_size - rules.players * rules.hand_size for rules in config.tables]
     plays_itself = config.opponent_share + config.snapshot_share < 1
-    return plays_itself and max(stocks) > SHORT_STOCK and not config.starts
+    return plays_itself and max(stocks) > SHORT_STOCK and not (config.starts or config.partners)
 
 
 class GameArrays(NamedTuple):

@@ -51,7 +51,7 @@ class Learner:
     def warm_up(self) -> None:
         """Compile the kernels, so that no iteration has to."""
         if self.hardware.gpu:
-            check_gpu(self.hardware.gpu, self.network, self.config)
+            check_gpu(self.hardware.gpu, self.hardware.games, self.network, self.config)
         self.source.warm_up()
 
     def iterate(self, progress: float) -> Tally:

@@ -46,8 +46,9 @@ from durak_env.util.seeds import stream
 class Actor:
     """A share of the run's games. They go on from one rollout to the next.
 
-    Each opponent comes with the games in which it plays every side but one. The games lie
-    on the CPU or with the network on its GPU; opponents and a shaper need them on the CPU.
+    Each opponent comes with the games in which it plays every side but one, and each partner
+    with those in which the learner has only one seat of a team. The games lie on the CPU or with
+    the network on its GPU; other agents and a shaper need them on the CPU.
     """
 
     def __init__(
@@ -56,15 +57,17 @@ class Actor:
         games: TrainingGames,
         opponents: Sequence[tuple[BatchedAgent, Array]] = (),
         shaper: RewardShaper | None = None,
+        partners: Sequence[tuple[BatchedAgent, Array]] = (),
     ) -> None:
         self.algorithm, self.config = algorithm, algorithm.config
         self.games, self.opponents, self.shaper = games, opponents, shaper
+        self._others = [*opponents, *partners]
         self.device = next(algorithm.parameters()).device
         # Turns with what is `left_over` of their buffer, until we know what follows them.
         self.pending: tuple[Turns, dict[str, Array]] | None = None
         self._arrays: TurnArrays | None = None
         explores = type(algorithm).explore is not Algorithm.explore
-        self._needs_python = opponents or shaper or games.starts or explores
+        self._needs_python = self._others or shaper or games.starts or explores
 
     @torch.no_grad()
     def collect(self, kernels: Kernels | None, steps: int, seed: int) -> tuple[Turns, Tally]:
@@ -74,8 +77,8 @@ class Actor:
         buffer = new_buffer(len(games), count + sum(map(len, parts)), games.device)
         if self.pending:
             carry_over(buffer, self.pending[1])
-        for index, (opponent, _) in enumerate(self.opponents):
-            opponent.reseed(stream(seed, index))
+        for index, (agent, _) in enumerate(self._others):
+            agent.reseed(stream(seed, index))
 
         if isinstance(kernels, Compiled) and kernels.can_roll_out and not self._needs_python:
             if not self._arrays or len(self._arrays.values) != count:
@@ -102,7 +105,7 @@ class Actor:
         games, shaper, parts = self.games, self.shaper, []
         arrays, device, count = games.arrays(), games.device, len(games)
         actions, rows = device.empty(count), device.zeros(count) + NO_TURN
-        if len(ours := self._opponents_act(actions) if self.opponents else games.all):
+        if len(ours := self._others_act(actions) if self._others else games.all):
             turns, actions[ours] = self._act(kernels, ours, key)
             rows[ours] = games.all[: len(ours)] + first_row
             parts.append(turns)
@@ -119,15 +122,16 @@ class Actor:
             games.use_starts(finished)
         return parts
 
-    def _opponents_act(self, actions: Array) -> Array:
+    def _others_act(self, actions: Array) -> Array:
         """Write their action ids, and return the games in which the learner is to move instead."""
         games, is_ours = self.games, np.ones(len(actions), np.bool_)
-        sides = np.where(games.states["teams"], 2, games.states["players"])
-        for opponent, theirs in self.opponents:
-            which = theirs[(games.to_move - games.deals)[theirs] % sides[theirs] != 0]
-            if len(which):
-                with contextlib.nullcontext() if isinstance(opponent, Policy) else full_precision():
-                    actions[which], is_ours[which] = actions_in(games, which, opponent), False
+        place = (games.to_move - games.deals) % games.states["players"]  # from the learner's seat
+        is_opposed = np.where(games.states["teams"], place % 2, place) != 0
+        for index, (agent, theirs) in enumerate(self._others):
+            is_due = is_opposed if index < len(self.opponents) else is_ours & (place > 1)
+            if len(which := theirs[is_due[theirs]]):
+                with contextlib.nullcontext() if isinstance(agent, Policy) else full_precision():
+                    actions[which], is_ours[which] = actions_in(games, which, agent), False
         return np.flatnonzero(is_ours)
 
     def _act(self, kernels: Kernels | None, which: Array, key: int) -> tuple[Turns, Array]:

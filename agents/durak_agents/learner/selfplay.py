@@ -29,18 +29,19 @@ from durak_env.util.seeds import stream
 
 # Running games are kept over a resume only if these settings are as they were.
 _GAME_SETTINGS = (
-    *("games", "seed", "rules", "opponents", "opponent_share", "snapshot_share"),
+    *("games", "seed", "rules", "opponents", "partners", "opponent_share", "snapshot_share"),
     *("reward", "starts", "start_share"),
 )
 
 
 @dataclasses.dataclass(frozen=True)
 class GameSetup:
-    """The loaded opponents, reward and starting positions."""
+    """The loaded opponents, reward, starting positions and partners."""
 
     opponents: Sequence[Callable[[int], BatchedAgent]] = ()  # from a seed, one for each actor
     reward: Callable[[Transitions], Any] | None = None
     starts: Starts | None = None
+    partners: Sequence[Callable[[int], BatchedAgent]] = ()
 
 
 class SelfPlay:
@@ -123,6 +124,7 @@ class SelfPlay:
             shares.append(config.snapshot_share)
         places = (np.arange(config.games) + 0.5) / config.games
         against = np.cumsum(shares).searchsorted(places)  # past the last opponent, self-play
+        beside = np.arange(config.games) % max(len(setup.partners), 1)
         late_shares = config.late_share * has_late_starts(config) * (against == len(opponents))
         rule_sets = share_out(config.tables, config.games, stream(config.seed, "tables"))
 
@@ -135,6 +137,10 @@ class SelfPlay:
                 (opponent(seeds(block)), np.flatnonzero(against[mine] == index))
                 for index, opponent in enumerate(opponents)
             ]
+            partners = [
+                (partner(stream(seeds(block), "partner")), np.flatnonzero(beside[mine] == index))
+                for index, partner in enumerate(setup.partners)
+            ]
             shaper = RewardShaper(setup.reward, len(games)) if setup.reward else None
-            actors.append(Actor(self._algorithm, games, seated, shaper))
+            actors.append(Actor(self._algorithm, games, seated, shaper, partners))
         return actors

@@ -103,7 +103,7 @@ def arrays_on(
     count, each = len(states), device.each
     counts, card_counts = sizes = device.empty((2, count))
     each(count_row, count, states, counts, card_counts, device.work(count, MAX_ACTIONS))
-    moves, cards = sizes.sum(1).tolist()  # the one thing that the host must hear from a GPU
+    moves, cards = sizes.sum(1).tolist()  # for which the host waits on a GPU
     starts = counts.cumsum(0) - counts, card_counts.cumsum(0) - card_counts
     arrays = {"counts": counts, "actions": (actions := device.empty(moves))}
     each(list_actions, count, states, starts[0], actions)

@@ -113,9 +113,13 @@ class CardNet(MoveScorer):
 
     Args:
         shape: its sizes, with a `card_width` that is a multiple of 32
+
+    Attributes:
+        use_kernels: False makes it run in torch on a CPU, as second derivatives need
     """
 
     trunk: CardTrunk
+    use_kernels = True
 
     def __init__(self, shape: Shape) -> None:
         if not shape.card_width or shape.card_width % 32:

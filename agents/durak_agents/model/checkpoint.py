@@ -20,7 +20,7 @@ from durak_agents.model.arrays import SHAPE, Shape
 from durak_agents.model.cardnet import CardNet
 from durak_agents.model.features import VERSION as FEATURES_VERSION
 from durak_agents.model.migrations import VERSION, migrated, widened
-from durak_agents.model.network import Network, build
+from durak_agents.model.network import Network, build, spec_of
 from durak_agents.model.policy import Policy
 from durak_agents.model.scorer import MoveScorer
 from durak_agents.model.trained import fits_payoffs
@@ -173,7 +173,7 @@ def network_from(
     """A new run's network, which starts by playing as `trained` does.
 
     A built-in one gains the `features` that it lacks. A critic of another width starts afresh,
-    as do the layers that a subclass adds to a built-in network.
+    as do the layers that a subclass adds.
     """
     check_rebuilds(trained)
     own = trained.shape.features
@@ -184,14 +184,15 @@ def network_from(
         weights = fresh | {name: weights[name] for name in kept if name in fresh}
     if trained.shape.features < network.shape.features:
         weights = widened(weights, trained.deck_size)
-    if type(trained) in (CardNet, MoveScorer) and isinstance(network, type(trained)):
+    if type(network) is not type(trained) and isinstance(network, type(trained)):
         layers = {name.partition(".")[0] for name in weights}
         weights |= {name: w for name, w in fresh.items() if name.partition(".")[0] not in layers}
     return _with_weights(network, weights)
 
 
 def check_rebuilds(network: Network) -> None:
-    """Refuse a built-in network whose weights alone would play otherwise, as after an ablation."""
+    """Refuse a network that its weights and options do not give back, as after an ablation."""
+    spec_of(network)
     if type(network) not in (CardNet, MoveScorer):
         return
     rebuilt = _with_weights(build(type(network), network.shape), network.state_dict())

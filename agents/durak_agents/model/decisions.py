@@ -142,7 +142,8 @@ class Decisions(Columns):
         """
         starts, counts = self.card_starts, self.card_counts
         assert counts is not None
-        most: Any = counts.max().item()  # `int` would stop an export
+        most: Any = counts.max().clamp_min(2).item()  # `int` would stop an export
+        torch._check(most >= 2)  # noqa: SLF001 (and so would an axis that might broadcast)
         places = torch.arange(most, device=starts.device)
         mask = places < counts[:, None]
         rows = torch.cat([torch.zeros_like(by_card[:1]), by_card])

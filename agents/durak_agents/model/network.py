@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import functools
 import inspect
 from typing import Any, Self
 
@@ -11,13 +12,14 @@ from torch import Tensor, nn
 from durak_agents.model.arrays import Shape, arrays_on, hidden_arrays, seen_arrays
 from durak_agents.model.decisions import Decisions, Hidden, with_kernels
 from durak_agents.util.blame import blaming
+from durak_agents.util.imports import name_for
 from durak_agents.util.options import check_options
 from durak_env.batch.batched import to_move
 from durak_env.batch.games import Games
 from durak_env.batch.views import Views
 from durak_env.core.jit import Array
 from durak_env.game.view import View
-from durak_env.util.checks import known_keys
+from durak_env.util.checks import known_keys, located
 
 _INPUTS = ("features", "observation", "history", "hidden", "hidden_features", "cards")
 
@@ -54,7 +56,7 @@ class Network(nn.Module, abc.ABC):
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         network = super().__new__(cls)
-        vars(network)["_made_with"] = arguments, options  # for `options_of`
+        vars(network)["_made_with"] = arguments, options  # for `spec_of`
         return network
 
     def __init__(self, shape: Shape) -> None:
@@ -150,16 +152,20 @@ def build(kind: Any, shape: Shape, seed: int = 0, /, **options: Any) -> Network:
     return network.eval()  # always: dropout or batch statistics would falsify the old policy
 
 
-def options_of(network: Network) -> dict[str, Any]:
-    """The arguments that it was made with, apart from the shape and those at their default."""
+def spec_of(network: Network) -> str:
+    """Its class with the options that it was made with. Refuses one that is no number or word."""
     arguments, named = vars(network).get("_made_with", ((), {}))
-    parameters = list(inspect.signature(type(network).__init__).parameters.values())[1:]
-    usual = {each.name: repr(each.default) for each in parameters}
-    given, left_out = (
-        dict(zip(usual, arguments, strict=False)) | named,
-        ("module_class", *[*usual][:1]),
-    )
-    return {k: v for k, v in given.items() if k not in left_out and repr(v) != usual.get(k)}
+    if not isinstance(network, PlainNetwork):
+        parameters = list(inspect.signature(type(network).__init__).parameters.values())[1:]
+        names = [each.name for each in parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
+        usual = {each.name: repr(each.default) for each in parameters}
+        given = dict(zip(names, arguments, strict=False)) | named
+        changed = (name for name, value in given.items() if repr(value) != usual.get(name))
+        named = {name: given[name] for name in changed if not isinstance(given[name], Shape)}
+        if unnamed := arguments[max(len(names), 1) :]:
+            named["*args"] = unnamed
+    with located(f"{name_of(network)} cannot be kept in a checkpoint"):
+        return name_for(functools.partial(class_of(network), **named))
 
 
 def class_of(network: Network) -> type:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,7 @@ from durak_agents.model.cardnet import CardNet
 from durak_agents.model.compiled.network import Compiled, kept_compiled
 from durak_agents.model.decisions import Decisions
 from durak_agents.model.features.parts import suit_places
-from durak_agents.model.network import Network, Output, class_of, encode, options_of, output_of
+from durak_agents.model.network import Network, Output, class_of, encode, output_of, spec_of
 from durak_agents.model.scorer import MoveScorer
 from durak_agents.model.trained import PolicyOutput, TrainedAgent, fits_payoffs
 from durak_agents.util.imports import name_for
@@ -29,7 +28,6 @@ from durak_env.game.observation import observation_version
 from durak_env.game.view import View
 from durak_env.notation.cards import Card
 from durak_env.notation.rules import Rules
-from durak_env.util.checks import located
 from durak_env.util.files import AnyPath, user_path
 
 if TYPE_CHECKING:  # pydantic is slow to import, and playing does not need it
@@ -73,7 +71,7 @@ class Policy(TrainedAgent):
         else:
             settings["network"] = name_for(kind)
             with contextlib.suppress(ValueError):  # it plays all the same, and `save` refuses it
-                settings["network"] = _spec_of(network)
+                settings["network"] = spec_of(network)
         config = TrainConfig().replace(
             rules=rules or Rules(deck_size=network.deck_size), **settings
         )
@@ -100,8 +98,6 @@ class Policy(TrainedAgent):
         if user_path(path).suffix.lower() == ".onnx":
             raise ValueError(f"save writes a checkpoint; for {path}, use durak_agents.export")
         check_rebuilds(self.network)
-        with located(f"{class_of(self.network).__name__} cannot be saved"):
-            _spec_of(self.network)
         checkpoint = Checkpoint.of(self.network, self.settings)
         dataclasses.replace(checkpoint, has_values=self.has_values).save(user_path(path))
 
@@ -121,20 +117,26 @@ class Policy(TrainedAgent):
         """For each card that the mover has not seen, the chance that the rival holds it.
 
         The rival is the seat that answers next: the defender or, for the defender, the next holder.
+        The chances add up to the number of its cards that the mover does not know.
 
         Args:
             view: of the seat to move
         """
+        from scipy.optimize import brentq  # slow to import
+
         self.check_rules(view.rules)
         seat, odds = rival_seat(to_move([view]).states[0]), self.rival_odds(view)
         missing = 0 if seat == NOBODY else view.hand_sizes[seat] - len(view.known(seat))
         if missing in (0, len(view.unseen)):  # there is nothing to guess
             return dict.fromkeys(view.unseen, float(missing > 0))
-        return {card: float(expit(odds[seat, card.number])) for card in view.unseen}
+        logits = odds[seat, [card.number for card in view.unseen]]
+        reach = np.abs(logits).max() + 10
+        shift = brentq(lambda shift: expit(logits + shift).sum() - missing, -reach, reach)
+        return dict(zip(view.unseen, expit(logits + shift).tolist(), strict=True))
 
     @torch.no_grad()
     def rival_odds(self, view: View) -> Array:
-        """(seats, 52): the rival's row has the log odds of `beliefs`, by `card.number`."""
+        """(seats, 52): the rival's row has the log odds behind `beliefs`, by `card.number`."""
         network, state, odds = self.network, view.kernel_state, np.zeros((MAX_SEATS, 52))
         if not (self.has_critic and isinstance(network, MoveScorer)):
             raise ValueError(
@@ -161,10 +163,6 @@ class Policy(TrainedAgent):
     def _output(self, seen: Decisions) -> Output:
         seen = seen.to(next(self.network.parameters()).device)
         return output_of(self.network, seen, self._kernels_of(self.network))
-
-
-def _spec_of(network: Network) -> str:
-    return name_for(functools.partial(class_of(network), **options_of(network)))
 
 
 def with_frozen_weights(agent: BatchedAgent) -> BatchedAgent:

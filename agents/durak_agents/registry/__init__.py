@@ -18,6 +18,7 @@ from durak_agents.util.blame import blaming
 from durak_agents.util.fingerprints import Fingerprint
 from durak_agents.util.folders import LATEST
 from durak_agents.util.imports import check_imported, import_named
+from durak_agents.util.options import joined
 from durak_agents.util.reports import checksum_of
 from durak_env.batch.agent import Agent, adapt, reset_agent
 from durak_env.batch.batched import BatchedAgent
@@ -86,6 +87,10 @@ def maker(spec: Spec) -> Callable[[], Any]:
     if spec.kind == "chat":
         return _ours(spec, _CHAT, options, spec.argument)
     if spec.kind == "file":
+        if "network" in options:  # whose own options may follow it
+            own = {key: options[key] for key in options if key not in ("network", "temperature")}
+            options = {key: options[key] for key in options.keys() - own}
+            options["network"] = joined(options["network"], own)
         is_export = word.endswith(".onnx")
         return _ours(spec, _EXPORTED if is_export else _TRAINED, options, user_path(spec.name))
     if spec.policy:

@@ -1,31 +1,43 @@
 """Several settings, each over the same seeds, side by side."""
 
 import dataclasses
+import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
+from scipy.special import stdtrit
 
-from durak_agents.arena.plots import plot_curves
 from durak_agents.config import TrainConfig, named_settings
 from durak_agents.runs.monitor import Callback
-from durak_agents.runs.studies import STRENGTHS, Study, conduct, save_plots
+from durak_agents.runs.strength import main_rules
+from durak_agents.runs.studies import (
+    STRENGTHS,
+    Study,
+    conduct,
+    least_margin,
+    plot_studies,
+    save_plots,
+)
 from durak_agents.util.reports import write_csv
+from durak_env.util.checks import known_keys
 from durak_env.util.files import AnyPath
 from durak_env.util.text import printable
 
 _COLUMNS = ("variant", "tag", "steps", "mean", "low", "high", "seeds")
+_UNLIKE = "were measured at other tables or beside other partners; compare them in a match"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Comparison:
-    """What `compare` returns. It prints as a table of the final durak rates.
+    """What `compare` returns. It prints the final durak rates, and their differences.
 
     Attributes:
         studies: a `Study` for each variant, by its name
-        folder: where they are, with comparison.csv and a plot of each durak rate
+        folder: where they are, with comparison.csv, seeds.csv and a plot of each durak rate
     """
 
     studies: dict[str, Study]
@@ -52,31 +64,73 @@ class Comparison:
                 ]
         return [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
 
+    def difference(
+        self, one: str, other: str, tag: str = "durak_rate/lowest"
+    ) -> tuple[float, tuple[float, float]]:
+        """One variant's last value less another's, as means over seeds, with Welch's 95% interval.
+
+        For a durak rate, `one` is the better if the whole interval is below 0.
+
+        Args:
+            one: a variant's name
+            other: another's
+            tag: a curve of the log, such as "losses/entropy"
+        """
+        known_keys([one, other], self.studies, "variant")
+        studies = self.studies[one], self.studies[other]
+        if tag.startswith(STRENGTHS) and not _measured_alike(*studies):
+            raise ValueError(f"{one} and {other} {_UNLIKE}")
+        ones, others = (study.by_seed(tag)[1][:, -1] for study in studies)
+        variances = np.array([each.var(ddof=1) / len(each) for each in (ones, others)]) + 1e-30
+        freedom = variances.sum() ** 2 / (variances**2 / [len(ones) - 1, len(others) - 1]).sum()
+        margin = stdtrit(freedom, 0.975) * variances.sum() ** 0.5
+        margin = max(margin, *(least_margin(study, tag) for study in studies))
+        gap, limit = ones.mean() - others.mean(), 1 if tag.startswith(STRENGTHS) else np.inf
+        return float(gap), (float(max(gap - margin, -limit)), float(min(gap + margin, limit)))
+
     def plot(self, tag: str = "durak_rate/lowest") -> Figure:
-        """The mean curve of each variant that has logged this tag, with its interval.
+        """The curves of each variant that has logged this tag, as in `Study.plot`.
 
         Args:
             tag: a curve of the log, such as "losses/entropy"
         """
         having = {k: study for k, study in self.studies.items() if tag in study.tags}
-        curves = {name: study.curve(tag) for name, study in (having or self.studies).items()}
-        seeds = len(next(iter(self.studies.values())).runs)
-        return plot_curves(curves, tag, f"means of {seeds} seeds, with 95% intervals")
+        return plot_studies(having or self.studies, tag)
+
+    def _by_seed(self) -> Iterator[tuple[object, ...]]:
+        yield "variant", "tag", "seed", "steps", "value"
+        for name, study in self.studies.items():
+            for run, tag in itertools.product(study.runs, study.tags):
+                points = zip(*(each.tolist() for each in run.metrics[tag]), strict=True)
+                if tag.startswith(STRENGTHS):
+                    yield from ((name, tag, run.agent.settings["seed"], *each) for each in points)
 
     def __repr__(self) -> str:
         last = {(row["tag"], row["variant"]): row for row in self.table()}
         width, lines = max(map(len, self.studies)), []
         for tag in dict.fromkeys(tag for tag, _ in last):
-            lines.append(f"{tag}: the mean over seeds, and its 95% interval")
-            lines += [
-                f"  {name:{width}} {row['mean']:7.1%} ({row['low']:.1%} to {row['high']:.1%}) "
-                f"after {row['steps']:,} steps"
-                for (each, name), row in last.items()
-                if each == tag
-            ]
+            lines.append(f"{tag}: the mean over seeds, and each seed's own")
+            first, *others = names = [name for each, name in last if each == tag]
+            for name in names:
+                own = ", ".join(f"{each:.1%}" for each in self.studies[name].by_seed(tag)[1][:, -1])
+                mean, steps = last[tag, name]["mean"], last[tag, name]["steps"]
+                lines.append(f"  {name:{width}} {mean:7.1%} ({own}) after {steps:,} steps")
+            lines += [self._in_words(name, first, tag) for name in others]
         if self.trusted_edits:
             lines.append(f"trusted edits: {', '.join(self.trusted_edits)}")
         return printable("\n".join([*lines, f"the results are in {self.folder}"]))
+
+    def _in_words(self, one: str, other: str, tag: str) -> str:
+        if not _measured_alike(self.studies[one], self.studies[other]):
+            return f"  {one} and {other} {_UNLIKE}"
+        gap, (low, high) = self.difference(one, other, tag)
+        span = f"{100 * low:+.1f} to {100 * high:+.1f}"
+        return f"  {one} less {other}: {100 * gap:+.1f} points (95% interval {span})"
+
+
+def _measured_alike(*studies: Study) -> bool:
+    configs = [study.runs[0].agent.config for study in studies]
+    return len({(*sorted(each.partners), *main_rules(each)) for each in configs}) == 1
 
 
 def compare(
@@ -121,6 +175,9 @@ def compare(
     folder = next(iter(done.values())).folder.parent
     comparison = Comparison({name: done[place] for name, place in places.items()}, folder)
     rows = comparison.table()
-    write_csv(folder / "comparison.csv", [_COLUMNS, *(row.values() for row in rows)])
+    write_csv(
+        folder / "comparison.csv", [_COLUMNS, *(row.values() for row in rows)], for_excel=False
+    )
+    write_csv(folder / "seeds.csv", comparison._by_seed(), for_excel=False)  # noqa: SLF001
     save_plots(comparison.plot, [row["tag"] for row in rows], folder)
     return comparison

@@ -10,7 +10,7 @@ from typing import Any, Self
 import llvmlite.binding
 import torch
 
-from durak_agents.config import TrainConfig
+from durak_agents.config import OTHER_PLAYERS, TrainConfig
 from durak_agents.learner.learner import Learner
 from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.model.network import name_of
@@ -93,7 +93,12 @@ def carried_on(
         edits = _edits_since(saved, config, now)
         check_unedited(edits, folder, trust_edits)
         if trust_edits:  # an object's settings are in no file
-            edits += [spec for spec in config.to_dict()["opponents"] if spec.startswith("<")]
+            edits += [
+                spec
+                for name in OTHER_PLAYERS
+                for spec in config.to_dict()[name]
+                if spec.startswith("<")
+            ]
         history.trusted_edits = sorted({*history.trusted_edits, *edits})
     history.fingerprints = history.fingerprints | now
     history.named = history.named or sorted(named)
@@ -115,7 +120,7 @@ def method_of(learner: Learner) -> dict[str, Any]:
 def _fingerprints(config: TrainConfig) -> dict[str, Fingerprint]:
     found = {name: fingerprint(spec) for name, spec in ingredients.own_code(config).items()}
     found["init"] = fingerprint(config.init) if config.init else {}
-    found["opponents"] = merged(map(fingerprint, config.opponents))
+    found |= {name: merged(map(fingerprint, getattr(config, name))) for name in OTHER_PLAYERS}
     found |= {name: of_files(paths) for name, paths in ingredients.data_files(config).items()}
     return {name: files for name, files in found.items() if files}
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from durak_agents.algorithms import ALGORITHMS
-from durak_agents.config import TrainConfig
+from durak_agents.config import OTHER_PLAYERS, TrainConfig
 from durak_agents.learner.algorithm import Algorithm
 from durak_agents.learner.demonstrations import Recorded
 from durak_agents.learner.shaping import Transitions
@@ -85,7 +85,10 @@ def users_own(config: TrainConfig) -> dict[str, list[str]]:
     """The settings whose specs would run a user's code, or stand for objects."""
     plain = config.to_dict()
     own = {name: [spec] for name, spec in own_code(config).items()}
-    for name, specs in ("opponents", plain["opponents"]), ("init", [plain["init"] or ""]):
+    for name, specs in (
+        *((each, plain[each]) for each in OTHER_PLAYERS),
+        ("init", [plain["init"] or ""]),
+    ):
         if any(spec.startswith("<") or Spec(spec).needs_import for spec in specs):
             own[name] = list(specs)
     return own

@@ -59,10 +59,13 @@ class Loop:
             monitor = None
             if self.folder:
                 drop_snapshots_after(self.folder, learner.steps)
-                monitor = Monitor(learner, self.plan.opponents, self.folder, bar, self.seconds)
+                monitor = Monitor(learner, self.plan, self.folder, bar, self.seconds)
             learner.warm_up()
-            if monitor and not learner.steps and not caught:
-                monitor.measure()
+            if not self._agreed_stop(caught) and not learner.steps:
+                if monitor:
+                    monitor.measure()
+                if callback and (self.config.eval_deals or self.config.eval_exact):
+                    self._consult(callback, monitor)
 
             started, stop = time.perf_counter() - self.seconds, self._agreed_stop(caught)
             while self.progress < 1 and not stop and not self.stopped_early:

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from durak_agents.arena.entrants import Entrant
 from durak_agents.learner.learner import Learner
 from durak_agents.learner.tally import Tally
 from durak_agents.model.policy import Policy
 from durak_agents.runs.log import Log
 from durak_agents.runs.pace import pace_of
+from durak_agents.runs.plan import Plan
 from durak_agents.runs.strength import Strength
 from durak_agents.util.progress import Bar
 
@@ -32,6 +32,8 @@ _RATIOS = {  # of two sums in a tally
 @dataclasses.dataclass(frozen=True)
 class Progress:
     """What a callback gets after each iteration. If it returns False, the run saves and stops.
+
+    It also gets the measurement at step 0, if there is one, when no loss has been logged yet.
 
     Attributes:
         steps: decisions so far
@@ -57,7 +59,7 @@ Callback: TypeAlias = Callable[[Progress], Any]
 
 class Monitor:
     def __init__(
-        self, learner: Learner, opponents: Iterable[Entrant], folder: Path, bar: Bar, seconds: float
+        self, learner: Learner, plan: Plan, folder: Path, bar: Bar, seconds: float
     ) -> None:
         self._learner, self._config, self._bar = learner, learner.config, bar
         self._log, self._tally, self._seconds = Log(folder, learner.steps), Tally(), seconds
@@ -67,7 +69,9 @@ class Monitor:
         self._updated: set[str] = set()
         self._policy = Policy(learner.network, self._config.to_dict(), "policy")
         self._measure_at = seconds + self._config.eval_seconds
-        self._strength = Strength(self._config, opponents, learner.hardware.threads)
+        self._strength = Strength(
+            self._config, plan.opponents, plan.partners, learner.hardware.threads
+        )
         ranks = learner.cluster.ranks
         hardware = f"{learner.hardware}" + (f", on each of {ranks} ranks" if ranks > 1 else "")
         bar.say(f"training in {self._config.out} ({hardware})")

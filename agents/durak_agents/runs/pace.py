@@ -19,6 +19,8 @@ def pace_of(learner: Learner) -> str:
         return f"slow path: {name} is on the GPU, but the games are on the CPU, since {reason}"
     else:
         where = f"the games and {name} are on the GPU"
-    if slower := [each for each in ("opponents", "reward", "starts") if getattr(config, each)]:
+    if slower := [
+        each for each in ("opponents", "partners", "reward", "starts") if getattr(config, each)
+    ]:
         return f"fast path: {where}, but each step waits for the {' and the '.join(slower)}"
     return f"fast path: {where}"

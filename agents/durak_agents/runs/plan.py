@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from durak_agents.arena.entrants import Entrant
-from durak_agents.config import SETTINGS, TrainConfig, merged, named_in
+from durak_agents.config import OTHER_PLAYERS, SETTINGS, TrainConfig, merged, named_in
 from durak_agents.learner.demonstrations import Recorded
 from durak_agents.learner.hardware import defaults_for
 from durak_agents.learner.late_starts import SHORT_STOCK, has_late_starts
@@ -36,7 +36,7 @@ from durak_env.util.text import printable
 # The defaults with `init`. Those for a new network would first unlearn much of a trained one.
 _FINE_TUNING = {"learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.01}
 _OF_PLAY = (
-    *("opponents", "snapshot_share", "starts", "reward", "stall_cost", "late_share"),
+    *(*OTHER_PLAYERS, "snapshot_share", "starts", "reward", "stall_cost", "late_share"),
     *("keep", "keep_by", "gae_lambda"),
 )
 
@@ -58,6 +58,7 @@ class Plan:
     network: Network
     material: GameSetup | Recorded
     opponents: list[Entrant]  # under the names of their curves
+    partners: list[Entrant]
     history: History
     saved: Checkpoint | None  # of a resumed run
 
@@ -94,20 +95,22 @@ def make_plan(
         with located("imitate"):
             recorded.check_for(network)
     opponents = _opponents(config, history.names)
-    if any(not each.built_in and not each.spec for each in opponents):
+    with located("partners"):
+        partners = [Entrant.of(each, *config.tables) for each in config.partners]
+    if any(not each.built_in and not each.spec for each in (*opponents, *partners)):
         if (config.threads or 1) > 1:
             warnings.warn("threads is 1 against an object of your own", stacklevel=1)
         config = config.replace(threads=1)  # it is not asked from two threads at once
     players, reward = [each.player for each in opponents], ingredients.reward_function(config)
-    material = recorded or GameSetup(players, reward, starts)
-    return Plan(_as_stored(config), network, material, opponents, history, saved)
+    material = recorded or GameSetup(players, reward, starts, [each.player for each in partners])
+    return Plan(_as_stored(config), network, material, opponents, partners, history, saved)
 
 
 def _stored(base: Checkpoint, request: Request, resumes: bool) -> dict[str, Any]:
     """A checkpoint's settings. It never causes an import, so the caller must name their own."""
     config = TrainConfig.from_dict(base.settings)
     own = ingredients.users_own(config)
-    for name in "algorithm", "reward", "opponents", *([] if resumes else ["init"]):
+    for name in "algorithm", "reward", *OTHER_PLAYERS, *([] if resumes else ["init"]):
         if name in own and name not in request.named:
             raise ValueError(
                 f"{name}: a checkpoint holds no objects and never causes an import; "
@@ -132,13 +135,13 @@ def _implied(
 
 
 def _fixed_by_init(init: Policy, asked: TrainConfig) -> dict[str, Any]:
-    """Its shape, except that a built-in network can take another critic or become a subclass."""
+    """Its shape, except that it can become a subclass, and a built-in one take another critic."""
     shape = {name: init.settings[name] for name in (*SHAPE, "network")}
     own = shape["network"] or ""
     for name, wanted in named_in(asked).items():
         if name == "critic_width" and not own:
             shape[name] = wanted
-        elif name == "network" and wanted and short_name(own) in ("", short_name(wanted)):
+        elif name == "network" and wanted:
             shape[name] = with_options_of(own, wanted)
         elif name in shape and wanted not in (None, shape[name]):
             warnings.warn(printable(f"{name} stays {shape[name]}, as in {init.name}"), stacklevel=1)
@@ -161,7 +164,8 @@ def _fixed_by_run(saved: Checkpoint, asked: TrainConfig) -> dict[str, Any]:
 def _as_stored(config: TrainConfig) -> TrainConfig:
     plain = config.to_dict()
     init = plain["init"] and Spec(plain["init"]).pinned
-    return config.replace(init=init, opponents=[Spec(spec).pinned for spec in plain["opponents"]])
+    others = {name: [Spec(spec).pinned for spec in plain[name]] for name in OTHER_PLAYERS}
+    return config.replace(init=init, **others)
 
 
 def _first_network(
@@ -205,13 +209,15 @@ def _check(config: TrainConfig, request: Request, starts: Starts | None) -> None
     is_own = "late_share" in request.named and config.late_share not in (0, usual.late_share)
     if is_own and not has_late_starts(config):
         raise ValueError(
-            f"late_share needs self-play, a stock of over {SHORT_STOCK} cards and no starts"
+            f"late_share needs plain self-play, a stock of over {SHORT_STOCK} cards and no starts"
         )
     for rules in starts.rule_sets if starts else ():
         if rules not in config.tables:
             raise ValueError(f"starts: a position has {rules}, which is not among this run's rules")
     if request.is_response and len(config.tables) > 1:
         raise ValueError("a best response is measured at one table, so its rules cannot be a mix")
+    if request.is_response and config.partners:
+        raise ValueError("a best response has its whole team, and so no partners")
     check_memory(config)
     exact_rules(config)
 
@@ -227,10 +233,13 @@ def _check_same_run(config: TrainConfig, saved: Checkpoint, is_response: bool) -
             f"{config.out} is not a response to {targets[0]}; start from it with --init. "
             f"It was trained against {' and '.join(met) or 'itself'}"
         )
-    for spec in set(before.opponents) - set(now.opponents):  # `ppo` moves on with the releases
-        name = History.of(saved).names.get(spec, re.sub(r"-v\d+", "", spec))
-        if name in config.opponents:
-            raise ValueError(f"opponents: in this run {name} was {spec}; name it so")
+    for role in OTHER_PLAYERS:
+        for spec in {*getattr(before, role)} - {
+            *getattr(now, role)
+        }:  # `ppo` moves on with releases
+            name = History.of(saved).names.get(spec, re.sub(r"-v\d+", "", spec))
+            if name in getattr(config, role):
+                raise ValueError(f"{role}: in this run {name} was {spec}; name it so")
 
 
 def _check_same_study(config: TrainConfig, fellow: Checkpoint, folder: Path) -> None:

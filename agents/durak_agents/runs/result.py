@@ -63,10 +63,10 @@ class Run:
         Args:
             tag: a curve of the log, such as "losses/entropy"
         """
-        from durak_agents.arena.plots import plot_curves
+        from durak_agents.arena.plots import Curve, plot_curves
 
         known_keys([tag], self.metrics, "tag")
-        return plot_curves({"": (*self.metrics[tag], None)}, tag, str(self.folder))
+        return plot_curves({"": Curve(*self.metrics[tag])}, tag, str(self.folder))
 
     def advice(self, durak: str = "durak", tensorboard: str = "tensorboard") -> str:
         """Where the bot is, and what to type next.

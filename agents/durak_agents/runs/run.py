@@ -36,9 +36,9 @@ def train(
         resume: go on with the run in `out`; a recipe or settings change only what they name
         trust_edits: resume although your code or files have changed since the run was saved
         progress: whether to show a progress bar
-        callback: gets a `Progress` after each iteration, and may return False to save and stop
+        callback: gets a `Progress` at step 0 and after each iteration; False saves and stops
         settings: fields of TrainConfig or options of the rules, which override `config`.
-            `init` and `opponents` take agents as well as specs
+            `init`, `opponents` and `partners` take agents as well as specs
     """
     request = Request(named_settings(config, settings), trust_edits)
     return carry_out(request, resume, progress, callback)

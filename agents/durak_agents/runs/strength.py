@@ -3,7 +3,8 @@
 import copy
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.matches import match
@@ -21,8 +22,14 @@ _YARDSTICKS = ("random", "lowest", "ppo-v1")
 
 
 class Strength:
-    def __init__(self, config: TrainConfig, opponents: Iterable[Entrant], workers: int) -> None:
-        self._config, self._workers = config, workers
+    def __init__(
+        self,
+        config: TrainConfig,
+        opponents: Iterable[Entrant],
+        partners: Sequence[Entrant],
+        workers: int,
+    ) -> None:
+        self._config, self._partners, self._workers = config, partners, workers
         self._exact = exact_rules(config)
         self._matches: dict[str, tuple[Entrant, Rules]] = {}
         rule_sets = main_rules(config) if config.eval_deals else []
@@ -37,19 +44,22 @@ class Strength:
         if next(network.parameters()).is_cuda:  # matches have small batches, and maybe processes
             network = copy.deepcopy(network).cpu()
         policy = Policy(network, config.to_dict(), "policy")
-        seed = stream(config.seed, "evaluation")
         for tag, (opponent, rules) in self._matches.items():
-            deals = config.eval_deals if opponent.quick else -(-config.eval_deals // 10)
-            result = match(
-                policy, opponent, rules=rules, deals=deals, seed=seed, workers=self._workers
-            )
-            rates[tag] = result.durak_rate
+            more = [[each, opponent] * (rules.players // 2 - 1) for each in self._partners] or [[]]
+            rates[tag] = fmean(self._rate(policy, [opponent, *each], rules) for each in more)
         for rules in self._exact:
             for manner, temperature in ("sampled", 1.0), ("greedy", 0.0):
                 policy = Policy(network, config.to_dict(), "policy", temperature)
                 tag = f"exploitability/{manner}{_suffix(rules, self._exact)}"
                 rates[tag] = best_response(policy, rules).exploitability
         return rates
+
+    def _rate(self, policy: Policy, others: list[Entrant], rules: Rules) -> float:
+        deals, seed = self._config.eval_deals, stream(self._config.seed, "evaluation")
+        deals = deals if all(each.quick for each in others) else -(-deals // 10)
+        return match(
+            policy, *others, rules=rules, deals=deals, seed=seed, workers=self._workers
+        ).durak_rate
 
 
 def exact_rules(config: TrainConfig) -> list[Rules]:

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
-from durak_agents.arena.plots import plot_curves
+from durak_agents.arena.plots import Curve, plot_curves, save_figure
 from durak_agents.config import SETTINGS, TrainConfig, layered, named_settings
 from durak_agents.runs.monitor import Callback
 from durak_agents.runs.plan import Request, make_plan
@@ -22,7 +22,7 @@ from durak_agents.util.fingerprints import check_unedited
 from durak_agents.util.folders import free_folder
 from durak_env.core.jit import Array
 from durak_env.util.checks import known_keys, located, whole_number
-from durak_env.util.files import AnyPath, writing
+from durak_env.util.files import AnyPath
 from durak_env.util.text import printable
 
 STRENGTHS = "durak_rate/", "exploitability/"
@@ -55,10 +55,8 @@ class Study:
         """The files that changed while it went on, with `trust_edits`."""
         return tuple(sorted({file for run in self.runs for file in run.trusted_edits}))
 
-    def curve(self, tag: str = "durak_rate/lowest") -> tuple[Array, Array, Array]:
-        """Steps, the mean over seeds, and its 95% t-interval (2, steps), where all runs reach.
-
-        The interval of a rate is cut to the range from 0 to 1, which costs it no coverage.
+    def by_seed(self, tag: str = "durak_rate/lowest") -> tuple[Array, Array]:
+        """The steps that all runs reach, and each run's own values there (seeds, steps).
 
         Args:
             tag: a curve of the log, such as "losses/entropy"
@@ -67,22 +65,45 @@ class Study:
         curves = [run.metrics[tag] for run in self.runs]
         steps = np.unique(np.concatenate([steps for steps, _ in curves]))
         steps = steps[steps <= min(each[-1] for each, _ in curves)]
-        values = np.array([np.interp(steps, *curve) for curve in curves])
-        margin = stdtrit(len(values) - 1, 0.975) * values.std(0, ddof=1) / len(values) ** 0.5
-        if tag.startswith("durak_rate/"):  # seeds that agree on a few games prove little
-            deals = sum(run.agent.settings["eval_deals"] for run in self.runs)
-            margin = np.maximum(margin, 1 - 0.025 ** (1 / deals))
-        band = values.mean(0) + np.array([-margin, margin])
-        return steps, values.mean(0), band.clip(0, 1) if tag.startswith(_RATES) else band
+        return steps, np.array([np.interp(steps, *curve) for curve in curves])
 
-    def plot(self, tag: str = "durak_rate/lowest") -> Figure:
-        """The mean curve with its interval.
+    def curve(self, tag: str = "durak_rate/lowest") -> tuple[Array, Array, Array]:
+        """Steps, the mean over seeds, and its 95% t-interval (2, steps), where all runs reach.
+
+        The interval of a rate is cut to the range from 0 to 1, which costs it no coverage.
 
         Args:
             tag: a curve of the log, such as "losses/entropy"
         """
-        title = f"mean of {len(self.runs)} seeds, with its 95% interval"
-        return plot_curves({"": self.curve(tag)}, tag, title)
+        steps, values = self.by_seed(tag)
+        margin = stdtrit(len(values) - 1, 0.975) * values.std(0, ddof=1) / len(values) ** 0.5
+        margin = np.maximum(margin, least_margin(self, tag))
+        band = values.mean(0) + np.array([-margin, margin])
+        return steps, values.mean(0), band.clip(0, 1) if tag.startswith(_RATES) else band
+
+    def plot(self, tag: str = "durak_rate/lowest") -> Figure:
+        """The mean curve, each seed's own and, with three seeds or more, the mean's interval.
+
+        Args:
+            tag: a curve of the log, such as "losses/entropy"
+        """
+        return plot_studies({"": self}, tag)
+
+
+def least_margin(study: Study, tag: str) -> float:
+    """Of an interval: seeds that agree on a few games prove little."""
+    deals = sum(run.agent.settings["eval_deals"] for run in study.runs)
+    return 1 - 0.025 ** (1 / deals) if tag.startswith("durak_rate/") else 0.0
+
+
+def plot_studies(studies: Mapping[str, Study], tag: str) -> Figure:
+    """The interval of two seeds would fill the plot."""
+    seeds, curves = len(next(iter(studies.values())).runs), {}
+    for name, study in studies.items():
+        steps, mean, band = study.curve(tag)
+        curves[name] = Curve(steps, mean, band if seeds > 2 else None, study.by_seed(tag)[1])
+    title = f"each of {seeds} seeds, and their mean" + " with its 95% interval" * (seeds > 2)
+    return plot_curves(curves, tag, title)
 
 
 def train_seeds(
@@ -153,7 +174,7 @@ def _design(named: dict[str, Any], trust_edits: bool, needs_steps: bool) -> dict
     """What each run of a study is to name. Those in `out` are its base, and must all be like it."""
     stored = _runs_in(named["out"]) if named["out"] else []
     plan = make_plan(Request(named, trust_edits, fellows=stored))
-    objects = [name for each in plan.opponents for name in each.unchecked]
+    objects = [name for each in (*plan.opponents, *plan.partners) for name in each.unchecked]
     check_unedited(objects if stored else [], named["out"], trust_edits)
     if kept := {*plan.history.named} - {*named, "seed", "eval_steps"}:
         listed = ", ".join(sorted(kept))
@@ -180,8 +201,7 @@ def _check_todays_defaults(named: dict[str, Any]) -> None:
 def save_plots(plot: Callable[[str], Figure], tags: Iterable[str], folder: Path) -> None:
     """Of those tags that are measures of strength."""
     for tag in {tag for tag in tags if tag.startswith(STRENGTHS)}:
-        with writing(folder / f"{tag.replace('/', '-')}.png") as file:
-            plot(tag).savefig(file, format="png", dpi=150)
+        save_figure(plot(tag), folder, tag.replace("/", "-"))
 
 
 def _runs_in(folder: Path) -> list[Path]:

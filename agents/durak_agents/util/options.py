@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from durak_agents.util.imports import IMPORT_PATH, short_name
+from durak_agents.util.imports import IMPORT_PATH
 from durak_env.util.checks import known_keys
 from durak_env.util.files import user_path
 
@@ -26,11 +26,9 @@ def joined(name: str, options: Mapping[str, Any]) -> str:
 
 
 def with_options_of(earlier: str, text: str) -> str:
-    """`text`, with the options that it leaves out, if `earlier` is of a class of that name."""
-    (was, kept), (name, named) = split(earlier), split(text)
-    return (
-        joined(name, kept | named) if short_name(was).lower() == short_name(name).lower() else text
-    )
+    """`text`, with the options of `earlier` that it leaves out."""
+    name, named = split(text)
+    return joined(name, split(earlier)[1] | named)
 
 
 def check_options(kind: Any, arguments: int, options: Mapping[str, Any]) -> dict[str, Any]:

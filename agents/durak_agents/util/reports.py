@@ -21,12 +21,15 @@ def write_json(path: AnyPath, data: object, indent: int | None = 2, default: Any
         file.write(utf8(f"{text}\n"))
 
 
-def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in rows)
+def write_csv(path: AnyPath, rows: Iterable[Iterable[object]], for_excel: bool = True) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    Excel needs a mark to read more than ASCII, which `csv` takes for part of the first name.
+    """
+    csv.writer(text := io.StringIO()).writerows(map(_inert, row) for row in rows)
+    data = utf8(text.getvalue())
     with writing(path) as file:
-        file.write(codecs.BOM_UTF8 + utf8(text.getvalue()))  # without the mark, Excel guesses
+        file.write(codecs.BOM_UTF8 * (for_excel and not data.isascii()) + data)
 
 
 def _inert(cell: object) -> object:

@@ -36,6 +36,8 @@ def objection(network: nn.Module) -> str:
     """Why the kernels might not compute what torch would; empty if they surely do."""
     if not isinstance(network, CardNet):
         return "it is not a CardNet"
+    if not network.use_kernels:
+        return "its use_kernels is False"
     layers = own_layers(network)
     for name, layer in layers.items():
         if type(layer) not in _LAYERS:
@@ -64,6 +66,7 @@ def _root_is_plain(network: Any) -> bool:
     return (
         not any(attributes[hooks] for hooks in _HOOKS)
         and attributes.keys().isdisjoint((*_METHODS, "_compiled_call_impl"))
+        and network.use_kernels
         and "features" in network.reads
         and "cards" in network.reads
     )

@@ -31,7 +31,7 @@ from durak_env.notation.rules import Rules
 
 _per_thread = threading.local()
 _kept = weakref.WeakKeyDictionary[Network, "Compiled"]()
-_ROLLED_OUT = {"features", "cards", "hidden_features"}  # the inputs that a rollout's kernel makes
+_ADVICE = "to run in torch, set `use_kernels = False` in a subclass of CardNet"
 
 
 def compile_if_possible(network: Network) -> "Compiled | None":
@@ -75,9 +75,12 @@ class Compiled(Kernels):
         self._network, self._is_wrapped = weakref.ref(network), overrides(network)
         self._snapshot = Snapshot(network) if watched or self._is_wrapped else None
         self.can_play, self.was_used = not self._is_wrapped and shape.features == VERSION, False
-        is_usual = set(network.reads) == _ROLLED_OUT - {
-            "" if shape.critic_width else "hidden_features"
-        }
+        usual = (
+            {"features", "cards", "hidden_features"}
+            if shape.critic_width
+            else {"features", "cards"}
+        )
+        is_usual = set(network.reads) == usual
         self.can_roll_out = self.can_play and is_usual and not overrides(network, "critic")
         self._modules: list[Any] = [network.trunk.situation, network.trunk.card, network.value]
         self._modules += [network.context, network.move, network.played, network.mix, network.score]
@@ -126,6 +129,8 @@ class Compiled(Kernels):
         arrays = Seen(*(getattr(seen, name).contiguous().numpy() for name in Seen._fields))
         weights = [w for each in self._modules for w in (each.weight, each.bias) if w is not None]
         logits, values, trunks = _differentiable(self, arrays, *weights)
+        if trunks.requires_grad:
+            logits, values = _after_trunk(trunks := trunks.clone(), logits, values)
         return Output(logits, values, {"trunk": trunks})
 
     def gradients(self, seen: Seen, grad_outputs: tuple[Array, Array, Array]) -> list[Tensor]:
@@ -155,13 +160,33 @@ class _Differentiable(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise ValueError(f"the kernels have no second derivative; {_ADVICE}")
         logits, values, trunks = grad_outputs
         trunks = nn.functional.pad(trunks, (0, -trunks.shape[1] % LANES))
         given = tuple(each.contiguous().numpy() for each in (logits, values, trunks))
         return None, None, *context.net.gradients(context.seen, given)
 
 
+class _AfterTrunk(torch.autograd.Function):
+    """The heads' gradient passes the trunk inside the kernels, so a look at it there is refused."""
+
+    @staticmethod
+    def forward(context: Any, trunks: Tensor, *heads: Tensor) -> tuple[Tensor, ...]:
+        context.trunks, context.kernels = trunks, heads[0].grad_fn
+        return tuple(each.clone() for each in heads)
+
+    @staticmethod
+    def backward(context: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        trunks = context.trunks
+        passes = torch._C._will_engine_execute_node(context.kernels)  # noqa: SLF001
+        if not passes or trunks.retains_grad or trunks._backward_hooks:  # noqa: SLF001
+            raise ValueError(f"the kernels do not show the trunk's gradient; {_ADVICE}")
+        return None, *grad_outputs
+
+
 _differentiable: Any = _Differentiable.apply
+_after_trunk: Any = _AfterTrunk.apply
 
 
 def _arrays_of(layer: Any, inputs: int | None = None) -> tuple[Array, Array | None]:
