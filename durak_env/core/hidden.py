@@ -49,7 +49,7 @@ def draw_by_chance(cards: CardSet, wanted: int, chances: Array, key: int, order:
     """`wanted` of the cards, each as often as its chance, by systematic sampling (Madow, 1949).
 
     Cards whose chance is negative share what the others leave. If the chances cannot hold, they
-    are scaled, and those that reach 1 are sure. `chances` is by card, and is overwritten.
+    are scaled, and those that are or reach 1 are sure. `chances`, by card, is overwritten.
     """
     order, left, unnamed = order[: shuffle(cards, key, order)], float(wanted), 0
     for card in order:
@@ -58,6 +58,9 @@ def draw_by_chance(cards: CardSet, wanted: int, chances: Array, key: int, order:
         chances[card] = max(left / unnamed, 1e-9) if chances[card] < 0 else chances[card]
 
     drawn, scale, before = 0, 0.0, -1
+    for card in order:
+        drawn |= only(card) if chances[card] >= 1 else 0
+    drawn = drawn if count(drawn) <= wanted else 0
     while drawn != before:
         total, before = 0.0, drawn
         for card in order:

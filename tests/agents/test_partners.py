@@ -62,6 +62,8 @@ def test_the_curves_are_measured_beside_the_partners_who_stay_on_resuming(here):
     ]
     assert run.metrics["durak_rate/lowest"][1][-1] == pytest.approx(np.mean(rates))
     assert train(resume=True, out="run", steps=512).agent.config.partners == ("tactician", "random")
+    with pytest.raises(ValueError, match="partners cannot change in a resumed run"):
+        train(resume=True, out="run", steps=768, partners="random")
 
 
 def test_a_users_partner_is_named_again_and_an_edit_to_it_is_noticed(here, restart):
@@ -87,11 +89,10 @@ def test_a_league_of_teams_is_their_matches(here):
     entrants = ("tactician", "random"), ["lowest", "tactician"], "lowest"
     table = league(*entrants, deals=40, out="lg", on_error="forfeit", **TEAMS)
     row, column = map(table.agents.index, ("lowest + tactician", "tactician + random"))
-    played = match(
-        "lowest", "tactician", "tactician", "random", teams=True, deals=40, on_error="forfeit"
-    )
-    assert table.cross_table[row, column] == played.durak_rate
-    assert table.cross_table[column, row] == 1 - played.durak_rate
+    terms = {"teams": True, "deals": 40, "on_error": "forfeit"}
+    seatings = ("tactician", "tactician", "random"), ("random", "tactician", "tactician")
+    rate = np.mean([match("lowest", *others, **terms).durak_rate for others in seatings])
+    assert (table.cross_table[row, column], table.cross_table[column, row]) == (rate, 1 - rate)
     assert table.agents[-1] == "tactician + random"
     assert [each.name for each in table.conduct] == list(table.agents)
     with (here / "lg/standings.csv").open() as file:
@@ -117,7 +118,7 @@ def test_the_command_enters_teams(durak):
 )
 def test_a_team_that_does_not_fit_is_refused(rules, team, message):
     with pytest.raises(ValueError, match=message):
-        league(team, team, rules=rules)
+        league(team, team[::-1], rules=rules)
 
 
 def test_the_tools_take_options_of_the_rules():

@@ -134,6 +134,25 @@ def test_a_difference_has_welchs_interval_and_each_seed_shows(here):
     assert [float(row["value"]) for row in rows if row["steps"] == "256"] == pytest.approx(ones)
 
 
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        ({"partners": [durak_agents.Mixture({"lowest": 1}, "mate")]}, "beside other partners"),
+        ({"games": 64}, "unlike steps"),
+        ({"steps": 512}, "stopped before its last step"),
+    ],
+)
+def test_unlike_runs_have_no_difference(here, other, reason):
+    settings = {"games": 16, "steps": 256, "width": 8, "eval_deals": 0, "players": 4, "teams": True}
+    settings["partners"] = [durak_agents.Mixture({"random": 1}, "mate")]
+    variants = {"a": {}, "b": other}
+    comparison = durak_agents.compare(
+        variants, seeds=2, callback=lambda p: p.steps < 256, **settings
+    )
+    with pytest.raises(ValueError, match=reason):
+        comparison.difference("a", "b", "losses/entropy")
+
+
 def test_a_callback_gets_the_measurement_at_step_0_and_may_stop_there(here):
     seen, settings = [], {"games": 16, "steps": 256, "width": 8, "eval_deals": 2}
     run = durak_agents.train(callback=seen.append, **settings)

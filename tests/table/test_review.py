@@ -5,9 +5,10 @@ import pytest
 
 from durak_agents.table import limits
 from durak_agents.table.bots import Bots
-from durak_agents.table.review import review
-from durak_env import Game, Rules
-from tests.helpers import position
+from durak_agents.table.mistakes import solved
+from durak_agents.table.review import choices_of, review
+from durak_env import Game, Record, Rules
+from tests.helpers import DATA, position
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*not trained on this table")
 
@@ -58,3 +59,20 @@ def test_a_policy_that_is_too_slow_gives_way_to_a_quick_bot_and_the_review_says_
     found = review(Game(seed=1).record(), bots)
     assert found["played_by"].startswith("tactician")
     assert sum(found["frames"][0]["chances"]) > 0.7
+
+
+def test_a_hard_endgame_leaves_the_solver_time_for_the_easy_moves():
+    values = solved(choices_of(Record.load(DATA / "hard-endgame.json")), threading.Event())
+    assert "win" in values[100].values()
+
+
+def test_a_costly_move_is_found_before_the_endgame_from_that_seats_knowledge_alone(bots):
+    def reviewed(rival, stock, move):
+        game = position("6D AS", rival, stock=stock, leader=1, moves=["attack 6C", move])
+        return review(game.record(), bots)["frames"][1]["mistake"]
+
+    found = reviewed("6C 9H TH", "7C 8C 6S", "take")
+    assert found["better"] != "take"
+    assert found["cost"] > max(0.05, found["margin"])
+    assert reviewed("6C 7C 8C", "9H TH 6S", "take") == found
+    assert reviewed("6C 9H TH", "7C 8C 6S", found["better"]) is None

@@ -214,6 +214,7 @@ def test_the_limits_hold(client, monkeypatch):
         assert client.post("/api/rooms", json=room).status_code == 200
         assert "idle" in page.until(lambda each: each["type"] == "closed")["text"]
     assert any(client.get("/api/setup").status_code == 429 for _ in range(1000))
+    assert all(client.get("/main.js").status_code == 200 for _ in range(20))
 
 
 def test_a_review_finds_the_endgame_mistake():
@@ -222,8 +223,8 @@ def test_a_review_finds_the_endgame_mistake():
         kept = client.post("/api/records", content=game.record().to_json().encode("utf-16"))
         answer = client.get(f"/api/reviews/{kept.json()['key']}")
     frames = answer.json()["frames"]
-    assert frames[1]["verdict"]["mistake"]
-    assert frames[1]["verdict"]["values"]["transfer 7C"] == "win"
+    assert frames[1]["mistake"] == {"better": "transfer 7C", "cost": 1, "margin": None}
+    assert frames[1]["values"]["transfer 7C"] == "win"
     assert frames[1]["advice"].keys() == {"beat 9D", "transfer 7C", "take"}
     assert all(0 < sum(frame["chances"]) <= 1.001 for frame in frames)  # the rest are draws
 

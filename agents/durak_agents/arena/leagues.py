@@ -17,7 +17,7 @@ from durak_agents.arena.matches import DEALS, Match, check_resuming, telling_how
 from durak_agents.arena.ratings import nash, rate
 from durak_agents.arena.referee import Conduct, Terms, save_examples
 from durak_agents.arena.results import MatchResult, remarks
-from durak_agents.arena.teams import Team, lineup_of, teams_of
+from durak_agents.arena.teams import Team, lineups_of, teams_of
 from durak_agents.registry import AgentLike, spec_of
 from durak_agents.util.fingerprints import Fingerprint, combined, merged
 from durak_agents.util.folders import locked, snapshots_in
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ANCHOR = "lowest"
-Pair = tuple[int, int]  # two entrants
+Pair = tuple[int, int, int]  # two agents or teams, and which of their seatings
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -229,10 +229,10 @@ def league(
     # With two sides, a match also gives the opponent's rate. Pairs go by name, so that the
     # order of the arguments does not matter.
     pairing = itertools.combinations if side_count(rules) == 2 else itertools.permutations
-    pairs = list(pairing(sorted(range(len(names)), key=names.__getitem__), 2))
     matches: dict[Pair, Match] = {
-        (a, b): Match(lineup_of(members[a], members[b], rules, terms), seed, workers, trust_edits)
-        for a, b in pairs
+        (a, b, seating): Match(lineup, seed, workers, trust_edits)
+        for a, b in pairing(sorted(range(len(names)), key=names.__getitem__), 2)
+        for seating, lineup in enumerate(lineups_of(members[a], members[b], rules, terms))
     }
     with contextlib.ExitStack() as stack:
         bar, played = stack.enter_context(Bar("league", progress)), {}
@@ -241,7 +241,7 @@ def league(
         stack.enter_context(telling_how_to_go_on(out))
         for number, (pair, each) in enumerate(matches.items()):
             try:
-                played[pair] = each.play(deals or DEALS, bar.part(number, len(pairs)), [])
+                played[pair] = each.play(deals or DEALS, bar.part(number, len(matches)), [])
             except (Exception, KeyboardInterrupt) as error:
                 error.add_note(f"that was the match of {names[pair[0]]} against {names[pair[1]]}")
                 raise
@@ -272,9 +272,12 @@ def _open(
         # An object's own settings are in no file, so its matches are never taken to stand.
         if all(e.spec for e in each.lineup.entrants) and (trust_edits or not any(store.edits)):
             outdated.remove(pair)
-            if changed.isdisjoint(pair) and (entrant := each.first_to_play_otherwise()) is not None:
+            if (
+                changed.isdisjoint(pair[:2])
+                and (entrant := each.first_to_play_otherwise()) is not None
+            ):
                 changed.add(pair[entrant % 2])
-    outdated |= {pair for pair in matches if changed.intersection(pair)}
+    outdated |= {pair for pair in matches if changed.intersection(pair[:2])}
 
     deals = deals or max(stored or [each for _, each in single_files.values()], default=DEALS)
     tables = [] if deals in stored or 0 < max(stored, default=0) < deals else league_store.TABLES
@@ -294,16 +297,17 @@ def _rated(
     fingerprints: dict[str, Fingerprint],
     played: dict[Pair, MatchResult],
 ) -> League:
-    pairs, matches = list(played), list(played.values())
+    matches, pairs = list(played.values()), list(dict.fromkeys(each[:2] for each in played))
+    seatings = [[played[each] for each in played if each[:2] == pair] for pair in pairs]
     names, sides = list(teams), side_count(matches[0].rules)
     table = np.full((len(names),) * 2, 1 / sides)
-    for (one, other), result in played.items():
-        table[one, other] = result.durak_rate
+    for (one, other), results in zip(pairs, seatings, strict=True):
+        table[one, other] = np.mean([each.durak_rate for each in results])
         if sides == 2:
-            table[other, one] = 1 - result.durak_rate
+            table[other, one] = 1 - table[one, other]
 
     anchor = names.index(ANCHOR) if ANCHOR in names else None
-    by_deal = np.stack([each.outcomes.mean(1) for each in matches])
+    by_deal = np.stack([np.hstack([each.outcomes for each in some]).mean(1) for some in seatings])
     seed = stream(matches[0].seed, "bootstrap")
     ratings, ci95 = rate(np.array(pairs), by_deal, sides, anchor, seed)
     specs = {name: [each.spec.pinned for each in teams[name] if each.spec] for name in names}
@@ -318,11 +322,13 @@ def _rated(
         specs={
             name: " + ".join(each) for name, each in specs.items() if len(each) == len(teams[name])
         },
-        pairs=tuple((names[one], names[other]) for one, other in pairs),
+        pairs=tuple((names[one], names[other]) for one, other, _ in played),
     )
 
 
 def _snapshots_of(agent: Any) -> list[Any]:
+    if isinstance(agent, list | tuple):
+        raise ValueError("a team has no snapshots; name each in a team of its own")
     if not (spec := spec_of(agent)) or spec.kind != "file":
         return [agent]
     options = spec.text.removeprefix(spec.name)

@@ -55,6 +55,8 @@ class Lineup:
         self._folders = Folders()  # first, for workers to find the entrants' classes
         self.terms = terms or Terms()
         self.duplicate = duplicate  # or else every game has a deal of its own
+        if isinstance(agent, list | tuple):
+            raise ValueError("name an agent for each seat, clockwise, as in match(a1, b1, a2, b2)")
         if len(opponents) == 1 and isinstance(opponents[0], list | tuple):
             opponents = opponents[0]
         self.rules = rules = table_for(rules, options or {}, len(opponents))
@@ -279,6 +281,8 @@ def clashes(entrant: Entrant, others: Sequence[Entrant]) -> bool:
 
 def table_for(rules: Rules | None, options: Mapping[str, Any], opponents: int = 1) -> Rules:
     """Unless `players` is named, it seats an agent and its opponents; with teams, four."""
+    if rules is not None and "preset" in options:
+        raise ValueError("give rules or a preset, not both")
     players = max(opponents + 1, 4 if options.get("teams") else 2)
     return checked_rules(rules, **({"players": players} if rules is None else {}) | dict(options))
 

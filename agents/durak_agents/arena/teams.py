@@ -1,7 +1,8 @@
 """A league's entrants: agents that have a whole side to themselves, and teams of several."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from durak_agents.arena.entrants import Entrant
 from durak_agents.arena.lineup import Lineup, clashes
@@ -21,27 +22,34 @@ def teams_of(
     known: dict[object, int] = {}
     teams: list[tuple[int, ...]] = []
     for entry in given:
-        team = []
-        for agent in (members := _members(entry, rules)):
-            key = spec.text if (spec := spec_of(agent)) else id(agent)
-            if key not in known or (len(members) == 1 and (known[key],) in teams):
+        members = _members(entry, rules)
+        keys = [spec.text if (spec := spec_of(agent)) else id(agent) for agent in members]
+        keys = keys if len(set(keys)) > 1 else keys[:1]
+        for key, agent in zip(keys, members, strict=False):
+            if key not in known or (len(keys) == 1 and (known[key],) in teams):
                 known[key] = len(entrants)
                 entrants.append(terms.entrant(agent, rules))
-            team.append(known[key])
-        teams.append(tuple(team if len(set(team)) > 1 else team[:1]))
-    entrants, named = _named_apart(entrants), {}
-    for indices in teams:
-        if (name := joined(*(entrants[index].name for index in indices))) in named:
-            raise ValueError(f"the team {name} is entered twice")
-        named[name] = tuple(entrants[index] for index in indices)
-    return named
+        team = tuple(known[key] for key in keys)
+        if any(each in teams for each in _turned(team)):
+            raise ValueError(
+                f"the team {joined(*(entrants[n].name for n in team))} is entered twice"
+            )
+        teams.append(team)
+    entrants = _named_apart(entrants)
+    named = (tuple(entrants[index] for index in team) for team in teams)
+    return {joined(*(each.name for each in team)): team for team in named}
 
 
-def lineup_of(one: Team, other: Team, rules: Rules, terms: Terms) -> Lineup:
-    """Its entrants are of the two in turn."""
+def lineups_of(one: Team, other: Team, rules: Rules, terms: Terms) -> Iterator[Lineup]:
+    """One for each way to seat them, since it matters who attacks whom. Its entrants alternate."""
     size = max(len(one), len(other))
-    seated = [team[seat % len(team)] for seat in range(size) for team in (one, other)]
-    return Lineup(seated[0], seated[1:], rules, terms=terms)
+    for turned in _turned(other) if len(one) > 1 else [other]:
+        seated = [team[seat % len(team)] for seat in range(size) for team in (one, turned)]
+        yield Lineup(seated[0], seated[1:], rules, terms=terms)
+
+
+def _turned(team: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+    return [team[first:] + team[:first] for first in range(len(team))]
 
 
 def _members(entry: AgentLike | Sequence[AgentLike], rules: Rules) -> Sequence[AgentLike]:

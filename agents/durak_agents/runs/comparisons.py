@@ -11,8 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
-from durak_agents.config import TrainConfig, named_settings
+from durak_agents.config import TrainConfig, layered, merged, named_settings
 from durak_agents.runs.monitor import Callback
+from durak_agents.runs.result import Run
 from durak_agents.runs.strength import main_rules
 from durak_agents.runs.studies import (
     STRENGTHS,
@@ -28,7 +29,7 @@ from durak_env.util.files import AnyPath
 from durak_env.util.text import printable
 
 _COLUMNS = ("variant", "tag", "steps", "mean", "low", "high", "seeds")
-_UNLIKE = "were measured at other tables or beside other partners; compare them in a match"
+_UNEVEN = 1.1  # by what factor whole rollouts may make the steps of one budget differ
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -42,6 +43,7 @@ class Comparison:
 
     studies: dict[str, Study]
     folder: Path
+    _partners: dict[str, object]  # by variant, what tells its partners apart, objects too
 
     @property
     def trusted_edits(self) -> tuple[str, ...]:
@@ -78,8 +80,8 @@ class Comparison:
         """
         known_keys([one, other], self.studies, "variant")
         studies = self.studies[one], self.studies[other]
-        if tag.startswith(STRENGTHS) and not _measured_alike(*studies):
-            raise ValueError(f"{one} and {other} {_UNLIKE}")
+        if reason := self._why_unlike(one, other):
+            raise ValueError(reason)
         ones, others = (study.by_seed(tag)[1][:, -1] for study in studies)
         variances = np.array([each.var(ddof=1) / len(each) for each in (ones, others)]) + 1e-30
         freedom = variances.sum() ** 2 / (variances**2 / [len(ones) - 1, len(others) - 1]).sum()
@@ -95,7 +97,10 @@ class Comparison:
             tag: a curve of the log, such as "losses/entropy"
         """
         having = {k: study for k, study in self.studies.items() if tag in study.tags}
-        return plot_studies(having or self.studies, tag)
+        figure, first = plot_studies(having or self.studies, tag), next(iter(self.studies))
+        if not all(self._measured_alike(first, name) for name in self.studies):
+            figure.supxlabel("these were measured at unlike tables or with unlike partners", size=9)
+        return figure
 
     def _by_seed(self) -> Iterator[tuple[object, ...]]:
         yield "variant", "tag", "seed", "steps", "value"
@@ -121,16 +126,38 @@ class Comparison:
         return printable("\n".join([*lines, f"the results are in {self.folder}"]))
 
     def _in_words(self, one: str, other: str, tag: str) -> str:
-        if not _measured_alike(self.studies[one], self.studies[other]):
-            return f"  {one} and {other} {_UNLIKE}"
+        if reason := self._why_unlike(one, other):
+            return f"  {reason}"
         gap, (low, high) = self.difference(one, other, tag)
         span = f"{100 * low:+.1f} to {100 * high:+.1f}"
         return f"  {one} less {other}: {100 * gap:+.1f} points (95% interval {span})"
 
+    def _measured_alike(self, *names: str) -> bool:
+        tables = (tuple(main_rules(self.studies[name].runs[0].agent.config)) for name in names)
+        return len({*zip(tables, map(self._partners.get, names), strict=True)}) == 1
 
-def _measured_alike(*studies: Study) -> bool:
-    configs = [study.runs[0].agent.config for study in studies]
-    return len({(*sorted(each.partners), *main_rules(each)) for each in configs}) == 1
+    def _why_unlike(self, one: str, other: str) -> str:
+        """Why their last values cannot be set against each other, if they cannot."""
+        if not self._measured_alike(one, other):
+            return (
+                f"{one} and {other} were measured at other tables or beside other partners; "
+                "play their bots in matches at one table, beside one partner"
+            )
+        runs = (*self.studies[one].runs, *self.studies[other].runs)
+        shares = [run.steps / run.agent.settings["steps"] for run in runs]
+        if min(shares) < 1:
+            return f"a run of {one} or {other} was stopped before its last step"
+        if max(shares) > _UNEVEN * min(shares):
+            return (
+                f"whole rollouts gave {one} and {other} unlike steps; raise steps, or lower games"
+            )
+        return ""
+
+
+def _partners_of(run: Run, named: Mapping[str, Any]) -> object:
+    """Objects may share a name, so they count as the same only if they are."""
+    given = merged(named).partners if "partners" in named else ()
+    return *run.agent.config.partners, *(id(each) for each in given if not isinstance(each, str))
 
 
 def compare(
@@ -171,9 +198,12 @@ def compare(
     if len({place.casefold() for place in places.values()} - {""}) < len(places):
         raise ValueError(f"the variants need names that make different folders: {list(variants)}")
     placed = {places[name]: changes for name, changes in variants.items()}
-    done = conduct(placed, named_settings(config, settings), seeds, trust_edits, progress, callback)
+    common = named_settings(config, settings)
+    done = conduct(placed, common, seeds, trust_edits, progress, callback)
     folder = next(iter(done.values())).folder.parent
-    comparison = Comparison({name: done[place] for name, place in places.items()}, folder)
+    studies = {name: done[place] for name, place in places.items()}
+    partners = {n: _partners_of(studies[n].runs[0], layered(common, variants[n])) for n in studies}
+    comparison = Comparison(studies, folder, partners)
     rows = comparison.table()
     write_csv(
         folder / "comparison.csv", [_COLUMNS, *(row.values() for row in rows)], for_excel=False

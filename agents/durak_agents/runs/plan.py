@@ -224,7 +224,7 @@ def _check(config: TrainConfig, request: Request, starts: Starts | None) -> None
 
 def _check_same_run(config: TrainConfig, saved: Checkpoint, is_response: bool) -> None:
     now, before = _as_stored(config), _as_stored(TrainConfig.from_dict(saved.settings))
-    for name in (*SHAPE, "deck_size", "optimizer", "init"):
+    for name in (*SHAPE, "deck_size", "optimizer", "init", "partners"):
         if getattr(now, name) != (was := getattr(before, name)):
             raise ValueError(f"{name} cannot change in a resumed run; it is {was}")
     targets, met = ([Spec(s.strip("<>")).pinned for s in each.opponents] for each in (now, before))
@@ -233,13 +233,10 @@ def _check_same_run(config: TrainConfig, saved: Checkpoint, is_response: bool) -
             f"{config.out} is not a response to {targets[0]}; start from it with --init. "
             f"It was trained against {' and '.join(met) or 'itself'}"
         )
-    for role in OTHER_PLAYERS:
-        for spec in {*getattr(before, role)} - {
-            *getattr(now, role)
-        }:  # `ppo` moves on with releases
-            name = History.of(saved).names.get(spec, re.sub(r"-v\d+", "", spec))
-            if name in getattr(config, role):
-                raise ValueError(f"{role}: in this run {name} was {spec}; name it so")
+    for spec in set(before.opponents) - set(now.opponents):  # `ppo` moves on with the releases
+        name = History.of(saved).names.get(spec, re.sub(r"-v\d+", "", spec))
+        if name in config.opponents:
+            raise ValueError(f"opponents: in this run {name} was {spec}; name it so")
 
 
 def _check_same_study(config: TrainConfig, fellow: Checkpoint, folder: Path) -> None:

@@ -104,7 +104,7 @@ class Solver:
     def __init__(self, nodes: int = DEFAULT_NODES) -> None:
         self._budget = whole_number("nodes", nodes, 1, MAX_NODES)
         self._searches: dict[int, proof.Search] = {}  # by the seat whose win is in question
-        self.nodes = 0
+        self.nodes, self.most_at_once = 0, self._budget  # for one search; a value takes two
 
     def value(self, state: Row, seat: int) -> str:
         if state["phase"] == OVER:
@@ -152,16 +152,17 @@ class Solver:
     def _wins(self, state: Row, seat: int) -> bool | None:
         search = self._searches.get(seat) or proof.new_search(slots=1 << 10, depth=128)
         proof.begin(search, state)
+        limit = min(self._budget, self.nodes + self.most_at_once)
         while True:
             done = int(search.totals[0]["nodes"])
-            status = proof.advance(search, seat, done + min(self._budget - self.nodes, _SLICE))
+            status = proof.advance(search, seat, done + min(limit - self.nodes, _SLICE))
             self.nodes += int(search.totals[0]["nodes"]) - done
             if status in (proof.TABLE_FULL, proof.STACK_FULL):
                 search = _enlarged(search, status)
             self._searches[seat] = search
             if status in (proof.WIN, proof.NO_WIN):
                 return status == proof.WIN
-            if self.nodes >= self._budget:
+            if self.nodes >= limit:
                 proof.abandon(search)
                 return None
 

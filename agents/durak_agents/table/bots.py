@@ -41,6 +41,10 @@ class Bots:
         """The first agent with a policy that can play under these rules."""
         return next(iter(self._able(rules)), None)
 
+    def valuer(self, rules: Rules) -> BatchedAgent | None:
+        """The first quick one that also knows what a position is worth."""
+        return next((each for each in self._able(rules) if each.has_values and not each.slow), None)
+
     def default(self, rules: Rules) -> str:
         """The first trained policy that can play under these rules, or else a bot that can."""
         return next(

@@ -30,8 +30,10 @@ def choice(view: View) -> dict[str, Any]:
     legal = view.legal_moves()
     playable = {move.card for move in legal}
     objections = {card: why for card in view.hand if (why := objection(view, card, legal))}
+    trumps = (card for card in view.hand if card.suit == view.trump and "show" in legal)
     return {
         "legal": legal,
+        "to_show": next((card for card in trumps if card.rank == view.attacks[0].rank), None),
         "refusals": {card: why for card, why in objections.items() if card not in playable},
         "cautions": {card: why for card, why in objections.items() if card in playable},
     }

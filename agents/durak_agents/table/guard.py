@@ -49,7 +49,8 @@ class Guard:
         origin, own = headers.get("origin"), (f"http://{host}", f"https://{host}")
         if origin is not None and origin not in own and _name_in(origin) not in self._sites:
             return 403, "requests from other sites are refused; for a proxy, see --allow-host"
-        if not self._bucket((scope.get("client") or [""])[0]).allows():
+        is_page = not scope["path"].startswith("/api/")  # without a script it could say nothing
+        if not is_page and not self._bucket((scope.get("client") or [""])[0]).allows():
             return 429, "too many requests; wait a moment"
         return None
 

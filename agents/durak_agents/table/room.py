@@ -36,10 +36,10 @@ class Room:
         self.hints = Hints(bots, self._tell)
         self.durak_defends = False
         self.turn = 0  # counts every change of the game
-        self.games_played = 0
+        self.games_played, self.team_losses = 0, [0, 0]
         self.finished: Record | None = None  # the last game that was played to its end
         self.active_at = time.monotonic()
-        self._told_abandoned: list[bool] = []
+        self._told_absences: list[tuple[bool, bool]] = []
         self._driver: asyncio.Task[None] | None = None
         self._deal(leader=None)
 
@@ -62,19 +62,16 @@ class Room:
         """The token of the browser's seat. If it has none, it takes one that nobody holds."""
         if held := self.seats.held_in(browser):
             return held.token
-        seat = self.seats.for_newcomer(number)
-        self._change_hands(seat)
-        seat.hand_to(browser)
+        seat = self.seats.take(number, browser)
         seat.rename(name)
         self._changed()
         return seat.token
 
-    def leave(self, seat: Seat) -> None:
+    def leave(self, seat: Seat, why: str = "You have given up your seat.") -> None:
         """Free the seat for a newcomer. Once the cards are dealt, a bot plays it meanwhile."""
-        self._change_hands(seat)
         if self.seats.filled and seat.number is not None and not seat.bot:
             self._give_to_bot(seat)
-        seat.vacate()
+        seat.vacate(why)
         self._changed()
 
     def claim(self, number: int, browser: str = "") -> asyncio.Future[str]:
@@ -87,6 +84,7 @@ class Room:
             raise ValueError("no person holds that seat")
         if seat.claimed:
             raise ValueError("somebody is already asking for that seat")
+        self.seats.check_unseen(seat, browser)
         seat.claim, seat.claimant = answer, browser
         answer.add_done_callback(lambda _: self._tell_all())
         self._tell_all()
@@ -97,6 +95,7 @@ class Room:
         if len(seat.windows) >= limits.WINDOWS:
             seat.windows.pop(0).close("This seat is open in too many windows.")
         seat.windows.append(window := Outbox())
+        seat.is_back = True
         if not passive:
             seat.bot = None
         self._changed()
@@ -110,7 +109,7 @@ class Room:
 
     def look_around(self) -> None:
         """Act on it if, by the passing of time, a seat has become abandoned."""
-        if [seat.abandoned for seat in self.seats] != self._told_abandoned:
+        if self._absences() != self._told_absences:
             self._changed()
 
     def close(self) -> None:
@@ -139,6 +138,10 @@ class Room:
                 if not self.seats[number].abandoned:
                     raise ValueError("that seat has not been abandoned")
                 self._give_to_bot(self.seats[number])
+            case {"type": "free", "seat": int(number)}:
+                if not self.seats[number].may_be_freed:
+                    raise ValueError("that seat has not been abandoned")
+                self.leave(self.seats[number], "You were away, and the table has freed your seat.")
             case {"type": "grant", "seat": int(number), "on": bool(granted)}:
                 if not self._may_grant(seat, self.seats[number]):
                     raise ValueError("that seat is not yours to give")
@@ -151,6 +154,7 @@ class Room:
                 seat.wants_another, seat.bot = True, None
             case _:
                 raise ValueError("that is no message that this server knows")
+        seat.is_back = bool(seat.token)
         self._changed()
 
     @property
@@ -158,27 +162,25 @@ class Room:
         number = self.game.to_move
         return self.seats[number] if number is not None and self.seats.filled else None
 
+    def _absences(self) -> list[tuple[bool, bool]]:
+        return [(seat.abandoned, seat.is_asked) for seat in self.seats]
+
     def _may_grant(self, judge: Seat, seat: Seat) -> bool:
         """While its holder is at the table and playing, nobody else may give a seat away."""
         unattended = not seat.windows or bool(seat.bot) or seat.abandoned
         return seat.claimed and (judge is seat or unattended)
 
-    def _change_hands(self, seat: Seat) -> None:
-        """What a seat has lost stays with who lost it."""
-        if self.game.over:
-            seat.former = seat.former or seat.occupant
-        if not self.rules.teams:  # a team's score is not one player's
-            seat.losses = 0
-
     def _give_to_bot(self, seat: Seat, name: str = "") -> None:
-        seat.bot = self._bots.seat(name or self._bots.default(self.rules), self.rules)
+        seat.give_to(self._bots.seat(name or self._bots.default(self.rules), self.rules))
 
     def _deal_again(self) -> None:
         for seat in self.seats:
             if seat.bot:
                 self._give_to_bot(seat, seat.bot.name)
+            seat.moves.clear()
+            seat.last_holder = seat.finisher = None
         for seat in self.seats.visitors:
-            seat.wants_another, seat.former = False, ""
+            seat.wants_another = False
         durak = self.game.durak if self.durak_defends else None
         self._deal(leader=None if durak is None else (durak - 1) % self.rules.players)
 
@@ -188,14 +190,21 @@ class Room:
         self._next_turn()
 
     def _play(self, move: str) -> None:
+        mover = self._mover
         self.game.play(move)
+        if mover:
+            mover.count_move()
         self._next_turn()
         if self.game.over:
-            names = tuple(seat.occupant for seat in self.seats)
+            players = [seat.finish() for seat in self.seats]
+            names = tuple(player.name for player in players)
             self.finished = dataclasses.replace(self.game.record(), players=names)
             self.games_played += 1
             for number in self.game.losers:
-                self.seats[number].losses += 1
+                players[number].losses += 1
+            if self.game.durak is not None:
+                self.team_losses[self.game.durak % 2] += 1
+            self.seats.forget_cards()
 
     def _next_turn(self) -> None:
         self.turn += 1
@@ -213,9 +222,14 @@ class Room:
             self._driver = asyncio.create_task(self._drive())
 
     def _tell_all(self) -> None:
+        for seat in self.seats if self._mover else ():  # the cards are out
+            if not seat.moves:
+                seat.count_move()
+            if seat.holder:
+                seat.holder.has_seen = seat.number
         self.seats.await_players(self._mover)
         self.hints.used |= self.hints.on and self._mover is not None
-        self._told_abandoned = [seat.abandoned for seat in self.seats]
+        self._told_absences = self._absences()
         for seat in self.seats.visitors:
             self._tell(seat)
 
@@ -230,6 +244,7 @@ class Room:
             "can_hint": self._bots.adviser(self.rules) is not None,
             "durak_defends": self.durak_defends,
             "games_played": self.games_played,
+            "team_losses": self.team_losses,
             "seats": list(map(_seat_state, self.seats)),
             "you": seat.number,
             "claims": [each.number for each in self.seats if self._may_grant(seat, each)],
@@ -298,7 +313,8 @@ def _seat_state(seat: Seat) -> dict[str, Any]:
         "abandoned": seat.abandoned,
         "again": seat.wants_another,
         "away": bool(seat.token) and not seat.windows,
-        "losses": seat.losses,
+        "may_be_freed": seat.may_be_freed,
+        "losses": (seat.holder or seat.house).losses,
     }
 
 

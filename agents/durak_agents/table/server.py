@@ -181,7 +181,7 @@ def _add_rooms(app: FastAPI, rooms: Rooms) -> None:
     @app.post("/api/rooms/{code}/record")
     async def record(code: str, request: Request) -> Any:
         room = rooms[code]
-        room.seats.held_by((await Guest.read(request)).token)
+        room.seats.held_by((await Guest.read(request)).token).is_back = True
         if room.finished is None:
             raise ValueError("the record is given out when the game is over")
         return {"record": room.finished.to_json()}

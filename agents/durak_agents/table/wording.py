@@ -1,8 +1,12 @@
 """Options, presets, bots and refusals, in the words of a player."""
 
+import dataclasses
 import re
 from typing import Any
 
+import regex
+
+from durak_agents.table import limits
 from durak_env.notation.rules import Rules, nearest_preset
 
 LABELS = {
@@ -30,6 +34,11 @@ ABOUT_BOTS = {
     "ppo": "Strong: a network that learned by playing itself.",
     "search": "The strongest, and the slowest: the network, looking ahead.",
 }
+# Control and formatting characters, but for those that join letters or emoji, or make up a flag.
+_UNSEEN = regex.compile(
+    r"(?V1)[\p{Cc}\p{Cs}\p{Cf}\p{Zl}\p{Zp}--[\u200c\u200d\U000e0020-\U000e007f]]"
+)
+_LONGEST_LETTER = 10  # code points, as in the longest emoji
 # A switch has its words for off and for on.
 _PHRASES: dict[str, Any] = {
     "teams": ("no teams", "two teams"),
@@ -47,10 +56,20 @@ _PHRASES: dict[str, Any] = {
 
 
 def describe(rules: Rules) -> str:
-    """The number of players, the nearest preset, and how these rules differ from it."""
+    """The number of players, the nearest preset, and the rules in force that differ from it."""
+    if not rules.transfers:
+        rules = dataclasses.replace(rules, show_trump=False, first_bout_transfer=True)
     preset, changes = nearest_preset(rules)
+    if rules.first_bout_limit > rules.attack_limit:
+        changes.pop("first_bout_limit", None)
     phrases = (_phrase(name, value) for name, value in changes.items())
     return ", ".join([f"{rules.players} players", f"{preset} rules", *phrases])
+
+
+def shown_name(name: str) -> str:
+    """Cut between whole characters as people see them, such as emoji that are joined."""
+    letters = regex.findall(r"\X", _UNSEEN.sub("", name).strip(" \u200c\u200d"))
+    return "".join(each[:_LONGEST_LETTER] for each in letters[: limits.NAME_LENGTH]).strip()
 
 
 def refusal(error: Exception | None) -> str:

@@ -1,4 +1,5 @@
 import math
+import os
 import time
 import types
 
@@ -31,10 +32,21 @@ LEAN = [
 
 @pytest.fixture(scope="package")
 def browser():
-    chromium = program("chromium", "chromium-browser", "google-chrome")
+    """Chromium, or with TEST_BROWSER=firefox the system's Firefox, through WebDriver BiDi."""
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET + LEAN)
+        if os.environ.get("TEST_BROWSER") == "firefox":
+            browser = playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=program("firefox-esr", "firefox"),
+                firefox_user_prefs={
+                    "network.dns.forceResolve": "127.0.0.1",
+                    "network.proxy.type": 0,
+                },
+            )
+        else:
+            chromium = program("chromium", "chromium-browser", "google-chrome")
+            browser = playwright.chromium.launch(executable_path=chromium, args=QUIET + LEAN)
         yield browser
         browser.close()
 

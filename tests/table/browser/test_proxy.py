@@ -76,6 +76,8 @@ def test_behind_nginx_each_player_has_a_rate_limit_of_their_own(proxy, monkeypat
     def statuses(source):
         transport = httpx.HTTPTransport(verify=False, local_address=source)
         with httpx.Client(transport=transport, headers={"host": SITE}, trust_env=False) as client:
-            return [client.get(f"https://127.0.0.1:{proxy}/").status_code for _ in range(3)]
+            return [
+                client.get(f"https://127.0.0.1:{proxy}/api/setup").status_code for _ in range(3)
+            ]
 
     assert statuses("127.0.0.2") == statuses("127.0.0.3") == [200, 200, 429]

@@ -4,6 +4,7 @@ import { $, button, capital, fill, make, percent, toast } from "./dom.js";
 import { lastMoves, moveWords, spoken } from "./words.js";
 
 const WORDS = { take: "Take", pass: "Pass", show: "Show the trump", beat: "Beat", transfer: "Transfer" };
+const LONG_HAND = 18; // cards, above which a small screen draws them smaller
 const KEYS = { KeyT: "take", KeyP: "pass", KeyS: "show" };
 
 export class Controls {
@@ -31,6 +32,7 @@ export class Controls {
     fill("prompt", this.#prompt(), make("small", {}, lastMoves(state, this.#names)));
     fill("actions", this.#actions());
     $("hand").classList.toggle("hinted", state.hints);
+    $("hand").classList.toggle("long", $("hand").children.length > LONG_HAND);
     $("felt").dataset.turn = state.turn;
   }
 
@@ -65,7 +67,7 @@ export class Controls {
   }
 
   #movesWith(card) {
-    return this.state.legal?.filter((move) => move.endsWith(card)) ?? [];
+    return this.state.legal?.filter((move) => move.endsWith(card) || (move === "show" && card === this.state.to_show)) ?? [];
   }
 
   #share(moves) {
@@ -83,8 +85,9 @@ export class Controls {
       const odds = Object.entries(advice).sort((a, b) => b[1] - a[1]).slice(0, 4);
       return [`${this.#names[to_move]} to move`, ...odds.map(([move, p]) => `${moveWords(move)} ${percent(p)}`)].join(" · ");
     }
-    if (cautions[this.#chosen]) return capital(spoken(`${cautions[this.#chosen]}. Beat with it?`, this.#names));
-    if (this.#chosen) return spoken(`${this.#chosen} can beat or transfer. Which?`);
+    const shows = this.#chosen === this.state.to_show;
+    if (cautions[this.#chosen]) return capital(spoken(`${cautions[this.#chosen]}. ${shows ? "Beat with it, or show it?" : "Beat with it?"}`, this.#names));
+    if (this.#chosen) return spoken(`${this.#chosen} can ${shows ? "beat, transfer or be shown" : "beat or transfer"}. Which?`);
     if (legal.includes("take")) return spoken(`Answer ${attacks[beats.length]}, or take.`);
     if (legal.length === 1 && legal[0] === "pass") return "You have nothing to add.";
     return legal.includes("pass") ? "Add a card, or pass." : "Your lead.";

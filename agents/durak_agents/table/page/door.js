@@ -3,12 +3,30 @@ import { go, readAddress } from "./address.js";
 import { $, button, capital, fill, make, showScreen } from "./dom.js";
 import { keep, thisBrowser } from "./memory.js";
 import { ask, attempt } from "./requests.js";
+import { betweenPresses } from "./taps.js";
 import { namesOf, seatLabel } from "./words.js";
 
 const sayOfDoor = (text) => fill("door-error", capital(text));
 
+const LOOK_MILLISECONDS = 2000;
+
+// The list of seats follows the room for as long as this screen shows.
 export async function showDoor(code, signal) {
-  const { seats, free, teams, table } = await ask(`rooms/${encodeURIComponent(code)}`, signal);
+  const look = () => ask(`rooms/${encodeURIComponent(code)}`, signal);
+  let door = await look();
+  showScreen("door", { title: `Join room ${code}`, place: `room ${code}`, table: door.table });
+  fill("asking");
+  sayOfDoor("");
+  drawDoor(code, door);
+  const timer = setInterval(async () => {
+    const before = JSON.stringify(door);
+    door = await look().catch(() => door); // a press says what is wrong
+    if (!signal.aborted && JSON.stringify(door) !== before) betweenPresses(() => drawDoor(code, door));
+  }, LOOK_MILLISECONDS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
+
+function drawDoor(code, { seats, free, teams, table }) {
   const names = namesOf(seats);
   const join = (seat) => attempt(async () => {
     // Not dropped on leaving, or the lobby would not list a seat that has been taken.
@@ -19,7 +37,6 @@ export async function showDoor(code, signal) {
     enter(code, await ask(`rooms/${code}/claim`, errand, { seat, ...thisBrowser() }).finally(() => errand.aborted || fill("asking")));
   }, sayOfDoor);
 
-  showScreen("door", { title: `Join room ${code}`, place: `room ${code}`, table });
   fill("door-title", free.length ? "Join the game" : "Every seat is taken");
   fill("door-rules", capital(table));
   fill("door-seats", seats.map(({ name }, seat) => {
@@ -27,9 +44,8 @@ export async function showDoor(code, signal) {
     return make("li", {}, make("span", {}, make("small", {}, seatLabel(seat, teams)), names[seat]), offer);
   }));
   $("newcomer").hidden = !free.length;
+  $("door-full").hidden = free.length > 0;
   $("knock").onsubmit = join(null);
-  fill("asking");
-  sayOfDoor("");
 }
 
 function enter(code, { token }) {

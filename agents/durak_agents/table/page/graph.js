@@ -26,8 +26,8 @@ export function drawGraph(frames, now, sides, onPick) {
       const points = frames.map(({ chances }, index) => `${x(index)},${y(chances[seat])}`);
       return shape("polyline", { points: points.join(" "), fill: "none", stroke: COLOURS[seat], "stroke-width": 1.5 });
     }),
-    frames.map(({ verdict, chances, to_move }, index) =>
-      verdict?.mistake && shape("circle", { cx: x(index), cy: y(chances[to_move]), r: 3, fill: "#ff5b4a" })),
+    frames.map(({ mistake, chances, to_move }, index) =>
+      mistake && shape("circle", { cx: x(index), cy: y(chances[to_move]), r: 3, fill: "#ff5b4a" })),
   );
   $("graph").onclick = ({ clientX }) => {
     const box = $("graph").getBoundingClientRect();

@@ -1,6 +1,6 @@
 // Stepping through a record with all hands open.
 import { go, reviewAddress } from "./address.js";
-import { $, button, download, fill, make, percent, showNotice, showScreen } from "./dom.js";
+import { $, button, counted, download, fill, make, percent, showNotice, showScreen } from "./dom.js";
 import { drawGraph } from "./graph.js";
 import { ask } from "./requests.js";
 import { drawTable } from "./table.js";
@@ -29,21 +29,27 @@ export async function showReview(code, key, seat, signal) {
   show(0);
 }
 
+const LISTED = 5; // for each seat
+
 function drawMistakes() {
-  const mistakes = review.frames.flatMap((frame, index) =>
-    frame.verdict?.mistake ? [button(`Move ${index + 1}: ${describeMistake(frame)}`, () => show(index))] : []);
-  const verdicts = review.frames.filter((frame) => frame.verdict);
-  const solved = verdicts.filter(({ verdict }) => !Object.values(verdict.values).includes("unknown"));
-  const scope = verdicts.length
-    ? `${mistakes.length} found. The solver settled ${solved.length} of ${verdicts.length} decisions.`
-    : "This game had no two-player endgame to solve.";
-  fill("mistakes", scope, mistakes);
+  const mistakes = review.frames.flatMap((frame, index) => (frame.mistake ? [{ ...frame, index }] : []));
+  mistakes.sort((a, b) => b.mistake.cost - a.mistake.cost);
+  fill("mistakes", names.flatMap((name, seat) => {
+    const own = mistakes.filter(({ to_move }) => to_move === seat);
+    const rest = own.length > LISTED ? `, of which these are the ${LISTED} worst` : "";
+    const found = own.length ? counted(own.length, "costly move") + rest : "no move that was clearly costly";
+    return [make("p", {}, `${name}: ${found}`), ...own.slice(0, LISTED).map((each) => button(describeMistake(each), () => show(each.index)))];
+  }));
+  const hurried = review.unjudged ? ` There was no time for ${counted(review.unjudged, "choice")}.` : "";
+  fill("judged", `Judged only by what that player could know, with ${review.judge} playing on. A cost of 10 points turns a 30% chance of losing into 40%.${hurried}`);
 }
 
-function describeMistake({ to_move, move, verdict: { values } }) {
-  const best = Object.values(values).includes("win") ? "win" : "draw";
-  const better = Object.keys(values).find((each) => values[each] === best);
-  return `${names[to_move]} chose to ${moveWords(move)}, a ${values[move]}; to ${moveWords(better)} was a ${best}.`;
+function describeMistake({ index, move, values, mistake: { better, cost, margin } }) {
+  const points = (share) => Math.round(100 * share);
+  const price = margin === null
+    ? `With best play that is a ${values[move]}, and to ${moveWords(better)} a ${values[better]}.`
+    : `That cost ${points(cost)} points (±${Math.max(points(margin), 1)}); it was better to ${moveWords(better)}.`;
+  return `Move ${index + 1}: chose to ${moveWords(move)}. ${price}`;
 }
 
 function show(wanted) {
@@ -53,13 +59,16 @@ function show(wanted) {
   drawTable(frame, names, Number($("near").value), review.teams);
   const next = frame.move && `Move ${index + 1}: ${deed(names[frame.to_move], frame.move)}`;
   fill("prompt", next, make("small", {}, lastMoves(frame, names)));
-  const moves = Object.keys({ ...frame.advice, ...frame.verdict?.values });
+  const moves = Object.keys({ ...frame.advice, ...frame.values });
   $("choices").hidden = !moves.length;
-  $("outcome").hidden = !frame.verdict;
+  $("outcome").hidden = !frame.values;
   $("opinion").hidden = !review.adviser;
+  const unknown = Object.values(frame.values ?? {}).includes("unknown");
+  fill("choices-key", moves.length && "The gold outline marks the move that was played.",
+    unknown && " “Unknown” means that there were too many ways to play on for the computer to try them all.");
   fill("chooser", `${names[frame.to_move]} could`);
   fill("moves", moves.sort((a, b) => frame.advice[b] - frame.advice[a]).map((move) => {
-    const cells = [moveWords(move), frame.verdict?.values[move], review.adviser && percent(frame.advice[move])];
+    const cells = [moveWords(move), frame.values?.[move], review.adviser && percent(frame.advice[move])];
     const row = make("tr", { className: move === frame.move ? "played" : "" }, cells.map((text) => text && make("td", {}, text)));
     row.style.setProperty("--share", percent(frame.advice[move] ?? 0));
     return row;

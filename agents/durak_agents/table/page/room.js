@@ -70,14 +70,19 @@ function leave({ text, no_seat, left }) {
   toast(text, 8000);
 }
 
-// The keyboard stays on the button that it was on, though that is made anew.
+// The keyboard stays on the button that it was on, though that is made anew. After a move it goes
+// to the card that has taken the place of the last one it was on.
+let lastCard = 0;
 function draw() {
-  const { key } = document.activeElement.dataset;
+  const focused = document.activeElement;
+  const [{ key }, inPlay] = [focused.dataset, focused.closest("#hand, #actions, #felt[tabindex]:focus")];
+  if (focused.closest("#hand")) lastCard = [...$("hand").children].indexOf(focused);
   controls.state = shown && state?.hands ? state : null;
   drawClaims();
   drawNews();
   if (shown && state) drawRoom();
-  if (key) document.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+  const same = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  (same || (inPlay && ($("hand").children[lastCard] ?? $("hand").lastChild ?? $("felt"))))?.focus?.();
 }
 
 function drawRoom() {
@@ -111,8 +116,10 @@ function drawWaiting() {
   $("link").value = new URL(`#${code}`, location.href);
   $("local").hidden = !/^(localhost|127\.|\[::1])/.test(location.hostname);
   fill("guests", names.map((name, seat) =>
-    make("li", {}, make("span", {}, make("small", {}, seatLabel(seat, state.teams)), name), seatButton(seat))));
+    make("li", {}, make("span", {}, make("small", {}, seatLabel(seat, state.teams)), name, make("small", {}, waitingNote(seat))), seatButton(seat))));
 }
+
+const waitingNote = (seat) => note(seat) || (state.seats[seat].bot && "a bot");
 
 function drawClaims() {
   const answer = (seat, on) => () => send({ type: "grant", seat, on });
@@ -135,9 +142,9 @@ function drawNews() {
 
 function news() {
   const back = () => go(code);
+  if (askers().length) return [`${listed(askers())} would like another game.`, "Play again", playAgain];
   if (state.seats[state.you].bot) return ["Your seat was given to a bot.", "Take my seat back", () => send({ type: "return" }) && back()];
   if (!state.ending) return [state.legal ? "It is your move." : "A game is being played.", "To the table", back];
-  if (askers().length) return [`${listed(askers())} would like another game.`, "Play again", playAgain];
 }
 
 function playAgain() {
@@ -145,8 +152,12 @@ function playAgain() {
   eager = send({ type: "again" });
 }
 
-const seatButton = (seat) =>
-  state.seats[seat].abandoned && seat !== state.you && button("Let a bot play", () => send({ type: "replace", seat }), "", `replace ${seat}`);
+function seatButton(seat) {
+  const { abandoned, may_be_freed, bot } = state.seats[seat];
+  const offer = (text, type) => button(text, () => send({ type, seat }), "", `${type} ${seat}`);
+  if (seat === state.you) return bot && !state.hands && offer("Take my seat back", "return");
+  return abandoned ? offer("Let a bot play", "replace") : may_be_freed && offer("Free the seat", "free");
+}
 
 function note(seat) {
   const { name, former, bot, away, again } = state.seats[seat];
@@ -156,11 +167,11 @@ function note(seat) {
 
 function score() {
   const sides = state.teams ? [0, 1].map(teamOf) : namesOf(state.seats);
-  const losses = sides.map((name, seat) => `${name} lost ${state.seats[seat].losses}`);
+  const losses = sides.map((name, seat) => `${name} lost ${state.teams ? state.team_losses[seat] : state.seats[seat].losses}`);
   return state.games_played && `After ${counted(state.games_played, "game")}: ${losses.join(" · ")}`;
 }
 
-// These lie on the cards in play, where no tap that was meant for a move can land.
+// These lie beyond the cards in play, where no tap that was meant for a move can land.
 function result() {
   const again = state.seats[state.you]?.again ? "Waiting for the others…" : "Play again";
   const buttons = [
@@ -177,9 +188,16 @@ const save = attempt(async (signal) => download(await record(signal)));
 
 $("review-last").onclick = review;
 $("save-last").onclick = save;
-$("hints").onchange = () => send({ type: "hints", on: $("hints").checked });
+$("hints").onchange = () => {
+  const on = $("hints").checked;
+  if (send({ type: "hints", on }) && on) toast("A percentage is how often the bot would make that move.");
+};
 $("durak-defends").onchange = () => send({ type: "durak_defends", on: $("durak-defends").checked });
+$("rename").onkeydown = ({ key }) => {
+  if (key === "Escape") $("rename").value = state.seats[state.you].name;
+};
 $("rename").onchange = () => {
+  if ($("rename").value === state.seats[state.you].name) return;
   keep("name", ($("name").value = $("guest").value = $("rename").value));
   send({ type: "rename", name: $("rename").value });
 };

@@ -49,6 +49,8 @@ function countChanges() {
   const changed = Object.keys(houseRules).length;
   fill("changes", changed && ` (${changed} changed)`);
   $("reset").hidden = !changed;
+  const { transfers, show_trump, first_bout_transfer } = $("create").elements;
+  show_trump.disabled = first_bout_transfer.disabled = !transfers.checked;
 }
 
 async function createRoom(signal, room) {

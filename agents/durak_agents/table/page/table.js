@@ -61,7 +61,7 @@ function drawBout(frame) {
     if (over) delete element.dataset.card; // it has moved on; this is its trace
     return element;
   };
-  $("bout").classList.toggle("over", over);
+  $("bout").classList.toggle("over", over && !frame.ending);
   fill("bout", attacks.map((attack, index) => make("div", { className: "pair" }, laid(attack), beats[index] && laid(beats[index]))));
   if (frame.roles[frame.to_move] === "defender") {
     const target = $("bout").children[beats.length];
