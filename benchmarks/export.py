@@ -1,7 +1,4 @@
-"""How often an exported file picks its checkpoint's move, by batch size, for docs/export.md.
-
-python benchmarks/export.py ppo ppo-v1
-"""
+"""How near an exported file, and so torch, is to its checkpoint's kernels, by batch size."""
 
 import argparse
 import tempfile

@@ -1,7 +1,4 @@
-"""Prints the results in docs/ppo.md, and redraws its plots, in about two core-hours.
-
-The plot of strength against compute needs the training runs, so only --stages draws it.
-"""
+"""Prints the results in docs/ppo.md, and redraws its plots and the league's."""
 
 import argparse
 import itertools
@@ -14,13 +11,10 @@ import torch
 import durak_agents
 from durak_agents.arena.plots import Curve, plot_curves
 from durak_agents.arena.results import MatchResult, percent
-from durak_agents.model.checkpoint import Checkpoint
-from durak_agents.util.folders import snapshots_in
 from durak_env import Game, Rules
 
 FRESH_SEED = 2034  # no training or tuning uses it
 IMAGES = Path(__file__).parent.parent / "docs/images"
-NEW, OLD = "ppo-v3", "ppo-v2"
 BUDGETS = {400: 1000, 1600: 1000, 6400: 1000, 25_600: 400}  # and the games with each
 
 
@@ -47,48 +41,30 @@ def plot(out: Path, places: list[float], results: list[MatchResult], title: str,
 def tables() -> None:
     others = Rules(deck_size=24), Rules(deck_size=52), Rules(4, teams=True)
     for rules in (Rules(2), Rules(4), Rules(6), *others):
-        play(NEW, OLD, 20_000, rules)
+        play("ppo", "tactician", 20_000, rules)
 
 
 def yardsticks() -> None:
-    for opponent, games in ("lowest", 20_000), ("tactician", 20_000), ("pimc", 3000):
-        new, old = (play(agent, opponent, games) for agent in (NEW, OLD))
-        print(f"{NEW} less {OLD}, on the same deals: {percent(*new.difference(old))}")
+    play("ppo", "lowest", 20_000)
 
 
 def habits() -> None:
     """A game that cycles until bout 200 is truncated here, before the policy begins to sample."""
-    play(NEW, NEW, 10_000, Rules(max_bouts=200))
-    for agent in NEW, OLD:
-        blunders = durak_agents.style(agent, agent, deals=500, seed=FRESH_SEED).habits["blunder"]
-        print(f"{agent}'s blunders against itself: {percent(blunders.rate or 0, blunders.ci95)}")
+    play("ppo", "ppo", 10_000, Rules(max_bouts=200))
+    blunders = durak_agents.style("ppo", "ppo", deals=500, seed=FRESH_SEED).habits["blunder"]
+    print(f"blunders against itself: {percent(blunders.rate or 0, blunders.ci95)}")
 
 
 def responses() -> None:
-    for agent in NEW, OLD:
-        print(durak_agents.exploit(agent, local=True, deals=200, seed=FRESH_SEED, progress=False))
+    print(durak_agents.exploit("ppo", local=True, deals=200, seed=FRESH_SEED, progress=False))
 
 
 def league() -> None:
-    entrants = "random", "lowest", "tactician", "pimc", "ppo-v1", OLD, NEW
-    played = durak_agents.league(*entrants, deals=1500, seed=FRESH_SEED)
+    entrants = "random", "lowest", "tactician", "pimc", "ppo"
+    played = durak_agents.league(*entrants, deals=1000, seed=FRESH_SEED)
     print(played)
     played.plot_ratings().savefig(IMAGES / "ratings.png", dpi=150)
     played.plot_cross_table().savefig(IMAGES / "cross-table.png", dpi=150)
-
-
-def compute(runs: list[Path], out: Path) -> None:
-    """Each stage is a folder with snapshots, or a file with its last weights."""
-    steps, paths = [], []
-    for run in runs:
-        before = steps[-1] if steps else 0
-        for path in snapshots_in(run).values() if run.is_dir() else [run]:
-            steps.append(before + Checkpoint.load(path).steps)
-            paths.append(path)
-    results = [play(path, OLD, 20_000) for path in paths]
-    rates = [0.5, *(each.durak_rate for each in results)]
-    limits = {"xlim": (0, None), "ylim": (min(rates) - 0.02, max(rates) + 0.02)}
-    plot(out, steps, results, "Strength in training, with 95% intervals", **limits)
 
 
 def search() -> None:
@@ -97,11 +73,11 @@ def search() -> None:
 
 def search_tables() -> None:
     for players in 4, 6:
-        play("search", NEW, 300, Rules(players))
+        play("search", "ppo", 300, Rules(players))
 
 
 def budgets() -> None:
-    results = [play(f"search,budget={each}", NEW, games) for each, games in BUDGETS.items()]
+    results = [play(f"search,budget={each}", "ppo", games) for each, games in BUDGETS.items()]
     ticks = {"xticks": list(BUDGETS), "xticklabels": [f"{each:,}" for each in BUDGETS]}
     title, out = "search by its budget, with 95% intervals", IMAGES / "budget.png"
     plot(out, list(BUDGETS), results, title, xlabel="budget", xscale="log", **ticks)
@@ -117,9 +93,9 @@ def thinking_time() -> None:
 
 
 def time_choices(rules: Rules, specs: list[str], games: int) -> None:
-    """Those that the first seat meets, with the two versions of `ppo` in alternate seats."""
+    """Those that the first seat meets, with two versions of `ppo` in alternate seats."""
     agents = {spec: durak_agents.load(spec) for spec in specs}
-    players, views = [durak_agents.load(name) for name in (NEW, OLD)], []
+    players, views = [durak_agents.load(name) for name in ("ppo-v3", "ppo-v2")], []
     for seed in range(FRESH_SEED, FRESH_SEED + games):
         game = Game(rules, seed)
         while (seat := game.to_move) is not None:
@@ -144,15 +120,6 @@ if __name__ == "__main__":
     of_search = search, search_tables, budgets, thinking_time
     parts = {part.__name__: part for part in (*of_ppo, *of_search)}
     parser = argparse.ArgumentParser(description=__doc__)
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    choice.add_argument("--stages", nargs="+", type=Path, help="plot these runs' strength instead")
-    parser.add_argument("--out", type=Path, help="the file for the plot of --stages")
-    args = parser.parse_args()
-    if bool(args.stages) != bool(args.out):
-        parser.error("--stages and --out go together")
-    if args.stages:
-        compute(args.stages, args.out)
-    else:
-        for name in args.only:
-            parts[name]()
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    for name in parser.parse_args().only:
+        parts[name]()

@@ -7,7 +7,7 @@ import sys
 
 import durak_agents
 
-AGENTS = ("random", "lowest", "tactician", "pimc", "ppo-v1", "ppo-v2", "ppo-v3", "search")
+AGENTS = ("random", "lowest", "tactician", "pimc", "ppo", "search")
 
 
 def cell(score) -> str:

@@ -16,7 +16,7 @@ from durak_agents.model.checkpoint import Checkpoint
 from durak_agents.util.folders import snapshots_in
 
 FRESH_SEED = 2036
-MINUTES = 1, 3
+MINUTES = 3
 
 
 def train_and_report(folder: Path, minutes: float) -> None:
@@ -40,8 +40,7 @@ if __name__ == "__main__":
     parser.add_argument("--plot", type=Path, default=Path("learning.png"))
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for minutes in MINUTES:
-            train_and_report(folder := Path(scratch, str(minutes)), minutes)
+        train_and_report(folder := Path(scratch, "run"), MINUTES)
         curves = {"": curve(folder)}
     figure = plot_curves(
         {name: Curve(*each) for name, each in curves.items()},

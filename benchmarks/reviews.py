@@ -26,7 +26,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             path = f"{folder}/games.jsonl"
             played = durak_agents.match(agent, "ppo", deals=DEALS, seed=FRESH_SEED, records=path)
-            records = Record.load_all(path)
+            records = list(Record.load_all(path))
         counts, start = [], time.perf_counter()
         for record in records:
             seat = record.players.index(played.agent)

@@ -3,12 +3,14 @@
 import dataclasses
 import inspect
 import re
+import types
+import typing
 from typing import Any
 
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
-from durak_agents import __version__
+from durak_agents import Network, TrainConfig, __version__
 from durak_env import Rules
 
 project = html_title = "durak-rl"
@@ -66,6 +68,8 @@ def is_hidden(app: Sphinx, what: str, name: str, *_: Any) -> bool | None:
 
 
 def signature(app: Sphinx, what: str, name: str, member: Any, *_: Any) -> tuple[str, str] | None:
+    if what == "class" and issubclass(member, Network):  # whose `__new__` takes anything
+        return "(shape)", ""
     return ("", "") if what == "class" and not has_arguments(member) else None
 
 
@@ -80,11 +84,32 @@ def keep_colons(app: Sphinx, what: str, name: str, member: Any, _: Any, lines: l
         lines[:0] = ["..", ""]
 
 
+def settings_of(cls: Any) -> list[str]:
+    """For each field its name, its type, a sentence and its default."""
+    lines, kinds = [], typing.get_type_hints(cls)
+    for field in dataclasses.fields(cls):
+        about = field.metadata.get("help") or cls.__pydantic_fields__[field.name].description
+        lines.append(f":ivar {field.name}: {about} (default `{getattr(cls(), field.name)!r}`)")
+        lines.append(f":vartype {field.name}: {in_words(kinds[field.name])}")
+    return lines
+
+
+def in_words(kind: Any) -> str:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (typing.Union, types.UnionType):
+        return " or ".join(map(in_words, parts))
+    if origin is typing.Literal:
+        return " or ".join(map(repr, parts))
+    if origin is tuple:
+        return f"list of {in_words(parts[0])}"
+    return {Any: "Agent or str", type(None): "None"}.get(kind) or (origin or kind).__name__
+
+
 def check(app: Sphinx, what: str, name: str, member: Any, options: Any, lines: list[str]) -> None:
     """Warn of a public function or class whose docstring is missing or leaves an argument out."""
-    if member is Rules:
-        options = dataclasses.fields(Rules)
-        lines += [f":ivar {o.name}: {o.metadata['help']} (default {o.default!r})" for o in options]
+    if member is Rules or member is TrainConfig:
+        lines += settings_of(member)
+    lines[:] = [re.sub(r"docs/([\w-]+)\.md", r":doc:`/\1`", line) for line in lines]
     text, short = "\n".join(lines), name.rpartition(".")[2]
     if what == "class":
         _explained[short] = re.findall(r"^:ivar (\w+):", text, re.MULTILINE)
@@ -92,7 +117,8 @@ def check(app: Sphinx, what: str, name: str, member: Any, options: Any, lines: l
         _log.warning(f"{name} has no docstring")
     if what in ("function", "method") or (what == "class" and has_arguments(member)):
         named = {"self", "cls", "args", "kwargs", *re.findall(r":param [\\*]*(\w+):", text)}
-        missing = [each for each in inspect.signature(member).parameters if each not in named]
+        called = member.__init__ if what == "class" and issubclass(member, Network) else member
+        missing = [each for each in inspect.signature(called).parameters if each not in named]
         if missing:
             _log.warning(f"{name} has no `Args:` for {', '.join(missing)}")
 

@@ -106,10 +106,14 @@ def test_the_recipes_and_positions_load(tmp_path, page):
 
 def test_the_site_builds_without_a_warning(tmp_path):
     """It warns of a broken link, a page in no menu, and an argument that a docstring omits."""
-    flags = "--builder", "dummy", "--fail-on-warning", "--quiet"
+    flags = "--builder", "text", "--fail-on-warning", "--quiet"
     command = sys.executable, "-m", "sphinx", *flags, ROOT / "docs", tmp_path
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stderr, done.returncode) == ("", 0)
+    page = " ".join((tmp_path / "api.txt").read_text().split())
+    assert not re.findall(r"Pydantic\w+|<lambda>|Annotated|docs/[\w-]+\.md", page)
+    for name in TrainConfig().to_dict():
+        assert re.search(rf"\*\*{name}\*\* \(\*.+?\) -- \w.+?\(default ", page), name
 
 
 def test_the_citation_names_this_version():

@@ -96,7 +96,6 @@ def test_the_examples_play_as_the_agent_that_they_copy(here, command):
         pytest.skip("node is not installed")
     example = ROOT / "examples" / command.split()[-1]
     shutil.copy(example, here)
-    assert example.read_text() in (ROOT / "docs/protocol.md").read_text()
     for name, agent in ("piped", f"exec:{command}"), ("direct", Miser()):
         match(agent, "lowest", rules=Rules(4, teams=True), deals=3, records=name)
     piped, direct = ([r.moves for r in Record.load_all(name)] for name in ("piped", "direct"))

@@ -77,10 +77,11 @@ class Run:
         """
         config, folder = self.agent.config, shlex.quote(str(self.folder))
         lines = [f"{self.steps:,} steps in {self.seconds:.0f} s; the bot is {self.folder / LATEST}"]
-        for tag, (_, rates) in self.metrics.items():
+        for tag, (steps, rates) in self.metrics.items():
             if tag.startswith("durak_rate/"):
                 opponent = tag.removeprefix("durak_rate/").replace("_", ", ", 1).replace("_", " ")
-                lines.append(f"  latest durak rate against {opponent}: {rates[-1]:.1%}")
+                first = f" ({rates[0]:.1%} at step 0)" if steps[0] == 0 < steps[-1] else ""
+                lines.append(f"  latest durak rate against {opponent}: {rates[-1]:.1%}{first}")
         if self.trusted_edits:
             lines.append(f"  trusted edits: {', '.join(self.trusted_edits)}")
         if self.stopped_by:

@@ -1,15 +1,14 @@
 import math
-import os
 import time
 import types
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, Page, Touchscreen, expect, sync_playwright
 
 from durak_agents.table import limits, review
 from durak_agents.table.bots import Bots
 from durak_agents.table.server import make_app
-from tests.table.browser.harness import NEVER, PATIENCE, SITE, Site, program, serving
+from tests.table.browser.harness import FIREFOX, NEVER, PATIENCE, SITE, Site, program, serving
 
 QUIET = [
     "--disable-background-networking",
@@ -35,13 +34,14 @@ def browser():
     """Chromium, or with TEST_BROWSER=firefox the system's Firefox, through WebDriver BiDi."""
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        if os.environ.get("TEST_BROWSER") == "firefox":
+        if FIREFOX:
             browser = playwright.firefox.launch(
                 channel="moz-firefox",
                 executable_path=program("firefox-esr", "firefox"),
                 firefox_user_prefs={
                     "network.dns.forceResolve": "127.0.0.1",
                     "network.proxy.type": 0,
+                    "ui.prefersReducedMotion": 1,
                 },
             )
         else:
@@ -73,6 +73,26 @@ def site(browser, server, skip_time, monkeypatch):
     yield site
     site.close()
     assert not site.faults
+
+
+@pytest.fixture(autouse=FIREFOX)
+def in_firefox(monkeypatch):
+    """Its driver sends keys only to the front window, and lacks some other things."""
+    press, fill = Locator.press, Locator.fill
+
+    def pressing(locator, key):
+        locator.page.bring_to_front()
+        press(locator, key)
+
+    def filling(locator, text):
+        locator.evaluate("field => field.value = ''")
+        fill(locator, text)
+
+    monkeypatch.setattr(Locator, "press", pressing)
+    monkeypatch.setattr(Locator, "fill", filling)
+    monkeypatch.setattr(Locator, "tap", Locator.click)
+    for owner, name in (Page, "expect_download"), (Page, "route"), (Touchscreen, "tap"):
+        monkeypatch.setattr(owner, name, lambda *_, name=name: pytest.skip(f"Firefox lacks {name}"))
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from durak_env import Game
 SITE = "durak.example.org"  # the browser finds it on loopback
 PATIENCE = 120  # seconds until a test gives up; a first move may wait for the compiler
 NEVER = 3600  # seconds that no test takes
+FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True}
 CORNER = {"position": {"x": 10, "y": 10}}  # of a card, which the next does not cover
 
@@ -51,7 +52,8 @@ class Site:
         )
 
     def blank(self, **options):
-        return self._page_in(self.browser.new_context(reduced_motion="reduce", **options))
+        motion = {} if FIREFOX else {"reduced_motion": "reduce"}  # which has it as a preference
+        return self._page_in(self.browser.new_context(**motion, **options))
 
     def tab(self, beside, place):
         """Another page in the browser of the page `beside`."""

@@ -75,7 +75,7 @@ def test_reviews_that_nobody_waits_for_stop_and_the_next_explains_its_figures(si
         for number in range(limits.REVIEWS_AT_ONCE):
             page.goto(f"{site.address}#review/{site.keep(position('7H', '8H', leader=number))}")
             begun.get(timeout=PATIENCE)
-            page.get_by_role("link", name="Back").press("Enter")
+            page.get_by_role("link", name="Back").dispatch_event("click")
             assert stopped.get()
 
     game = position("7C 9D", "7D 9C QH", leader=1, moves=["attack 7D", "take", "pass"])

@@ -1,8 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from durak_agents.table import limits
 from tests.helpers import position
-from tests.table.browser.harness import CORNER, PHONE, button, card, stop_clock
+from tests.table.browser.harness import CORNER, FIREFOX, PHONE, button, card, stop_clock
 
 
 def test_the_second_half_of_a_double_click_plays_nothing(site):
@@ -40,6 +41,7 @@ def test_a_double_tap_on_the_last_take_leaves_the_result_on_the_screen(site):
     assert not page.evaluate("(spot) => document.elementFromPoint(...spot).closest('button')", spot)
 
 
+@pytest.mark.skipif(FIREFOX, reason="its driver shows no sockets")
 def test_news_from_the_table_costs_neither_a_press_nor_the_keyboards_place(site, skip_time):
     game = position("7D 8D", "9D TD", "6C 7C")
     code, tokens = site.room("Anna", "Boris", "Clara", game=game)
