@@ -112,8 +112,12 @@ def test_the_site_builds_without_a_warning(tmp_path):
     assert (done.stderr, done.returncode) == ("", 0)
     page = " ".join((tmp_path / "api.txt").read_text().split())
     assert not re.findall(r"Pydantic\w+|<lambda>|Annotated|docs/[\w-]+\.md", page)
-    for name in TrainConfig().to_dict():
-        assert re.search(rf"\*\*{name}\*\* \(\*.+?\) -- \w.+?\(default ", page), name
+    for name, default in TrainConfig().to_dict().items():
+        shown = re.search(
+            rf'\*\*{name}\*\* \(\*[^)]+\) -- [^*]+ \(default "([^*]+?)"\)',
+            page.partition("class durak_agents.TrainConfig")[2],
+        )
+        assert shown[1] == repr(default)
 
 
 def test_the_citation_names_this_version():
@@ -125,10 +129,3 @@ def test_every_part_of_the_observation_is_documented():
     assert [
         name for name in observation_layout(Rules(4, teams=True)) if f"`{name}`" not in page
     ] == []
-
-
-def test_every_setting_is_documented_with_its_default():
-    page = (ROOT / "docs/training.md").read_text()
-    for name, default in TrainConfig().to_dict().items():
-        shown = default if isinstance(default, int | float | str) else ""
-        assert f"| `{name}` | {shown} |" in page
