@@ -272,10 +272,8 @@ def _open(
         # An object's own settings are in no file, so its matches are never taken to stand.
         if all(e.spec for e in each.lineup.entrants) and (trust_edits or not any(store.edits)):
             outdated.remove(pair)
-            if (
-                changed.isdisjoint(pair[:2])
-                and (entrant := each.first_to_play_otherwise()) is not None
-            ):
+            entrant = each.first_to_play_otherwise() if changed.isdisjoint(pair[:2]) else None
+            if entrant is not None:
                 changed.add(pair[entrant % 2])
     outdated |= {pair for pair in matches if changed.intersection(pair[:2])}
 

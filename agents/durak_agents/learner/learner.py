@@ -73,9 +73,7 @@ class Learner:
             parts = algorithm.prepare(rollouts, np.random.default_rng(self._seed("prepare")))
             if not isinstance(parts, list) or not all(isinstance(part, Turns) for part in parts):
                 raise ValueError("it must return a list of Turns")
-        if (
-            self.hardware.device.type != "cpu" and len(parts) > 1
-        ):  # a GPU likes its work in one piece
+        if self.hardware.device.type != "cpu" and len(parts) > 1:  # a GPU likes work in one piece
             parts = [Turns.join(parts)]
         loaders = [self._minibatches(part, self._seed(n)) for n, part in enumerate(parts)]
         all_parts, logged, norms = sum(self.cluster.gather(len(parts))), [], []

@@ -70,14 +70,11 @@ class SelfPlay:
         if self._snapshots:
             drawn = stream(self._config.seed, "snapshot", steps) % len(self._snapshots)
             self._past_self.network.load_state_dict(self._snapshots[drawn])
-        kernels, length = (
-            self._hardware.kernels(self._algorithm.network),
-            self._config.rollout_steps,
-        )
+        kernels = self._hardware.kernels(self._algorithm.network)
 
         def play(block: int) -> tuple[Turns, Tally]:
             with self._hardware.autocast():
-                return self.actors[block].collect(kernels, length, seeds(block))
+                return self.actors[block].collect(kernels, self._config.rollout_steps, seeds(block))
 
         return self._hardware.map(play, range(len(self.actors)))
 

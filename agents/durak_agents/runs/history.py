@@ -93,12 +93,8 @@ def carried_on(
         edits = _edits_since(saved, config, now)
         check_unedited(edits, folder, trust_edits)
         if trust_edits:  # an object's settings are in no file
-            edits += [
-                spec
-                for name in OTHER_PLAYERS
-                for spec in config.to_dict()[name]
-                if spec.startswith("<")
-            ]
+            specs = (spec for name in OTHER_PLAYERS for spec in config.to_dict()[name])
+            edits += [spec for spec in specs if spec.startswith("<")]
         history.trusted_edits = sorted({*history.trusted_edits, *edits})
     history.fingerprints = history.fingerprints | now
     history.named = history.named or sorted(named)

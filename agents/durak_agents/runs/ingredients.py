@@ -85,10 +85,8 @@ def users_own(config: TrainConfig) -> dict[str, list[str]]:
     """The settings whose specs would run a user's code, or stand for objects."""
     plain = config.to_dict()
     own = {name: [spec] for name, spec in own_code(config).items()}
-    for name, specs in (
-        *((each, plain[each]) for each in OTHER_PLAYERS),
-        ("init", [plain["init"] or ""]),
-    ):
+    agents = {name: plain[name] for name in OTHER_PLAYERS} | {"init": [plain["init"] or ""]}
+    for name, specs in agents.items():
         if any(spec.startswith("<") or Spec(spec).needs_import for spec in specs):
             own[name] = list(specs)
     return own

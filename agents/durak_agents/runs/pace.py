@@ -6,6 +6,8 @@ from durak_agents.learner.selfplay import SelfPlay
 from durak_agents.model.compiled.network import why_in_torch
 from durak_agents.model.network import name_of
 
+_IN_PYTHON = "opponents", "partners", "reward", "starts"
+
 
 def pace_of(learner: Learner) -> str:
     config, name = learner.config, name_of(learner.network)
@@ -19,8 +21,6 @@ def pace_of(learner: Learner) -> str:
         return f"slow path: {name} is on the GPU, but the games are on the CPU, since {reason}"
     else:
         where = f"the games and {name} are on the GPU"
-    if slower := [
-        each for each in ("opponents", "partners", "reward", "starts") if getattr(config, each)
-    ]:
+    if slower := [each for each in _IN_PYTHON if getattr(config, each)]:
         return f"fast path: {where}, but each step waits for the {' and the '.join(slower)}"
     return f"fast path: {where}"

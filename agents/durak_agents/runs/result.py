@@ -88,9 +88,8 @@ class Run:
             own = users_own(config.replace(init=None))
             again = "".join(f" --{name} {shlex.join(specs)}" for name, specs in own.items())
             lines.append(f"go on:       {durak} train --resume --out {folder}{again}")
-        spec = folder + (
-            f",network={shlex.quote(split(config.network)[0])}" if config.network else ""
-        )
+        network = split(config.network or "")[0]
+        spec = folder + (f",network={shlex.quote(network)}" if network else "")
         flags = "".join(f" {each}" for each in as_flags(commonest(config.tables)))
         lines.append(f"measure it:  {durak} match {spec} lowest{flags}")
         lines.append(f"its curves:  {tensorboard} --logdir {folder}")

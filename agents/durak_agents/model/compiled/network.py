@@ -54,10 +54,8 @@ def why_in_torch(network: Network) -> str:
     """Why the kernels do not run it, or else nothing. A subclass's `forward` is tried once."""
     if (reason := objection(network)) or not overrides(network):
         return reason
-    kernels, game = (
-        Compiled(cast(CardNet, network)),
-        Game(Rules(deck_size=network.deck_size, hand_size=2), seed=0, leader=0),
-    )
+    kernels = Compiled(cast(CardNet, network))
+    game = Game(Rules(deck_size=network.deck_size, hand_size=2), seed=0, leader=0)
     with torch.no_grad():
         output_of(network, network.inputs([game.view(0)] * 2), kernels)
     return "" if kernels.was_used else "its forward does not call super().forward(seen) as it is"
@@ -75,12 +73,8 @@ class Compiled(Kernels):
         self._network, self._is_wrapped = weakref.ref(network), overrides(network)
         self._snapshot = Snapshot(network) if watched or self._is_wrapped else None
         self.can_play, self.was_used = not self._is_wrapped and shape.features == VERSION, False
-        usual = (
-            {"features", "cards", "hidden_features"}
-            if shape.critic_width
-            else {"features", "cards"}
-        )
-        is_usual = set(network.reads) == usual
+        of_critic = {"hidden_features"} if shape.critic_width else set()
+        is_usual = set(network.reads) == {"features", "cards", *of_critic}
         self.can_roll_out = self.can_play and is_usual and not overrides(network, "critic")
         self._modules: list[Any] = [network.trunk.situation, network.trunk.card, network.value]
         self._modules += [network.context, network.move, network.played, network.mix, network.score]
