@@ -22,6 +22,7 @@ def bots():
 def few_playouts_and_no_hurry(monkeypatch):
     monkeypatch.setattr(limits, "REVIEW_PLAYOUTS", 16)
     monkeypatch.setattr(limits, "REVIEW_SECONDS", 3600)
+    monkeypatch.setattr(limits, "JUDGING_SECONDS", 3600)
 
 
 def test_the_playouts_from_the_first_move_are_played_to_the_end(bots):
@@ -68,11 +69,16 @@ def test_a_hard_endgame_leaves_the_solver_time_for_the_easy_moves():
 
 def test_a_costly_move_is_found_before_the_endgame_from_that_seats_knowledge_alone(bots):
     def reviewed(rival, stock, move):
-        game = position("6D AS", rival, stock=stock, leader=1, moves=["attack 6C", move])
+        game = position("6D 7D", rival, stock=stock, leader=1, moves=["attack 6C", move])
         return review(game.record(), bots)["frames"][1]["mistake"]
 
-    found = reviewed("6C 9H TH", "7C 8C 6S", "take")
+    found = reviewed("6C 9H TH", "JC JD 7S", "take")
     assert found["better"] != "take"
     assert found["cost"] > max(0.05, found["margin"])
-    assert reviewed("6C 7C 8C", "9H TH 6S", "take") == found
-    assert reviewed("6C 9H TH", "7C 8C 6S", found["better"]) is None
+    assert reviewed("6C JC JD", "9H TH 7S", "take") == found
+    assert reviewed("6C 9H TH", "JC JD 7S", found["better"]) is None
+
+
+def test_a_move_that_only_the_networks_values_dislike_is_no_mistake(bots):
+    game = position("9C AS", "6C 9H TH", stock="7C 8C QS", leader=1, moves=["attack 6C", "take"])
+    assert review(game.record(), bots)["frames"][1]["mistake"] is None

@@ -100,6 +100,49 @@ def test_a_player_keeps_their_losses_on_another_device(bots):
 
 
 @in_a_loop
+def test_a_newcomer_who_takes_over_a_held_seat_is_not_charged_with_its_game(bots):
+    room = room_of(bots, "Anna", "Boris")
+    anna, boris = room.seats
+    play(room, "attack 7C", "take")
+    room.disconnect(boris, boris.windows[0])
+    room.claim(1, "Clara", newcomer="Clara")
+    room.handle(anna, {"type": "grant", "seat": 1, "on": True})
+    finish(room)
+    assert (score(room), boris.former) == ([("Anna", 0), ("Clara", 0)], "Boris")
+    assert [(each.name, each.losses) for each in room.seats.departed()] == [("Boris", 1)]
+
+
+@in_a_loop
+def test_another_name_in_the_same_browser_is_another_person_who_has_seen_the_same_cards(bots):
+    room = room_of(bots, "Anna", "Boris", "Clara")
+    room.claim(0, "phone")
+    room.handle(room.seats[0], {"type": "grant", "seat": 0, "on": True})
+    room.leave(room.seats[1])
+    with pytest.raises(ValueError, match="seen seat 1's cards"):
+        room.join("Dina", browser="Anna")
+    room.connect(room.seats.held_by(room.join("Egor", browser="Boris")), passive=False)
+    finish(room)
+    assert [name for name, _ in score(room)] == ["Anna", "Egor", "Clara"]
+    room.leave(room.seats[1])
+    room.join("Dina", browser="Anna")
+    assert score(room)[:2] == [("Anna", 0), ("Dina", 0)]
+
+
+@in_a_loop
+def test_only_an_absent_players_seat_is_freed_and_before_the_deal_it_opens(bots, monkeypatch):
+    room = Room(Rules(3), ["person"] * 3, bots, pace=0)
+    anna, boris = sit(room, "Anna"), sit(room, "Boris")
+    monkeypatch.setattr(limits, "ABANDONED_SECONDS", 0)
+    room.disconnect(boris, boris.windows[0])
+    room.handle(anna, {"type": "replace", "seat": 1})
+    room.connect(boris, passive=True)
+    assert not boris.may_be_freed
+    room.disconnect(boris, boris.windows[0])
+    room.handle(anna, {"type": "free", "seat": 1})
+    assert boris.open
+
+
+@in_a_loop
 def test_a_browser_that_has_seen_a_hand_gets_only_that_seat_until_the_game_is_over(bots):
     room = room_of(bots, "Anna", "Boris", "Clara")
     for number in 1, 2:

@@ -318,7 +318,7 @@ def test_only_its_holder_can_give_away_a_seat_that_is_being_played(client):
         ThreadPoolExecutor() as pool,
     ):
         asking = pool.submit(client.post, f"/api/rooms/{code}/claim", json={"seat": 1})
-        holder.until(lambda state: state["claims"] == [1])
+        holder.until(lambda state: state["claims"] == [{"seat": 1, "newcomer": None}])
         assert "not yours to give" in other.refusal(type="grant", seat=1, on=True)
         holder.socket.send_json({"type": "grant", "seat": 1, "on": True})
         assert holder.until(lambda each: each["type"] == "closed")["no_seat"]

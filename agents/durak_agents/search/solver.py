@@ -104,25 +104,26 @@ class Solver:
     def __init__(self, nodes: int = DEFAULT_NODES) -> None:
         self._budget = whole_number("nodes", nodes, 1, MAX_NODES)
         self._searches: dict[int, proof.Search] = {}  # by the seat whose win is in question
-        self.nodes, self.most_at_once = 0, self._budget  # for one search; a value takes two
+        self.nodes = 0
 
-    def value(self, state: Row, seat: int) -> str:
+    def value(self, state: Row, seat: int, most: int = MAX_NODES) -> str:
+        """It takes two searches, each of at `most` so many of the budget's nodes."""
         if state["phase"] == OVER:
             return (
                 "draw" if state["durak"] == NOBODY else "loss" if state["durak"] == seat else "win"
             )
         other = state["attacker"] + state["defender"] - seat
-        wins = self._wins(state, seat)
-        loses = not wins and self._wins(state, other)
+        wins = self._wins(state, seat, most)
+        loses = not wins and self._wins(state, other, most)
         if wins or loses:
             return "win" if wins else "loss"
         return "unknown" if wins is None or loses is None else "draw"
 
-    def move_value(self, state: Row, action: int) -> str:
+    def move_value(self, state: Row, action: int, most: int = MAX_NODES) -> str:
         """The value of a legal action for the mover."""
         after = copy_of(state)
         proof.play_on(after, action)
-        return self.value(after, state["to_move"])
+        return self.value(after, state["to_move"], most)
 
     def best_line(self, state: Row) -> list[int]:
         """Best play by both seats, until the game ends, a draw repeats or the budget runs out."""
@@ -149,10 +150,10 @@ class Solver:
         legal.sort(key=lambda action: proof.move_cost(state, action))
         return next((a for a in legal if self.move_value(state, a) == value), None)
 
-    def _wins(self, state: Row, seat: int) -> bool | None:
+    def _wins(self, state: Row, seat: int, most: int) -> bool | None:
         search = self._searches.get(seat) or proof.new_search(slots=1 << 10, depth=128)
         proof.begin(search, state)
-        limit = min(self._budget, self.nodes + self.most_at_once)
+        limit = min(self._budget, self.nodes + most)
         while True:
             done = int(search.totals[0]["nodes"])
             status = proof.advance(search, seat, done + min(limit - self.nodes, _SLICE))

@@ -20,6 +20,7 @@ REVIEWS_AT_ONCE = 2
 REVIEW_MOVES = 2000
 REVIEW_PLAYOUTS = 400  # from each position, for the graph
 REVIEW_SECONDS = 8  # for all of them
+JUDGING_SECONDS = 20  # for the playouts that find the costly moves
 REVIEW_NODES = 3_000_000  # searched by the solver
 RECORDS_KEPT = 500  # so that their reviews' addresses work
 REVIEWS_KEPT = 20  # the others are made again

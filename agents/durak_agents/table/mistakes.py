@@ -22,8 +22,8 @@ from durak_env.notation.moves import Move
 Choices = dict[int, tuple[Game, Move]]  # by the move's index: the game before it, and the move
 
 _FIRST_NODES, _GROWTH = 200, 8  # of the solver's look at a move, from round to round
-_GLANCE, _LOOK = 16, 192  # worlds: for every move, and then for the played one and the best other
-_DEPTH = 6  # decisions for each seat, after which a network's values end a rollout
+_GLANCE, _LOOK = 16, 600  # worlds: for every move, and then for the played one and the best other
+_DEPTH = 6  # decisions for each seat, after which a network's values end a glance
 _LEAST_COST, _CLEAR = 0.05, 3  # in the chance of ending as durak; and in standard errors
 
 
@@ -41,16 +41,15 @@ def solved(choices: Choices, unwanted: threading.Event) -> dict[int, dict[Move, 
     values = {
         index: dict.fromkeys(game.legal_moves(), "unknown") for index, game in endgames.items()
     }
-    solver = Solver(limits.REVIEW_NODES)
-    solver.most_at_once = _FIRST_NODES
+    solver, most = Solver(limits.REVIEW_NODES), _FIRST_NODES
     waiting = [(index, move) for index in reversed(values) for move in values[index]]  # for proofs
     while waiting and solver.nodes < limits.REVIEW_NODES:
         for index, move in waiting:
             stop_if(unwanted)
-            game = endgames[index]
-            values[index][move] = solver.move_value(game.kernel_state, game.rules.action_id(move))
+            state, rules = endgames[index].kernel_state, endgames[index].rules
+            values[index][move] = solver.move_value(state, rules.action_id(move), most)
         waiting = [(index, move) for index, move in waiting if values[index][move] == "unknown"]
-        solver.most_at_once *= _GROWTH
+        most *= _GROWTH
     return values
 
 
@@ -61,7 +60,7 @@ def mistakes_in(
     unwanted: threading.Event,
 ) -> tuple[dict[int, Mistake], int]:
     """Those that are proved or clear of the noise, and how many choices there was no time for."""
-    found, suspects, deadline = {}, [], time.monotonic() + limits.REVIEW_SECONDS
+    found, suspects, deadline = {}, [], time.monotonic() + limits.JUDGING_SECONDS
     left = len(choices)
     for index, (game, played) in reversed(choices.items()):  # late moves matter most
         stop_if(unwanted)
@@ -74,7 +73,7 @@ def mistakes_in(
             m for m in view.legal_moves() if m != played and WORTH.get(known.get(m, ""), 1) > worst
         ]
         if others and not proved:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline - limits.JUDGING_SECONDS / 2:
                 continue
             gains = _gains(judge, view, played, others, _GLANCE, 2 * index).mean(1)
             if gains.max() > _LEAST_COST / 2:
@@ -82,10 +81,11 @@ def mistakes_in(
                 continue
         left -= 1
 
-    # On new worlds, since the best of several noisy moves looks better than it is.
+    # On new worlds, since the best of several noisy moves looks better than it is, and to the end,
+    # since the errors of a network's values do not average out.
     for _, index, view, better in sorted(suspects, key=lambda each: -each[0]):
         stop_if(unwanted)
-        if time.monotonic() > deadline + limits.REVIEW_SECONDS / 2:
+        if time.monotonic() > deadline:
             break
         (gains,) = _gains(judge, view, choices[index][1], [better], _LOOK, 2 * index + 1)
         cost, error, left = float(gains.mean()), float(gains.std(ddof=1)) / _LOOK**0.5, left - 1
@@ -109,7 +109,7 @@ def _gains(
     """(others, worlds): by how much each would have lowered the chance of ending as durak."""
     worlds = sample_worlds(view.kernel_state, count, key)
     actions = np.array([view.rules.action_id(move) for move in (played, *others)])
-    if judge.has_values:
+    if judge.has_values and count == _GLANCE:
         payoffs = lambda_returns(judge, view, worlds, actions, _DEPTH * view.rules.players)
     else:
         payoffs = rollout_payoffs(judge, view, worlds, actions, TO_THE_END)

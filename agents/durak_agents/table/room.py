@@ -13,8 +13,8 @@ from durak_agents.table import limits
 from durak_agents.table.bots import Bots
 from durak_agents.table.frames import choice, frame
 from durak_agents.table.hints import Hints
-from durak_agents.table.seats import Message, Outbox, Seat, Seats
-from durak_agents.table.wording import describe
+from durak_agents.table.seats import Claim, Message, Outbox, Seat, Seats
+from durak_agents.table.wording import describe, shown_name
 from durak_env.batch.batched import BatchedAgent
 from durak_env.game.game import Game
 from durak_env.game.record import Record
@@ -62,20 +62,26 @@ class Room:
         """The token of the browser's seat. If it has none, it takes one that nobody holds."""
         if held := self.seats.held_in(browser):
             return held.token
-        seat = self.seats.take(number, browser)
-        seat.rename(name)
+        seat = self.seats.take(number, browser, name)
         self._changed()
         return seat.token
 
     def leave(self, seat: Seat, why: str = "You have given up your seat.") -> None:
         """Free the seat for a newcomer. Once the cards are dealt, a bot plays it meanwhile."""
-        if self.seats.filled and seat.number is not None and not seat.bot:
+        if not self.seats.filled:
+            seat.bot = None
+        elif seat.number is not None and not seat.bot:
             self._give_to_bot(seat)
         seat.vacate(why)
         self._changed()
 
-    def claim(self, number: int, browser: str = "") -> asyncio.Future[str]:
-        """Ask the table for a held seat. Cancelling the answer, a new token, withdraws that."""
+    def claim(
+        self, number: int, browser: str = "", newcomer: str | None = None
+    ) -> asyncio.Future[str]:
+        """Ask the table for a held seat, as its holder or under a `newcomer`'s name.
+
+        Cancelling the answer, a new token, withdraws that.
+        """
         seat, answer = self.seats[number], asyncio.Future[str]()
         if held := self.seats.held_in(browser):
             answer.set_result(held.token)
@@ -85,7 +91,7 @@ class Room:
         if seat.claimed:
             raise ValueError("somebody is already asking for that seat")
         self.seats.check_unseen(seat, browser)
-        seat.claim, seat.claimant = answer, browser
+        seat.claim = Claim(answer, browser, newcomer and shown_name(newcomer))
         answer.add_done_callback(lambda _: self._tell_all())
         self._tell_all()
         return answer
@@ -196,7 +202,7 @@ class Room:
             mover.count_move()
         self._next_turn()
         if self.game.over:
-            players = [seat.finish() for seat in self.seats]
+            players = self.seats.end_game()
             names = tuple(player.name for player in players)
             self.finished = dataclasses.replace(self.game.record(), players=names)
             self.games_played += 1
@@ -204,7 +210,6 @@ class Room:
                 players[number].losses += 1
             if self.game.durak is not None:
                 self.team_losses[self.game.durak % 2] += 1
-            self.seats.forget_cards()
 
     def _next_turn(self) -> None:
         self.turn += 1
@@ -216,17 +221,14 @@ class Room:
     def _changed(self) -> None:
         if self.seats.want_another():
             self._deal_again()
+        if self._mover:
+            self.seats.begin_game()
         self.active_at = time.monotonic()
         self._tell_all()
         if not self._driver or self._driver.done():
             self._driver = asyncio.create_task(self._drive())
 
     def _tell_all(self) -> None:
-        for seat in self.seats if self._mover else ():  # the cards are out
-            if not seat.moves:
-                seat.count_move()
-            if seat.holder:
-                seat.holder.has_seen = seat.number
         self.seats.await_players(self._mover)
         self.hints.used |= self.hints.on and self._mover is not None
         self._told_absences = self._absences()
@@ -247,7 +249,12 @@ class Room:
             "team_losses": self.team_losses,
             "seats": list(map(_seat_state, self.seats)),
             "you": seat.number,
-            "claims": [each.number for each in self.seats if self._may_grant(seat, each)],
+            "departed": [(each.name, each.losses) for each in self.seats.departed()],
+            "claims": [
+                {"seat": each.number, "newcomer": each.claim.newcomer}
+                for each in self.seats
+                if each.claim and self._may_grant(seat, each)
+            ],
         }
         seat.send(self._about | state | game)
 
@@ -259,6 +266,8 @@ class Room:
             view, shown = self.game.view(self.game.to_move or 0), frame(self.game)
         else:
             view = self.game.view(seat.number)
+            if not self.game.over:
+                self.seats.note_seen(seat)
             if seat is not self._mover or self._next_to_drive():
                 return frame(view)
             shown = frame(view) | choice(view)

@@ -6,7 +6,7 @@ import dataclasses
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from durak_agents.table import limits
 from durak_agents.table.wording import shown_name
@@ -33,8 +33,16 @@ class Player:
     """A person, in whichever seat and on whichever device; or the bots of one seat."""
 
     name: str = ""
+    browser: str = ""  # a secret of their present one, which has one seat however often it asks
     losses: int = 0
-    has_seen: int | None = None  # the seat whose cards of this deal it has been shown
+
+
+class Claim(NamedTuple):
+    """A request for a seat that a person holds."""
+
+    token: asyncio.Future[str]  # the answer
+    browser: str
+    newcomer: str | None  # a name; None for the holder, on another device
 
 
 @dataclasses.dataclass(eq=False)
@@ -42,12 +50,10 @@ class Seat:
     number: int | None  # None for the watcher of a table of bots
     holder: Player | None = None  # a person
     token: str = ""  # of that person
-    browser: str = ""  # a secret of that person's browser, which has one seat however often it asks
     bot: BatchedAgent | None = None  # who plays it, if no person does
     house: Player = dataclasses.field(default_factory=Player)  # for games that are no person's
     windows: list[Outbox] = dataclasses.field(default_factory=list)  # all show the same
-    claim: asyncio.Future[str] | None = None  # the new token, for a browser that has asked for it
-    claimant: str = ""  # that browser
+    claim: Claim | None = None
     # Of this game. A bot's moves count for the last person who held the seat.
     moves: collections.Counter[Player] = dataclasses.field(default_factory=collections.Counter)
     last_holder: Player | None = None
@@ -60,6 +66,10 @@ class Seat:
     @property
     def name(self) -> str:
         return self.holder.name if self.holder else ""
+
+    @property
+    def browser(self) -> str:
+        return self.holder.browser if self.holder else ""
 
     @property
     def former(self) -> str:
@@ -91,11 +101,11 @@ class Seat:
     @property
     def may_be_freed(self) -> bool:
         """Whether the others may take it from its holder, for a newcomer."""
-        return bool(self.token) and (self.abandoned or not self.is_asked)
+        return bool(self.token) and self.gone
 
     @property
     def claimed(self) -> bool:
-        return self.claim is not None and not self.claim.done()
+        return self.claim is not None and not self.claim.token.done()
 
     def send(self, message: Message) -> None:
         for window in self.windows:
@@ -108,7 +118,6 @@ class Seat:
         self.windows, self.left_at = [], time.monotonic()
 
     def count_move(self) -> None:
-        """The first is the deal, so that a tie goes to whoever was dealt the cards."""
         self.last_holder = self.holder or self.last_holder
         self.moves[self.last_holder or self.house] += 1
 
@@ -124,17 +133,17 @@ class Seat:
         assert self.holder
         self.holder.name = shown_name(name) or f"Player {(self.number or 0) + 1}"
 
-    def hand_to(self, player: Player, browser: str) -> None:
-        self.dismiss("This seat has moved to another device.", no_seat=True)
-        self.holder, self.browser = player, browser
-        self.token, self.awaited_since = secrets.token_urlsafe(24), None
+    def hand_to(self, player: Player) -> None:
+        whither = "moved to another device" if player is self.holder else "gone to a newcomer"
+        self.dismiss(f"This seat has {whither}.", no_seat=True)
+        self.wants_another &= player is self.holder
+        self.holder, self.token, self.awaited_since = player, secrets.token_urlsafe(24), None
 
     def vacate(self, why: str) -> None:
         self.dismiss(why, no_seat=True, left=True)
-        self.holder, self.token, self.browser, self.is_back = None, "", "", False
-        self.wants_another = False
+        self.holder, self.token, self.is_back, self.wants_another = None, "", False, False
         if self.claim and self.claimed:
-            self.claim.set_exception(ValueError("that seat has been given up; take it if you like"))
+            self.claim.token.set_exception(ValueError("that seat is now free; take it if you like"))
 
 
 class Seats:
@@ -145,7 +154,8 @@ class Seats:
         for seat, bot in zip(self._all, bots, strict=True):
             if bot:
                 seat.give_to(bot)
-        self._people: dict[str, Player] = {}  # by browser, also after they have left
+        self._people: list[Player] = []  # also after they have left
+        self._seen: dict[str, int] = {}  # by browser, the seat whose cards it has been shown
         self.visitors = [seat for seat in self._all if not seat.bot] or [Seat(None)]
 
     def __iter__(self) -> Iterator[Seat]:
@@ -165,33 +175,51 @@ class Seats:
         unheld = [seat for seat in self.visitors if not seat.token]
         return [seat for seat in unheld if seat.open] or unheld
 
-    def take(self, number: int | None, browser: str) -> Seat:
+    def departed(self) -> list[Player]:
+        """Those who have lost a game here, and have no seat now."""
+        seated = [seat.holder for seat in self._all]
+        return [each for each in self._people if each.losses and each not in seated]
+
+    def take(self, number: int | None, browser: str, name: str) -> Seat:
         """For a browser that has no seat: this one, or any that is free."""
         if not (free := self.free()):
             raise ValueError("this room has no open seat")
-        player = self._people.get(browser) or Player()
-        usual = next((seat for seat in free if seat.number == player.has_seen), free[0])
+        usual = next((seat for seat in free if seat.number == self._seen.get(browser)), free[0])
         if (seat := usual if number is None else self[number]) not in free:
             raise ValueError("that seat is taken")
         self.check_unseen(seat, browser)
-        self._hand_over(seat, player, browser)
+        self._seat_newcomer(seat, browser, name)
         return seat
 
+    def _seat_newcomer(self, seat: Seat, browser: str, name: str) -> None:
+        """Whoever returns in the same browser, under no other name, is the same person."""
+        known = (each for each in reversed(self._people) if browser and each.browser == browser)
+        if not (player := next((p for p in known if shown_name(name) in ("", p.name)), None)):
+            self._people.append(player := Player(browser=browser))
+        seat.hand_to(player)
+        seat.rename(shown_name(name) or player.name)
+
+    def note_seen(self, seat: Seat) -> None:
+        if seat.browser and seat.number is not None:
+            self._seen[seat.browser] = seat.number
+
     def check_unseen(self, seat: Seat, browser: str) -> None:
-        seen = self._people.get(browser, Player()).has_seen
+        seen = self._seen.get(browser)
         if seen is not None and seen != seat.number:
             raise ValueError(
                 f"you have seen seat {seen + 1}'s cards, so in this game you can sit only there"
             )
 
-    def forget_cards(self) -> None:
-        for player in self._people.values():
-            player.has_seen = None
+    def begin_game(self) -> None:
+        """The deal counts as a move, so that a tie goes to whoever was dealt the cards."""
+        for seat in self._all:
+            if not seat.moves:
+                seat.count_move()
 
-    def _hand_over(self, seat: Seat, player: Player, browser: str) -> None:
-        seat.hand_to(player, browser)
-        if browser:
-            self._people[browser] = player
+    def end_game(self) -> list[Player]:
+        """Whose game each seat's was."""
+        self._seen.clear()
+        return [seat.finish() for seat in self._all]
 
     def held_by(self, token: object) -> Seat:
         for seat in self.visitors:
@@ -204,15 +232,20 @@ class Seats:
 
     def answer_claim(self, seat: Seat, granted: bool) -> None:
         assert seat.claim
+        assert seat.holder
+        token, browser, newcomer = seat.claim
         if not granted:
-            seat.claim.set_exception(ValueError("the table said no"))
-        elif held := self.held_in(seat.claimant):  # another tab has got one meanwhile
-            seat.claim.set_result(held.token)
+            token.set_exception(ValueError("the table said no"))
+        elif held := self.held_in(browser):  # another tab has got one meanwhile
+            token.set_result(held.token)
         else:
-            assert seat.holder
-            self.check_unseen(seat, seat.claimant)
-            self._hand_over(seat, seat.holder, seat.claimant)
-            seat.claim.set_result(seat.token)
+            self.check_unseen(seat, browser)
+            if newcomer is None:
+                seat.holder.browser = browser
+                seat.hand_to(seat.holder)
+            else:
+                self._seat_newcomer(seat, browser, newcomer)
+            token.set_result(seat.token)
 
     def await_players(self, mover: Seat | None) -> None:
         """A person's clock runs from the moment at which the table begins to wait for them."""

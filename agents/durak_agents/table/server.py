@@ -69,6 +69,7 @@ class Claim(Body):
     expected = "this should be a JSON object with the number of your seat"
 
     seat: int
+    newcomer: str | None = None  # a name, unless the seat is the asker's own
 
 
 def make_app(
@@ -162,8 +163,8 @@ def _add_rooms(app: FastAPI, rooms: Rooms) -> None:
         room, asked = rooms[code], await Claim.read(request)
         try:
             async with asyncio.timeout(limits.CLAIM_SECONDS):
-                token = await _while_wanted(request, room.claim(asked.seat, asked.browser))
-                return {"token": token}
+                token = room.claim(asked.seat, asked.browser, asked.newcomer)
+                return {"token": await _while_wanted(request, token)}
         except TimeoutError:
             raise ValueError("nobody at the table has answered; tell them, and ask again") from None
 

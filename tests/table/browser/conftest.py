@@ -59,7 +59,7 @@ def server(browser):
         patch.setattr(limits, "REQUEST_RATE", (1000, 1000))
         patch.setattr(limits, "SWEEP_SECONDS", 0.05)
         patch.setattr(limits, "REVIEW_PLAYOUTS", 8)
-        for wait in ("CUT_SECONDS", "CLAIM_SECONDS", "REVIEW_SECONDS"):
+        for wait in ("CUT_SECONDS", "CLAIM_SECONDS", "REVIEW_SECONDS", "JUDGING_SECONDS"):
             patch.setattr(limits, wait, NEVER)
         review.warm_up(bots := Bots())
         app = make_app(bots, pace=0, sites=[SITE])

@@ -165,6 +165,7 @@ def play_out(*pages):
             choices = page.locator("#hand .playable, #actions [data-move]")
             if choices.count():
                 turn = page.locator("#felt").get_attribute("data-turn")
+                page.locator("#felt").focus()  # or this could count as a double press
                 choices.first.press("Enter")
                 if page.locator("#hand .chosen").count():
                     page.keyboard.press("Enter")

@@ -39,7 +39,7 @@ def test_a_joiner_takes_the_open_seat_and_not_a_stand_ins_and_the_game_begins_un
 def test_the_others_can_give_a_seat_to_its_players_new_device(site):
     code, tokens = site.room("Anna", "Boris", game=position("7D 8D", "9D TD"))
     anna, phone = site.sit(code, tokens[0]), site.open(code, **PHONE)
-    mine = phone.get_by_role("listitem").filter(has_text="Boris").get_by_role("button")
+    mine = phone.get_by_role("listitem").filter(has_text="Boris").get_by_text("This is my seat")
     mine.press("Enter")
     expect(anna.locator("#claims")).to_contain_text("asks for Boris's seat")
     button(anna, "Refuse").press("Enter")

@@ -71,3 +71,27 @@ def test_the_door_follows_the_room_and_the_waiting_room_shows_a_bot(site, skip_t
     expect(anna.locator("#guests li").nth(1)).to_contain_text("ppo plays")
     button(anna, "Free the seat").press("Enter")
     expect(door.locator("#door-seats")).not_to_contain_text("Boris")
+
+
+def test_a_newcomer_takes_over_from_a_player_who_is_away(site):
+    game = position("7C", "8D 9D", moves=["attack 7C"])
+    code, (token, _) = site.room("Anna", "Boris", game=game)
+    anna, clara = site.sit(code, token), site.open(code)
+    clara.locator("#guest").fill("Clara")
+    button(clara, "Take over").press("Enter")
+    expect(anna.locator("#claims")).to_contain_text("Clara, a newcomer, asks for Boris's seat")
+    button(anna, "Give the seat").press("Enter")
+    button(clara, "Take").press("Enter")
+    expect(anna.locator("#result")).to_contain_text("Clara lost 0 · Boris, who has left, lost 1")
+
+
+def test_a_key_pressed_twice_plays_one_card(site):
+    game = position("7D 7H 8C", "8D KS AS", moves=["attack 7H", "attack 7D"], multi_card_lead=True)
+    game.play("pass")
+    _, boris = site.table("Anna", "Boris", game=game)
+    boris.evaluate("Object.defineProperty(Event.prototype, 'timeStamp', { get: () => 0 })")
+    card(boris, "KS").press("Enter")
+    expect(card(boris, "AS")).to_be_focused()
+    boris.keyboard.press("Enter")
+    card(boris, "8D").press("Enter")
+    expect(boris.locator("#prompt")).to_contain_text("Boris beats with 8♦")

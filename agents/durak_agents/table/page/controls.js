@@ -42,7 +42,7 @@ export class Controls {
     element.dataset.key = card;
     if (state.legal) element.classList.add(moves.length ? "playable" : "idle");
     element.classList.toggle("chosen", card === this.#chosen);
-    element.append(this.#share(moves) || "");
+    element.append(this.#share(moves.filter((move) => move !== "show")) || "");
     element.onclick = () => {
       if (!moves.length) return toast(spoken(state.refusals?.[card] ?? "it is not your turn", this.#names));
       if (moves.length === 1 && !state.cautions[card]) return this.#play(moves[0]);

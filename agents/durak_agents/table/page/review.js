@@ -17,12 +17,13 @@ export async function showReview(code, key, seat, signal) {
   fill("near", names.map((name, each) => new Option(name, each, false, each === seat)));
   $("near").onchange = () => {
     history.replaceState(null, "", `#${reviewAddress(code, key, Number($("near").value))}`);
+    drawMistakes();
     step(0);
   };
   $("moment").max = review.frames.length - 1;
   $("leave").onclick = () => go(code);
   const margin = Math.round(98 / Math.sqrt(review.tries)); // of a 95% interval round 50%
-  fill("tries", `If every seat were played from there on by ${review.played_by}, which is not best play. From ${review.tries} playouts a move (±${margin} points).`);
+  fill("tries", `With the real hands, if every seat were played from there on by ${review.played_by}, which is not best play. From ${review.tries} playouts a move (±${margin} points). A red dot is a costly move.`);
   fill("opinion", `How often ${review.adviser} plays it`);
   fill("actions");
   drawMistakes();
@@ -30,15 +31,20 @@ export async function showReview(code, key, seat, signal) {
 }
 
 const LISTED = 5; // for each seat
+const RESULTS = { win: "wins", draw: "draws", loss: "loses" };
 
 function drawMistakes() {
   const mistakes = review.frames.flatMap((frame, index) => (frame.mistake ? [{ ...frame, index }] : []));
   mistakes.sort((a, b) => b.mistake.cost - a.mistake.cost);
-  fill("mistakes", names.flatMap((name, seat) => {
+  const near = Number($("near").value);
+  const look = (index) => () => (show(index), $("felt").scrollIntoView({ block: "nearest" }));
+  fill("mistakes", names.map((_, steps) => {
+    const seat = (near + steps) % names.length;
     const own = mistakes.filter(({ to_move }) => to_move === seat);
+    if (!own.length) return make("p", {}, `${names[seat]}: no move that was clearly costly`);
     const rest = own.length > LISTED ? `, of which these are the ${LISTED} worst` : "";
-    const found = own.length ? counted(own.length, "costly move") + rest : "no move that was clearly costly";
-    return [make("p", {}, `${name}: ${found}`), ...own.slice(0, LISTED).map((each) => button(describeMistake(each), () => show(each.index)))];
+    const listed = own.slice(0, LISTED).map((each) => button(describeMistake(each), look(each.index)));
+    return make("details", { open: !steps }, make("summary", {}, `${names[seat]}: ${counted(own.length, "costly move")}${rest}`), listed);
   }));
   const hurried = review.unjudged ? ` There was no time for ${counted(review.unjudged, "choice")}.` : "";
   fill("judged", `Judged only by what that player could know, with ${review.judge} playing on. A cost of 10 points turns a 30% chance of losing into 40%.${hurried}`);
@@ -47,7 +53,7 @@ function drawMistakes() {
 function describeMistake({ index, move, values, mistake: { better, cost, margin } }) {
   const points = (share) => Math.round(100 * share);
   const price = margin === null
-    ? `With best play that is a ${values[move]}, and to ${moveWords(better)} a ${values[better]}.`
+    ? `With best play that ${RESULTS[values[move]]}, while to ${moveWords(better)} ${RESULTS[values[better]]}.`
     : `That cost ${points(cost)} points (±${Math.max(points(margin), 1)}); it was better to ${moveWords(better)}.`;
   return `Move ${index + 1}: chose to ${moveWords(move)}. ${price}`;
 }
@@ -64,7 +70,7 @@ function show(wanted) {
   $("outcome").hidden = !frame.values;
   $("opinion").hidden = !review.adviser;
   const unknown = Object.values(frame.values ?? {}).includes("unknown");
-  fill("choices-key", moves.length && "The gold outline marks the move that was played.",
+  fill("choices-key", moves.length && "The row with the gold outline is the move that was played.",
     unknown && " “Unknown” means that there were too many ways to play on for the computer to try them all.");
   fill("chooser", `${names[frame.to_move]} could`);
   fill("moves", moves.sort((a, b) => frame.advice[b] - frame.advice[a]).map((move) => {

@@ -6,7 +6,7 @@ import { $, button, counted, download, fill, make, setTitle, showNotice, showScr
 import { forget, keep, recall } from "./memory.js";
 import { ask, attempt, dropErrand } from "./requests.js";
 import { drawTable } from "./table.js";
-import { betweenPresses } from "./taps.js";
+import { betweenPresses, moveFocusTo } from "./taps.js";
 import { openRecord } from "./upload.js";
 import { distinct, listed, namesOf, seatLabel, spoken, teamOf } from "./words.js";
 
@@ -82,7 +82,8 @@ function draw() {
   drawNews();
   if (shown && state) drawRoom();
   const same = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  (same || (inPlay && ($("hand").children[lastCard] ?? $("hand").lastChild ?? $("felt"))))?.focus?.();
+  if (same) same.focus();
+  else if (inPlay) moveFocusTo($("hand").children[lastCard] ?? $("hand").lastChild ?? $("felt"));
 }
 
 function drawRoom() {
@@ -123,9 +124,10 @@ const waitingNote = (seat) => note(seat) || (state.seats[seat].bot && "a bot");
 
 function drawClaims() {
   const answer = (seat, on) => () => send({ type: "grant", seat, on });
-  fill("claims", state?.claims.map((seat) => {
+  fill("claims", state?.claims.map(({ seat, newcomer }) => {
     const whose = seat === state.you ? "your" : `${state.seats[seat].name}'s`;
-    return make("div", {}, `Somebody on another device asks for ${whose} seat, and will see its cards.`,
+    const who = newcomer === null ? "Somebody on another device" : newcomer ? `${newcomer}, a newcomer,` : "A newcomer";
+    return make("div", {}, `${who} asks for ${whose} seat, and will see its cards.`,
       button("Give the seat", answer(seat, true), "primary", `give ${seat}`), button("Refuse", answer(seat, false), "", `refuse ${seat}`));
   }));
 }
@@ -156,7 +158,8 @@ function seatButton(seat) {
   const { abandoned, may_be_freed, bot } = state.seats[seat];
   const offer = (text, type) => button(text, () => send({ type, seat }), "", `${type} ${seat}`);
   if (seat === state.you) return bot && !state.hands && offer("Take my seat back", "return");
-  return abandoned ? offer("Let a bot play", "replace") : may_be_freed && offer("Free the seat", "free");
+  const [replace, free] = [abandoned && offer("Let a bot play", "replace"), may_be_freed && offer("Free the seat", "free")];
+  return state.hands ? replace || free : [replace, free];
 }
 
 function note(seat) {
@@ -168,6 +171,7 @@ function note(seat) {
 function score() {
   const sides = state.teams ? [0, 1].map(teamOf) : namesOf(state.seats);
   const losses = sides.map((name, seat) => `${name} lost ${state.teams ? state.team_losses[seat] : state.seats[seat].losses}`);
+  if (!state.teams) losses.push(...state.departed.map(([name, count]) => `${name}, who has left, lost ${count}`));
   return state.games_played && `After ${counted(state.games_played, "game")}: ${losses.join(" · ")}`;
 }
 

@@ -46,11 +46,11 @@ function control(name, value) {
 }
 
 function countChanges() {
-  const changed = Object.keys(houseRules).length;
+  const { elements } = $("create");
+  for (const name of ["show_trump", "first_bout_transfer"]) elements[name].parentNode.hidden = !elements.transfers.checked;
+  const changed = Object.keys(houseRules).filter((name) => !elements[name]?.parentNode.hidden).length;
   fill("changes", changed && ` (${changed} changed)`);
   $("reset").hidden = !changed;
-  const { transfers, show_trump, first_bout_transfer } = $("create").elements;
-  show_trump.disabled = first_bout_transfer.disabled = !transfers.checked;
 }
 
 async function createRoom(signal, room) {

@@ -13,8 +13,21 @@ function swallow(event) {
 
 const guarded = ({ target }) => target.closest("button, a") && !target.closest("[data-repeats]");
 
+// The same for a key that is pressed twice, while the page moves the focus on to another card.
+let [keyedAt, landed] = [-Infinity, null];
+addEventListener("focusin", ({ target }) => target.dataset.key !== landed && (landed = null));
+export function moveFocusTo(element) {
+  element.focus();
+  landed = element.dataset.key;
+}
+
+function keyed(event) {
+  if (landed && event.timeStamp - keyedAt < DOUBLE_MILLISECONDS) swallow(event);
+  else keyedAt = event.timeStamp;
+}
+
 addEventListener("click", (event) => {
-  if (!event.detail) return; // from the keyboard
+  if (!event.detail) return keyed(event);
   const near = Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < FINGER_PIXELS;
   const soon = event.detail > 1 || event.timeStamp - last.timeStamp < DOUBLE_MILLISECONDS;
   const control = event.target.closest("button, a, label, summary");
