@@ -125,7 +125,7 @@ def test_another_name_in_the_same_browser_is_another_person_who_has_seen_the_sam
     assert [name for name, _ in score(room)] == ["Anna", "Egor", "Clara"]
     room.leave(room.seats[1])
     room.join("Dina", browser="Anna")
-    assert score(room)[:2] == [("Anna", 0), ("Dina", 0)]
+    assert score(room)[:2] == [("Anna", 1), ("Dina", 0)]
 
 
 @in_a_loop
