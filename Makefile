@@ -27,8 +27,7 @@ else
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	$(MAKE) --jobs 3 test-kernels test-bounds test-types
-	$(MAKE) --jobs 2 test-gpu test-others
+	$(MAKE) --jobs test-others test-bounds test-gpu test-types
 endif
 
 # The kernels' tests go first, in one process, so that the others find them compiled.
@@ -41,7 +40,7 @@ test-bounds:
 test-gpu:
 	$(BIN)/pytest --quiet -m gpu
 
-test-others:
+test-others: test-kernels
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not kernels and not compiled and not gpu"
 
 test-types:

@@ -141,7 +141,10 @@ def test_the_kernels_keep_a_nan(gpu):
         ({"snapshot_share": 0.5}, "slow path: CardNet is on the GPU, but the games are on the CPU"),
     ],
 )
-def test_a_run_says_where_it_is_and_moves_between_the_devices(gpu, here, capsys, settings, said):
+def test_a_run_says_where_it_is_and_moves_between_the_devices(
+    gpu, here, capsys, monkeypatch, settings, said
+):
+    monkeypatch.setattr("durak_agents.learner.gpu_check._STEPS", 6)  # it has its own tests
     run = durak_agents.train(device="cuda", steps=1024, out="run", **SMALL | settings)
     assert said in capsys.readouterr().err
     assert run.agent.config.optimizer == "muon"

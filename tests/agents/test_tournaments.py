@@ -18,6 +18,7 @@ from durak_agents.arena.stats import SequentialTest
 from durak_agents.registry import ALIASES, fingerprint
 from durak_agents.util.folders import locked
 from durak_env import AgentError, Record, Rules
+from durak_env.core import cache
 
 PYTHON = shlex.quote(sys.executable)
 # It misbehaves in the games that are listed, or else in all.
@@ -219,6 +220,7 @@ def test_a_beat_must_name_the_card_that_it_covers(students, here):
 
 def test_a_tilde_is_the_home_folder_in_any_spec(program, here, monkeypatch):
     monkeypatch.setenv("HOME", str(here))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache.FOLDER.parent))  # or the workers would compile
     write_student(here / "v1", 0)
     for spec, file in ("~/v1/bot.py:Bot", "bot.py"), (f"{program} none -", "program.py"):
         spec = spec.replace("program.py", "~/program.py")
