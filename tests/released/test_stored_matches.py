@@ -11,6 +11,7 @@ from durak_env import Record
 from tests.released.store_arena import AGENTS, BOT, write_bot
 
 pytestmark = pytest.mark.usefixtures("no_plots")
+QUICK = "lowest", "random", BOT  # beside `ppo`, each of the bot's workers imports torch
 
 
 def unpack(release):
@@ -37,18 +38,24 @@ def test_a_league_keeps_the_matches_of_all_but_an_alias_that_has_moved_on(
     old = rates(each.to_dict() for each in result.matches if each.version != "0.4.0")
     assert (said, len(old)) == (f"{kept} of 6", kept)
     assert old.items() <= then.items()
-    assert resumed(capsys, *AGENTS, "tactician")[1] == "6 of 10"
-    grown = resumed(capsys, *AGENTS, deals=9)[0]
+
+
+@pytest.mark.parametrize("release", ["f41fffc", "ab7c395"])
+def test_a_league_takes_a_new_agent_and_more_deals(here, capsys, release):
+    unpack(release)
+    result, said = resumed(capsys, *QUICK)
+    assert (said, resumed(capsys, *QUICK, "tactician")[1]) == ("3 of 3", "3 of 6")
+    grown = resumed(capsys, *QUICK, deals=9)[0]
     for short, long in zip(result.matches, grown.matches, strict=True):
         assert (long.outcomes[:6] == short.outcomes).all()
 
 
 @pytest.mark.parametrize("edit", [{"choice": -1}, {"comment": "  # an edit"}])
-@pytest.mark.parametrize(("release", "kept"), [("f41fffc", 1), ("ab7c395", 3)])
-def test_an_entrant_that_was_edited_since_plays_again(here, capsys, release, kept, edit):
+@pytest.mark.parametrize("release", ["f41fffc", "ab7c395"])
+def test_an_entrant_that_was_edited_since_plays_again(here, capsys, release, edit):
     unpack(release)
     write_bot(**edit)
-    assert resumed(capsys, *AGENTS)[1] == f"{kept} of 6"
+    assert resumed(capsys, *QUICK)[1] == "1 of 3"
 
 
 def test_the_first_league_of_all_takes_a_new_agent(here, capsys):
